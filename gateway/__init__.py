@@ -1,0 +1,1 @@
+"""Data contracts for Kafka."""

@@ -1,0 +1,1 @@
+"""Prometheus rules and the dashboard, derived from contracts."""

@@ -1,0 +1,1 @@
+"""A contract's SQL rules, run in DuckDB."""

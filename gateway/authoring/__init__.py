@@ -1,0 +1,1 @@
+"""Help with writing a contract: lint, explain, init."""

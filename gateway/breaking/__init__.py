@@ -1,0 +1,1 @@
+"""Which changes to schemas and contracts break someone."""

@@ -1,0 +1,1 @@
+"""A read-only web page for contracts and their dead letters."""

@@ -1,0 +1,1 @@
+"""What a contract says: one model, and a reader for each file dialect."""

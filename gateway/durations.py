@@ -1,0 +1,44 @@
+"""Durations as people write them: `30s`, `15m`, `8w`, `30 minutes`, `1h30m`."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+
+_SPELLINGS = {
+    timedelta(milliseconds=1): "ms msec millis millisecond milliseconds",
+    timedelta(seconds=1): "s sec secs second seconds",
+    timedelta(minutes=1): "m min mins minute minutes",
+    timedelta(hours=1): "h hr hrs hour hours",
+    timedelta(days=1): "d day days",
+    timedelta(weeks=1): "w wk week weeks",
+    timedelta(days=30): "mo month months",
+    timedelta(days=365): "y yr yrs year years",
+}
+_UNITS = {name: unit for unit, names in _SPELLINGS.items() for name in names.split()}
+_TERM = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?([a-z]+) ?")
+
+
+def parse_duration(text: str) -> timedelta:
+    """Raises ValueError, worded to follow the name of the setting."""
+    written = " ".join(text.lower().split())
+    terms = _TERM.findall(written)
+    if not terms or _TERM.sub("", written) or any(unit not in _UNITS for _, unit in terms):
+        raise ValueError(f'"{text}" is not a duration; write one like 30s, 15m, 24h, 8w or "30 minutes"')
+    try:
+        return sum((float(count) * _UNITS[unit] for count, unit in terms), timedelta())
+    except OverflowError:
+        raise ValueError(f'"{text}" is too long a duration') from None
+
+
+def format_duration(duration: timedelta) -> str:
+    """In the largest unit that is exact. Both `parse_duration` and Prometheus read the result."""
+    for name in ("w", "d", "h", "m", "s"):
+        count, rest = divmod(duration, _UNITS[name])
+        if count and not rest:
+            return f"{count}{name}"
+    return f"{milliseconds(duration)}ms" if duration else "0s"
+
+
+def milliseconds(duration: timedelta) -> int:
+    return duration // _UNITS["ms"]

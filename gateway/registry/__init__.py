@@ -1,0 +1,1 @@
+"""Schemas from a Confluent-compatible registry."""

@@ -1,0 +1,1 @@
+"""The sidecar: consume, judge, produce, commit."""

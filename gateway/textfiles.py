@@ -1,0 +1,51 @@
+"""Text files as editors and shells save them."""
+
+from __future__ import annotations
+
+import codecs
+from pathlib import Path
+
+from gateway.errors import Place, UsageError
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def detect_encoding(head: bytes) -> str:
+    """The codec for a file that starts with `head`, of which four bytes are enough."""
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if head.startswith(mark):
+            return encoding
+    # Without a mark, UTF-16 shows as a zero beside the first character, which is ASCII in all our formats.
+    if len(head) >= 2 and (head[0] == 0) != (head[1] == 0):
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def decode_text(data: bytes, path: Path) -> str:
+    """The text of a file's bytes, with `\\n` line ends."""
+    encoding = detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        name = encoding.removesuffix("-sig").upper()
+        place = Place(path, data.count(b"\n", 0, error.start) + 1)
+        message = f"byte 0x{error.object[error.start]:02x} is not valid {name}; save the file as UTF-8"
+        raise UsageError(message, place) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, max_bytes: int | None = None) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(-1 if max_bytes is None else max_bytes + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if max_bytes is not None and len(data) > max_bytes:
+        raise UsageError(f"the file is larger than the limit of {max_bytes:,} bytes", Place(path))
+    return decode_text(data, path)

@@ -1,0 +1,1 @@
+"""Reading, grouping and replaying dead letters."""

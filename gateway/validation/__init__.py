@@ -1,0 +1,1 @@
+"""A record goes in and its violations come out. Nothing here does I/O."""
