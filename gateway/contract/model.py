@@ -1,0 +1,234 @@
+"""A contract, whichever dialect it was written in. Defaults are filled in and paths resolved.
+
+A field path joins `Field.name`s with dots and passes through arrays and maps: `items.sku`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from gateway.contract.guarantees import Guarantee
+from gateway.contract.terms import Check, Model, Rule, Scalar, Threshold
+from gateway.errors import Place
+from gateway.formats.source import Format
+
+
+class Mode(StrEnum):
+    ENFORCE = "enforce"
+    WARN = "warn"
+    OBSERVE = "observe"
+
+
+class LogicalType(StrEnum):
+    STRING = "string"
+    INTEGER = "integer"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIME = "time"
+    TIMESTAMP = "timestamp"
+    OBJECT = "object"
+    ARRAY = "array"
+    MAP = "map"
+
+
+class Field(Model):
+    name: str
+    wire_name: str
+    place: Place
+    type: LogicalType | None = None
+    physical_type: str | None = None
+    checks: tuple[Check, ...] = ()
+    fields: tuple[Field, ...] = ()
+    items: Field | None = None
+    """An array's elements or a map's values."""
+    keys: Field | None = None
+    primary_key: bool = False
+    open_enum: bool = False
+    classified: bool = False
+    """It, or a field that holds it, has a classification other than `public`: never quote its value."""
+    classification: str | None = None
+    encrypted: bool = False
+    time_zone: str | None = None
+    """The zone of a timestamp that is written without one."""
+    derivation: str | None = None
+    derivation_place: Place | None = None
+    definition: str | None = None
+    unit: str | None = None
+    transform_logic: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+
+    @property
+    def required(self) -> bool:
+        return any(check.kind == "required" and check.blocks for check in self.checks)
+
+    @property
+    def children(self) -> tuple[Field, ...]:
+        """The fields one dot further down a path."""
+        return self.items.children if self.items else self.fields
+
+
+class Expression(Rule):
+    """CEL that must be true for each record."""
+
+    text: str
+
+
+class UniqueKey(Rule):
+    fields: tuple[str, ...]
+    explicit: bool = False
+    """From a `duplicateValues` rule, which holds even where a repeated key is an update."""
+
+
+class Ordering(Model):
+    key: tuple[str, ...]
+    field: str
+
+
+class SqlRule(Rule):
+    query: str
+    threshold: Threshold | None = None
+    """On the one value that the query returns. Without one, it must return no rows."""
+    parameters: dict[str, Scalar] = {}  # noqa: RUF012
+    """The one-page form's `tolerance` and `band`."""
+    schedule: tuple[str, ...] = ()
+
+
+class Relationship(Rule):
+    fields: tuple[str, ...]
+    target: str
+    target_fields: tuple[str, ...]
+
+
+class Golden(Rule):
+    file: Path
+    key: tuple[str, ...]
+
+
+class Stream(Model):
+    name: str
+    place: Place
+    setting_places: dict[str, Place] = {}  # noqa: RUF012
+    """Where each key of the `stream` block stands, as it is spelt there."""
+    topic: str
+    raw_topic: str
+    dead_letter_topic: str
+    format: Format = Format.JSON
+    framing: Literal["registry", "none"] = "none"
+    schema_file: Path | None = None
+    message_type: str | None = None
+    subjects: tuple[str, ...] = ()
+    key_subjects: tuple[str, ...] = ()
+    mode: Mode = Mode.ENFORCE
+    halt_above: Decimal | None = None
+    """A share from 0 to 1."""
+
+    fields: tuple[Field, ...] = ()
+    expressions: tuple[Expression, ...] = ()
+    unlisted_fields: Literal["allow", "warn", "reject"] = "allow"
+    tombstones: Literal["forward", "reject"] = "forward"
+    envelope: Literal["debezium"] | None = None
+    event_time: str | None = None
+    max_lateness: timedelta | None = None
+    max_clock_skew: timedelta | None = None
+    unique_keys: tuple[UniqueKey, ...] = ()
+    unique_within: timedelta = timedelta(hours=24)
+    ordered_by: Ordering | None = None
+
+    guarantees: tuple[Guarantee, ...] = ()
+    sql_rules: tuple[SqlRule, ...] = ()
+    relationships: tuple[Relationship, ...] = ()
+    goldens: tuple[Golden, ...] = ()
+
+    grain: str | None = None
+    deletes: str | None = None
+    history: Literal["immutable", "rewritable"] | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+
+    @property
+    def enforced_keys(self) -> tuple[UniqueKey, ...]:
+        updates = self.envelope is not None or self.history == "rewritable"
+        return tuple(key for key in self.unique_keys if key.explicit or not updates)
+
+    def place_of(self, setting: str) -> Place:
+        return self.setting_places.get(setting, self.place)
+
+    def walk(self) -> Iterator[tuple[str, Field]]:
+        """Every named field with its path, parents first."""
+        return _walk("", self.fields)
+
+    def field(self, path: str) -> Field | None:
+        return next((field for found, field in self.walk() if found == path), None)
+
+
+def _walk(prefix: str, fields: tuple[Field, ...]) -> Iterator[tuple[str, Field]]:
+    for field in fields:
+        yield prefix + field.name, field
+        yield from _walk(f"{prefix}{field.name}.", field.children)
+
+
+class Consumer(Model):
+    team: str
+    place: Place
+    contact: str | None = None
+    codeowner: str | None = None
+    groups: tuple[str, ...] = ()
+    reads: tuple[str, ...] | None = None
+    """None where it is not said, which counts as everything."""
+
+
+class ChangePolicy(Model):
+    deprecation_window: timedelta | None = None
+    compatibility: str | None = None
+    budget_objective: Decimal = Decimal("0.99")
+    budget_window: timedelta = timedelta(days=30)
+
+
+class Server(Model):
+    name: str
+    bootstrap_servers: str
+
+
+class Unenforced(Model):
+    """A term that was read and that nothing can check."""
+
+    term: str
+    reason: str
+    place: Place
+    stream: str | None = None
+
+
+class Contract(Model):
+    id: str
+    version: str
+    """As written. Empty where a one-page contract has none."""
+    path: Path
+    dialect: Literal["odcs", "one-page", "dcs"] = "odcs"
+    places: dict[str, Place] = {}  # noqa: RUF012
+    """Where each attribute of this class was written, by its name here."""
+    name: str | None = None
+    status: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+    owner: str | None = None
+    contact: str | None = None
+    streams: tuple[Stream, ...] = ()
+    servers: tuple[Server, ...] = ()
+    """Its Kafka servers."""
+    consumers: tuple[Consumer, ...] = ()
+    change_policy: ChangePolicy = ChangePolicy()
+    retention: timedelta | None = None
+    end_of_support: datetime | None = None
+    unenforced: tuple[Unenforced, ...] = ()
+    document: Any = None
+    """The whole file as plain data, for telling a patch from no change."""
+
+    def place_of(self, attribute: str) -> Place:
+        return self.places.get(attribute, Place(self.path))

@@ -1,0 +1,100 @@
+"""Which of a schema's types satisfy a contract's `logicalType`, and what rules then see."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from gateway.contract.model import Field, LogicalType
+from gateway.formats.shapes import (
+    ANY,
+    DAY,
+    DYNAMIC,
+    MICROSECOND,
+    MILLISECOND,
+    NANOSECOND,
+    NUMERIC,
+    SECOND,
+    TEMPORAL,
+    Kind,
+    Shape,
+)
+
+# The first kind is what rules see where the schema has another of them, or does not say.
+_KINDS = {
+    LogicalType.STRING: (Kind.STRING, Kind.ENUM, Kind.BYTES),
+    LogicalType.INTEGER: (Kind.INTEGER,),
+    LogicalType.NUMBER: (Kind.DECIMAL, Kind.INTEGER, Kind.FLOAT),
+    LogicalType.BOOLEAN: (Kind.BOOLEAN,),
+    LogicalType.DATE: (Kind.DATE,),
+    LogicalType.TIME: (Kind.TIME,),
+    LogicalType.TIMESTAMP: (Kind.TIMESTAMP,),
+    LogicalType.OBJECT: (Kind.RECORD, Kind.MAP),
+    LogicalType.ARRAY: (Kind.ARRAY,),
+    LogicalType.MAP: (Kind.MAP,),
+}
+_UNIT_WORDS = (
+    (re.compile(r"nano|\bns\b|\(9\)"), NANOSECOND),
+    (re.compile(r"micro|\bus\b|\(6\)"), MICROSECOND),
+    (re.compile(r"milli|\bms\b|\(3\)"), MILLISECOND),
+    (re.compile(r"second|\bs\b|\(0\)"), SECOND),
+)
+
+
+def declared_kind(field: Field | None) -> Kind | None:
+    if field is None:
+        return None
+    if field.type is None:
+        return Kind.RECORD if field.fields else None
+    return _KINDS[field.type][0]
+
+
+def satisfies(field: Field | None, shape: Shape) -> bool:
+    """Whether values of `shape` can have the field's type. Some conversions still fail for some values."""
+    kind = declared_kind(field)
+    if shape.kind is Kind.UNION:
+        return any(satisfies(field, option) for option in shape.options)
+    if field is None or kind is None or shape.kind in (Kind.ANY, Kind.NULL):
+        return True
+    return shape.kind in _KINDS[field.type or LogicalType.OBJECT] or converts(shape, kind)
+
+
+def converts(shape: Shape, kind: Kind) -> bool:
+    """Whether a value can be read as another kind: a time from a count or text, a count from a time."""
+    if kind in TEMPORAL:
+        # ODCS 3.0 has only `date`, for timestamps and times as well.
+        other_time = kind is Kind.DATE and shape.kind in (Kind.TIMESTAMP, Kind.TIME)
+        return other_time or shape.kind in (Kind.INTEGER, Kind.STRING)
+    if kind is Kind.STRING:
+        return shape.kind in TEMPORAL and shape.unit is None
+    if kind is Kind.MAP:
+        return shape.open
+    if kind in NUMERIC and shape.kind in TEMPORAL:
+        return shape.unit is not None
+    if kind is Kind.INTEGER:
+        return shape.kind is Kind.DECIMAL and not shape.scale
+    return kind is Kind.DECIMAL and shape.kind in NUMERIC
+
+
+def shape_for_rules(field: Field | None, shape: Shape | None) -> Shape:
+    """The schema's own type where it is the declared one, else the declared type."""
+    kind = declared_kind(field)
+    if field is None or kind is None:
+        return shape or ANY
+    if shape and shape.kind not in DYNAMIC:
+        same = shape.kind in _KINDS[field.type or LogicalType.OBJECT]
+        if same and not (shape.kind is Kind.MAP and field.fields):
+            return shape
+        if kind is Kind.DATE and shape.kind in (Kind.TIMESTAMP, Kind.TIME):
+            return shape
+    # Nullable, since a value that turns out to have another type reads as null.
+    plain = Shape(kind, nullable=True, open=kind is Kind.RECORD)
+    return replace(plain, unit=_unit(field, kind)) if kind in TEMPORAL else plain
+
+
+def _unit(field: Field, kind: Kind) -> int:
+    """Of a time that is written as a bare number. Kafka's own unit is the default."""
+    if kind is Kind.DATE:
+        return DAY
+    words = f"{field.physical_type or ''} {field.unit or ''}".lower().replace("_", " ")
+    return next((unit for pattern, unit in _UNIT_WORDS if pattern.search(words)), MILLISECOND)

@@ -1,0 +1,152 @@
+"""What the code for a rule can refer to, and how it reports a violation.
+
+Besides the record's fields, these names are bound wherever rule code runs:
+
+    key, headers   the Kafka record's key (bytes or None) and headers (a list of pairs, or None)
+    timestamp      its Kafka timestamp in milliseconds; for a replay, the original one; None if it has none
+    offset         its offset
+    replayed       whether it came back through `gateway dlq replay`
+    memory         the partition's `KeyMemory`, or None where keyed rules are not to be applied
+    tally          the batch's `Tally`, or None where guarantees are not being counted
+    found          the list of its violations so far
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gateway.contract.model import Field, LogicalType, Stream
+from gateway.formats.shapes import Kind, Shape
+from gateway.limits import DEFAULT_LIMITS, Limits
+from gateway.validation.quoting import HIDDEN, quoter
+from gateway.validation.slots import Slot
+from gateway.validation.source import Source
+from gateway.validation.values import from_units
+from gateway.violations import Code, Severity, Violation
+
+PARAMETERS = "key, headers, timestamp, offset, replayed, memory, tally"
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A value of the record, as an expression that is cheap to repeat."""
+
+    source: str
+    slot: Slot
+    nullable: bool
+
+    @property
+    def kind(self) -> Kind:
+        return self.slot.shape.kind
+
+    @property
+    def scale(self) -> int | None:
+        """Set where a decimal is held as an int that counts units of 10**-scale: 4850 for 48.50."""
+        return self.slot.scale
+
+
+class Scope:
+    def __init__(
+        self,
+        stream: Stream,
+        expected: Shape | None,
+        written: Shape | None,
+        limits: Limits = DEFAULT_LIMITS,
+        *,
+        fixed_point: bool = False,
+        encrypted_tags: frozenset[str] = frozenset(),
+    ) -> None:
+        """`expected` is the record in the contract's schema file, and `written` in the writer's schema."""
+        self.stream = stream
+        self.limits = limits
+        self.code = Source()
+        record = Field(
+            name="", wire_name="", place=stream.place, type=LogicalType.OBJECT, fields=stream.fields
+        )
+        self.root = Slot("", "", record, expected, written, encrypted_tags=encrypted_tags)
+        self.root.needed = True
+        self.variables: dict[str, str] = {}
+        """The local variable of each top-level field that is read, by slot name."""
+        self._fixed_point = fixed_point
+
+    def field(self, path: str) -> Operand | None:
+        """A top-level field, or a dotted path through records. None if there is no such field.
+
+        For a nested field this adds a line of code, so ask for it outside the blocks that use it.
+        """
+        if slot := self.root.member(path):
+            return self._top_level(slot)
+        parent_path, _, name = path.rpartition(".")
+        parent = self.field(parent_path) if parent_path else None
+        return self.member(parent, name) if parent and parent.kind is Kind.RECORD else None
+
+    def member(self, record: Operand, name: str) -> Operand | None:
+        """Load a record's member into a variable. It is null where the record is."""
+        slot = record.slot.member(name)
+        if slot is None:
+            return None
+        variable, value = self.code.local(), f"{record.source}[{self.code.const(slot.name)}]"
+        self.code.add(f"{variable} = {_unless_null(record, value)}")
+        return Operand(variable, slot, record.nullable or slot.nullable)
+
+    def this(self) -> Operand:
+        """The whole record as a dict, built here. Prefer `field`: this decodes everything."""
+        pairs = []
+        for name in self.root.member_names():
+            if operand := self.field(name):
+                operand.slot.read_whole()
+                pairs.append(f"{self.code.const(operand.slot.name)}: {self.exact(operand)}")
+        variable = self.code.local()
+        self.code.add(f"{variable} = {{{', '.join(pairs)}}}")
+        return Operand(variable, self.root, nullable=False)
+
+    def exact(self, operand: Operand) -> str:
+        """The operand with a fixed-point decimal turned into a Decimal."""
+        if operand.scale is None:
+            return operand.source
+        return _unless_null(operand, f"{self.code.const(from_units)}({operand.source}, {operand.scale})")
+
+    def shown(self, operand: Operand) -> str:
+        """An expression for the value as text for a message: shortened, and hidden where it is classified."""
+        if operand.slot.secret:
+            return self.code.const(HIDDEN)
+        return f"{self.code.const(quoter(operand.kind, operand.scale))}({operand.source})"
+
+    def report(
+        self,
+        code: Code,
+        rule: str,
+        severity: Severity,
+        message: str,
+        field: str | None = None,
+        *,
+        at: str | None = None,
+        reads: Iterable[str] = (),
+    ) -> None:
+        """Add the line that records a violation. `message` and `at` are expressions.
+
+        `field` is a declared path, and `at` the same with its indexes, where it has any. The violation
+        is left out if a top-level field in `reads` has no known value: it is of the wrong type, which
+        is reported already, or it is Debezium's placeholder.
+        """
+        const = self.code.const
+        parts = (const(code), const(rule), at or const(field), const(severity), message, const(field or ""))
+        names = frozenset(reads)
+        with self.code.when(f"not unknown or {const(names)}.isdisjoint(unknown)" if names else None):
+            self.code.add(f"found.append({const(_new)}({const(Violation)}, ({', '.join(parts)})))")
+
+    def _top_level(self, slot: Slot) -> Operand:
+        if slot.name not in self.variables:
+            self.variables[slot.name] = self.code.local("f")
+            if self._fixed_point and slot.shape is slot.written and slot.shape.kind is Kind.DECIMAL:
+                slot.scale = slot.shape.scale
+        return Operand(self.variables[slot.name], slot, slot.nullable)
+
+
+# Half the cost of calling the class.
+_new = tuple.__new__
+
+
+def _unless_null(operand: Operand, expression: str) -> str:
+    return f"(None if {operand.source} is None else {expression})" if operand.nullable else expression
