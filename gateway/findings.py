@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from gateway.errors import Place
 from gateway.violations import Severity
+
+
+class Party(StrEnum):
+    """Who a change breaks."""
+
+    OLD_READERS = "old readers"
+    NEW_READERS = "new readers"
+    STORED_DATA = "stored data"
+    PRODUCERS = "producers"
+    GENERATED_CODE = "generated code"
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +28,11 @@ class Finding:
     severity: Severity = Severity.ERROR
     end: tuple[int, int] | None = None
     """The last line and column, where they are known."""
+    old: str | None = None
+    """For a change, what there was. `new` is what there is."""
+    new: str | None = None
+    breaks: tuple[Party, ...] = ()
+    fix: str | None = None
+    """What to do. It can have several lines, such as text to paste."""
+    affected: tuple[str, ...] = ()
+    """The consumers who are hurt, each as it is shown: the team and its contact."""

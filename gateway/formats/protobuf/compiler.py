@@ -1,0 +1,254 @@
+"""Turns `.proto` text into descriptors, with the protoc in grpcio-tools.
+
+protoc prints to the process's own standard error and can abort, so it runs in a child process, on copies in
+a temporary folder. That also makes every function here safe to call from several threads.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+
+from gateway.errors import GatewayError, Place, SchemaError
+from gateway.textfiles import read_text
+from gateway.wording import quoted
+
+# Comments and strings come first, so that nothing inside them is taken for a statement.
+_STATEMENT = re.compile(
+    r"""//[^\n]*|/\*(?:.*?\*/|.*)|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?"""
+    r"""|\bimport\s*(?:(?:public|weak|option)\s*)?["'](?P<import>[^"'\n]*)["']"""
+    r"""|\bpackage\s+(?P<package>[\w.]+)\s*;""",
+    re.DOTALL,
+)
+_COMPLAINT = re.compile(r"(?P<name>.+?):(?P<line>\d+):(?P<column>\d+): (?P<message>.*)")
+_CHILD = """
+import json, os, sys
+from grpc_tools._protoc_compiler import run_main
+for folder, arguments in json.load(sys.stdin):
+    os.chdir(folder)
+    with open("errors", "wb") as errors:
+        os.dup2(errors.fileno(), 2)
+        run_main([argument.encode() for argument in arguments])
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Compilation:
+    """Files that are compiled together."""
+
+    sources: Mapping[str, str]
+    """Import path to text, for the roots and all that they import."""
+    roots: Sequence[str]
+    paths: Mapping[str, Path] = field(default_factory=dict)
+    """Where each source came from, for errors."""
+    source_info: bool = False
+
+    @classmethod
+    def gather(
+        cls,
+        roots: Sequence[str],
+        find: Callable[[str], tuple[Path, str] | None],
+        *,
+        source_info: bool = False,
+    ) -> Compilation:
+        """Follow imports from `roots`. `find` gives an import path's file and text, or None."""
+        sources: dict[str, str] = {}
+        paths: dict[str, Path] = {}
+        pending = list(roots)
+        for name in roots:
+            if not _is_plain(name):
+                raise SchemaError(_not_plain(name))
+        while pending:
+            name = pending.pop()
+            if name in sources or (found := find(name)) is None:
+                continue
+            paths[name], sources[name] = found
+            for imported, line in imports_of(sources[name]):
+                if not _is_plain(imported):
+                    raise SchemaError(_not_plain(imported), Place(paths[name], line))
+                pending.append(imported)
+        return cls(sources, roots, paths, source_info)
+
+
+def compile_sources(
+    sources: Mapping[str, str],
+    roots: Sequence[str] | None = None,
+    *,
+    include: Sequence[Path] = (),
+    source_info: bool = False,
+) -> FileDescriptorSet:
+    """Compile `roots` (by default all `sources`). The result has their imports too, dependencies first."""
+
+    def find(name: str) -> tuple[Path, str] | None:
+        return (Path(name), sources[name]) if name in sources else find_in(include, name)
+
+    names = list(sources if roots is None else roots)
+    return compile_one(Compilation.gather(names, find, source_info=source_info))
+
+
+def compile_file(path: Path, *, source_info: bool = False) -> FileDescriptorSet:
+    """Compile one file, which comes last in the result. Imports are sought in its folder, then above it."""
+    text = read_text(path)
+    location = path.resolve()
+    package = package_of(text).split(".")
+    in_package_layout = list(location.parent.parts[-len(package) :]) == package
+    root = "/".join([*package, location.name]) if in_package_layout else location.name
+
+    def find(name: str) -> tuple[Path, str] | None:
+        return (path, text) if name == root else find_in(location.parents, name)
+
+    return compile_one(Compilation.gather([root], find, source_info=source_info))
+
+
+def compile_one(compilation: Compilation) -> FileDescriptorSet:
+    [result] = compile_all([compilation])
+    if isinstance(result, SchemaError):
+        raise result
+    return result
+
+
+def compile_all(compilations: Sequence[Compilation]) -> list[FileDescriptorSet | SchemaError]:
+    """Run independent compilations in one child process, since starting it is most of the cost."""
+    if not any(compilation.roots for compilation in compilations):
+        return [FileDescriptorSet() for _ in compilations]
+    with tempfile.TemporaryDirectory(prefix="gateway-proto-") as scratch:
+        folders = [Path(scratch, str(index)) for index in range(len(compilations))]
+        jobs = [
+            (str(folder), _lay_out(each, folder)) for each, folder in zip(compilations, folders, strict=True)
+        ]
+        child = subprocess.run(
+            [sys.executable, "-P", "-c", _CHILD], input=json.dumps(jobs).encode(), capture_output=True
+        )
+        if child.returncode:
+            cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise GatewayError(
+                f"the Protobuf compiler stopped with status {child.returncode} {cause}".strip()
+            )
+        return [_collect(each, folder) for each, folder in zip(compilations, folders, strict=True)]
+
+
+def find_in(folders: Iterable[Path], name: str) -> tuple[Path, str] | None:
+    """The path and text of the first file called `name` under one of `folders`."""
+    for folder in folders:
+        if (folder / name).is_file():
+            return folder / name, read_text(folder / name)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def imports_of(text: str) -> tuple[tuple[str, int], ...]:
+    """Each import's path and line."""
+    statements = (match for match in _STATEMENT.finditer(text) if match["import"] is not None)
+    return tuple((match["import"], text.count("\n", 0, match.start()) + 1) for match in statements)
+
+
+def package_of(text: str) -> str:
+    return next((match["package"] for match in _STATEMENT.finditer(text) if match["package"]), "")
+
+
+def _is_plain(name: str) -> bool:
+    """Whether `name` stays inside whichever folder it is joined to, on any system."""
+    parts = name.split("/")
+    return (
+        name.isprintable()
+        and not re.search(r"\\|^[A-Za-z]:", name)
+        and all(part not in ("", ".", "..") and len(part.encode()) <= 255 for part in parts)
+    )
+
+
+def _not_plain(name: str) -> str:
+    return f'{quoted(name)} is not an import path; write it from the import root, without ".", ".." or a leading "/"'
+
+
+def _lay_out(compilation: Compilation, folder: Path) -> list[str]:
+    """Write the compilation's files under `folder`, and return protoc's arguments."""
+    (folder / "src").mkdir(parents=True)
+    for name, text in compilation.sources.items():
+        copy = folder / "src" / name
+        try:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(text.encode(errors="replace"))
+        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+            raise SchemaError(f"{quoted(name)} uses one name for a file and a folder; rename one") from None
+    imported = {name for text in compilation.sources.values() for name, _ in imports_of(text)}
+    bundled = [file for name in imported - compilation.sources.keys() if (file := _bundled(name))]
+    (folder / "bundled").write_bytes(FileDescriptorSet(file=bundled).SerializeToString())
+    return [
+        "protoc",
+        "--proto_path=src",
+        f"--proto_path={_installed('grpc_tools', '_proto')}",
+        "--descriptor_set_in=bundled",
+        "--descriptor_set_out=result",
+        "--include_imports",
+        "--retain_options",
+        *(["--include_source_info"] if compilation.source_info else []),
+        *(f"src/{root}" for root in compilation.roots),
+    ]
+
+
+def _collect(compilation: Compilation, folder: Path) -> FileDescriptorSet | SchemaError:
+    if not compilation.roots:
+        return FileDescriptorSet()
+    if (folder / "result").exists():
+        return FileDescriptorSet.FromString((folder / "result").read_bytes())
+    output = (folder / "errors").read_text(encoding="utf-8", errors="replace")
+    lines = [line.removeprefix("src/") for line in output.splitlines() if ": warning: " not in line]
+    for line in lines:
+        if complaint := _COMPLAINT.fullmatch(line):
+            path = compilation.paths.get(complaint["name"], Path(complaint["name"]))
+            message = complaint["message"].removesuffix(".")
+            if message.endswith("was not found or had errors"):
+                message = message.removesuffix(" or had errors") + "; supply that file, or correct the path"
+            return SchemaError(message, Place(path, int(complaint["line"]), int(complaint["column"])))
+    name, _, message = (lines[-1] if lines else "").partition(": ")
+    if name in compilation.paths:
+        return SchemaError(message, Place(compilation.paths[name]))
+    return SchemaError(f"cannot compile {quoted(compilation.roots[0])}: {message or name}")
+
+
+def _bundled(name: str) -> FileDescriptorProto | None:
+    """A file that schemas import without supplying it, from the library that has generated code for it."""
+    stem = name.removesuffix(".proto")
+    if name == "buf/validate/validate.proto":
+        module = _installed("protovalidate", f"_gen/{stem}_pb.py")
+    elif re.fullmatch(r"confluent/(meta|types?/\w+)\.proto", name):
+        module = _installed("confluent_kafka", f"schema_registry/{stem}_pb2.py")
+    elif re.fullmatch(r"google/type/\w+\.proto", name):
+        module = _installed("google.type", f"{stem.rpartition('/')[2]}_pb2.py")
+    else:
+        return None
+    if name == "confluent/types/decimal.proto":  # An older spelling, which only re-exports the newer.
+        module = module.parent.with_name("type") / module.name
+    if not module.is_file():
+        return None
+    file = FileDescriptorProto.FromString(_embedded_descriptor(module))
+    file.name = name
+    return file
+
+
+@cache
+def _embedded_descriptor(module: Path) -> bytes:
+    """Read, not imported: importing Confluent's registry package takes half a second."""
+    constants = (
+        node.value for node in ast.walk(ast.parse(module.read_bytes())) if isinstance(node, ast.Constant)
+    )
+    return max((value for value in constants if isinstance(value, bytes)), key=len)
+
+
+@cache
+def _installed(package: str, inside: str) -> Path:
+    spec = find_spec(package)
+    if spec is None or not spec.submodule_search_locations:
+        raise GatewayError(f"the package {package} is missing; reinstall kafka-contract-gateway")
+    return Path(next(iter(spec.submodule_search_locations)), inside)
