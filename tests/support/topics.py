@@ -1,0 +1,128 @@
+"""Making, filling and reading topics with the plain client, so that tests never trust the code under test."""
+
+import time
+import uuid
+from typing import NamedTuple
+
+from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+
+PATIENCE = 90
+
+
+def unique(name="t"):
+    return f"{name}-{uuid.uuid4().hex[:10]}"
+
+
+def eventually(condition, what="the condition", timeout=PATIENCE):
+    """Wait until `condition()` is truthy, and return that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
+        time.sleep(0.05)
+    return result
+
+
+class Record(NamedTuple):
+    value: bytes | None
+    key: bytes | None = None
+    headers: list | None = None
+    timestamp: int = 0
+    """0 is now."""
+    partition: int = 0
+    offset: int | None = None
+
+    def header(self, name):
+        """The text of the last header of that name, or None."""
+        value = dict(self.headers or ()).get(name)
+        return None if value is None else value.decode()
+
+
+class Cluster:
+    def __init__(self, address, settings=None):
+        self.address = address
+        self.settings_for_clients = {"bootstrap.servers": address, **(settings or {})}
+        self._admin = None
+
+    @property
+    def admin(self):
+        if self._admin is None:
+            self._admin = AdminClient({**self.settings_for_clients, "log_level": 0})
+        return self._admin
+
+    def create(self, *topics, partitions=1, config=None):
+        wanted = [NewTopic(topic, partitions, config=config or {}) for topic in topics]
+        for future in self.admin.create_topics(wanted).values():
+            future.result(PATIENCE)
+        for topic in topics:
+            self._await_partitions(topic, partitions)
+
+    def grow(self, topic, partitions):
+        self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result(PATIENCE)
+        self._await_partitions(topic, partitions)
+
+    def partitions(self, topic):
+        return sorted(self.admin.list_topics(topic, timeout=PATIENCE).topics[topic].partitions)
+
+    def produce(self, topic, records, **settings):
+        """Each of `records` is a `Record`, or just a value."""
+        producer = Producer({**self.settings_for_clients, "enable.idempotence": True, **settings})
+        failures = []
+
+        def report(error, _):
+            if error:
+                failures.append(error)
+
+        for record in records:
+            value, key, headers, timestamp, partition, _ = (
+                record if isinstance(record, Record) else Record(record)
+            )
+            while len(producer) > 50_000:
+                producer.poll(0.05)
+            producer.produce(topic, value, key, partition, report, timestamp=timestamp, headers=headers or [])
+        assert producer.flush(PATIENCE) == 0
+        assert not failures
+
+    def read(self, topic, at_least=0, isolation="read_committed"):
+        """All of a topic by partition and offset, once it has `at_least` records."""
+        partitions = self.partitions(topic)
+        settings = {"group.id": unique("reader"), "enable.auto.commit": False, "enable.partition.eof": True}
+        tuning = {"isolation.level": isolation, "fetch.wait.max.ms": 20, "fetch.queue.backoff.ms": 10}
+        consumer = Consumer({**self.settings_for_clients, **settings, **tuning})
+        consumer.assign([TopicPartition(topic, partition, -2) for partition in partitions])
+        records, unfinished, deadline = [], set(partitions), time.monotonic() + PATIENCE
+        try:
+            while unfinished or len(records) < at_least:
+                assert time.monotonic() < deadline, f"{topic} has {len(records)} of {at_least} records"
+                for message in consumer.consume(1000, 0.02):
+                    if message.error() is None:
+                        unfinished.add(message.partition())
+                        records.append(_record(message))
+                    elif message.error().code() == KafkaError._PARTITION_EOF:
+                        unfinished.discard(message.partition())
+        finally:
+            consumer.close()
+        return sorted(records, key=lambda record: (record.partition, record.offset))
+
+    def values(self, topic, at_least=0):
+        return [record.value for record in self.read(topic, at_least)]
+
+    def committed(self, group):
+        """A group's offsets, as {(topic, partition): offset}."""
+        request = [ConsumerGroupTopicPartitions(group)]
+        found = self.admin.list_consumer_group_offsets(request, require_stable=True)[group].result(PATIENCE)
+        return {(at.topic, at.partition): at.offset for at in found.topic_partitions if at.offset >= 0}
+
+    def commit(self, group, topic, offsets):
+        """Set the offsets, {partition: offset}, of a group that has no members."""
+        positions = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
+        request = [ConsumerGroupTopicPartitions(group, positions)]
+        self.admin.alter_consumer_group_offsets(request)[group].result(PATIENCE)
+
+    def _await_partitions(self, topic, count):
+        eventually(lambda: len(self.partitions(topic)) == count, f"{count} partitions of {topic}")
+
+
+def _record(message):
+    position = message.timestamp()[1], message.partition(), message.offset()
+    return Record(message.value(), message.key(), message.headers(), *position)
