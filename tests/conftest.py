@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from gateway.cli.app import run
 
-pytest_plugins = ["tests.support.services"]
+pytest_plugins = ["tests.support.services", "tests.support.registries"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

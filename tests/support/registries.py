@@ -1,0 +1,132 @@
+"""Schema registries for tests: the embedded one behind fault switches, and Apicurio."""
+
+import json
+import threading
+from contextlib import contextmanager
+from uuid import UUID
+
+import pytest
+
+from gateway.demo.registry import EmbeddedRegistry, RequestHandler
+from gateway.formats.source import Format, SchemaSource
+from gateway.registry.client import RegistryClient, RegistrySettings
+
+_LOGIN_PAGE = b"<!doctype html><title>Sign in</title>"
+_CANNED = {
+    "503": (503, b'{"error_code": 50301, "message": "Unavailable"}', "application/json"),
+    "401": (401, b'{"error_code": 401, "message": "Unauthorized"}', "application/json"),
+    "403": (403, b'{"error_code": 40301, "message": "Forbidden"}', "application/json"),
+    "429": (429, b'{"error_code": 42901, "message": "Too many requests"}', "application/json"),
+    "html": (200, _LOGIN_PAGE, "text/html"),
+    "html-404": (404, _LOGIN_PAGE, "text/html"),
+    "redirect": (302, b"", "text/html"),
+    "other-json": (200, b'{"status": "ok"}', "application/json"),
+}
+FAULTS = (*_CANNED, "down", "slow", "trickle", "not-found")
+"""`not-found` is Karapace without permission, or the wrong registry."""
+
+
+class RegistryAccess:
+    """What a test does with any registry that has a `url`."""
+
+    url: str
+
+    @property
+    def settings(self):
+        return RegistrySettings(self.url, timeout=30)
+
+    def register(self, subject, schema, format="avro", references=None):
+        """Register text, a JSON value or a SchemaSource, and return its id."""
+        if not isinstance(schema, SchemaSource):
+            text = schema if isinstance(schema, str) else json.dumps(schema)
+            schema = SchemaSource(Format(format), text, subject, references or {})
+        with self._registrar() as client:
+            return client.register(subject, schema)
+
+    def _registrar(self):
+        return RegistryClient(self.settings)
+
+    def confluent_client(self):
+        """For Confluent's serializers and deserializers."""
+        from confluent_kafka.schema_registry import SchemaRegistryClient
+
+        return SchemaRegistryClient({"url": self.url})
+
+
+class _FaultyHandler(RequestHandler):
+    def respond(self, body):
+        registry = self.server
+        if self.path.startswith(registry.SIDE_DOOR):
+            self.path = self.path.removeprefix(registry.SIDE_DOOR)
+            return super().respond(body)
+        registry.requests.append(f"{self.command} {self.path}")
+        fault = registry.fault if registry.fault_path in self.path else None
+        given = self.headers.get("Authorization")
+        if registry.authorization not in (None, given):
+            # Some proxies repeat what they were sent.
+            return self.send(401, json.dumps({"error_code": 401, "message": f"Refused {given}"}).encode())
+        if fault is None:
+            return super().respond(body)
+        return self._misbehave(fault)
+
+    def _misbehave(self, fault):
+        if fault in _CANNED:
+            return self.send(*_CANNED[fault])
+        if fault == "not-found":
+            code = 40401 if self.path.startswith("/subjects") else 40403
+            return self.send(404, json.dumps({"error_code": code, "message": "Not found"}).encode())
+        self.close_connection = True
+        if fault == "trickle":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
+        while fault != "down" and self.server.fault == fault and not self.server.stopping.wait(0.05):
+            if fault == "trickle":
+                self.wfile.write(b" ")
+        return None
+
+
+class FaultyRegistry(EmbeddedRegistry, RegistryAccess):
+    """Set `fault` to one of FAULTS, and back to None. `register` works, uncounted, whatever is set."""
+
+    SIDE_DOOR = "/side-door"
+
+    def __init__(self, tls=None):
+        super().__init__(_FaultyHandler)
+        self.fault = None
+        self.fault_path = ""
+        self.authorization = None
+        self.requests = []
+        self.stopping = threading.Event()
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+            self.url = self.url.replace("http:", "https:")
+
+    def __exit__(self, *error):
+        self.stopping.set()
+        super().__exit__(*error)
+
+    @contextmanager
+    def failing(self, fault, path=""):
+        """Fail the requests whose path contains `path`."""
+        assert fault in FAULTS
+        self.fault, self.fault_path = fault, path
+        try:
+            yield
+        finally:
+            self.fault, self.fault_path = None, ""
+
+    def guid(self, schema_id):
+        return UUID(self.store.schema(str(schema_id))["guid"])
+
+    def _registrar(self):
+        return RegistryClient(RegistrySettings(self.url + self.SIDE_DOOR, timeout=30))
+
+
+def prefix(schema_id):
+    """Confluent's five bytes."""
+    return b"\x00" + schema_id.to_bytes(4)
+
+
+@pytest.fixture
+def registry():
+    with FaultyRegistry() as running:
+        yield running
