@@ -5,6 +5,7 @@ A field path joins `Field.name`s with dots and passes through arrays and maps: `
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -15,7 +16,10 @@ from typing import Any, Literal
 from gateway.contract.guarantees import Guarantee
 from gateway.contract.terms import Check, Model, Rule, Scalar, Threshold
 from gateway.errors import Place
+from gateway.findings import Finding
 from gateway.formats.source import Format
+
+_MAJOR_SUFFIX = re.compile(r"[_.-]v([0-9]{1,9})$")
 
 
 class Mode(StrEnum):
@@ -98,6 +102,8 @@ class SqlRule(Rule):
     parameters: dict[str, Scalar] = {}  # noqa: RUF012
     """The one-page form's `tolerance` and `band`."""
     schedule: tuple[str, ...] = ()
+    field: str | None = None
+    """The property that the rule stands on: what `{property}` means in its query."""
 
 
 class Relationship(Rule):
@@ -227,8 +233,24 @@ class Contract(Model):
     retention: timedelta | None = None
     end_of_support: datetime | None = None
     unenforced: tuple[Unenforced, ...] = ()
+    remarks: tuple[Finding, ...] = ()
+    """What reading the file found for lint to report."""
     document: Any = None
     """The whole file as plain data, for telling a patch from no change."""
+
+    @property
+    def major(self) -> int | None:
+        """From `version`; without one, from a suffix such as `_v2` on the id, else 1. None if unreadable."""
+        if self.version:
+            number = re.match(r"[vV]?([0-9]{1,9})(?![0-9])", self.version)
+            return int(number[1]) if number else None
+        suffix = _MAJOR_SUFFIX.search(self.id)
+        return int(suffix[1]) if suffix else 1
+
+    @property
+    def family(self) -> str:
+        """What all majors of this contract share: the id, less a one-page contract's `_v2`."""
+        return _MAJOR_SUFFIX.sub("", self.id) if self.dialect == "one-page" else self.id
 
     def place_of(self, attribute: str) -> Place:
         return self.places.get(attribute, Place(self.path))

@@ -1,0 +1,192 @@
+"""An object under `schema`, with its `stream` block."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from gateway.contract.guarantees import ErrorRate, EventTimeLag, Guarantee, Quantile, Share, Silence
+from gateway.contract.model import Mode, Ordering, Stream, UniqueKey
+from gateway.contract.nodes import Node
+from gateway.contract.odcs.draft import Draft, custom_properties, given
+from gateway.contract.odcs.fields import read_fields
+from gateway.contract.odcs.options import field_value
+from gateway.contract.odcs.quality import Subject, read_quality
+from gateway.contract.odcs.relationships import read_relationships
+from gateway.contract.terms import CheckKind, Rule, Scalar
+from gateway.formats.source import Format
+from gateway.wording import quoted
+
+AnyRule = TypeVar("AnyRule", bound=Rule)
+
+STREAM_KEYS = (
+    *("topic", "rawTopic", "deadLetterTopic", "format", "schemaFile", "messageType", "framing", "subjects"),
+    *("keySubjects", "mode", "eventTime", "maxLateness", "maxClockSkew", "uniqueWithin", "orderedBy"),
+    *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history"),
+)
+EXTENSIONS = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
+
+
+def start_stream(node: Node, server_format: Format | None) -> tuple[Stream, Draft]:
+    """The stream without its rules, which the draft holds until the service levels have been added."""
+    draft = Draft(node["name"].text() or "")
+    block = custom_properties(node, "stream")["stream"]
+    block.allow_only(STREAM_KEYS)
+    fields = read_fields(node, draft)
+    read_quality(node, Subject(), draft)
+    read_relationships(node, None, draft)
+    topic = block["topic"].text() or node["physicalName"].text() or draft.name
+    stream = Stream(
+        name=draft.name,
+        place=node.place,
+        setting_places={key: setting.place for key, setting in block.entries().items()},
+        fields=fields,
+        grain=node["dataGranularityDescription"].prose(),
+        description=node["description"].prose(),
+        tags=node["tags"].texts(),
+        **_transport(block, topic, server_format),
+        **_behaviour(block),
+    )
+    return stream, draft
+
+
+def finish_stream(stream: Stream, draft: Draft, node: Node) -> Stream:
+    silences = [guarantee.limit for guarantee in draft.guarantees if isinstance(guarantee, Silence)]
+    window = max([timedelta(hours=1), *silences])
+    counts = [count.model_copy(update={"window": window}) for count in draft.counts_without_window]
+    guarantees = [*_bound_to_fields(stream, draft, node), *counts]
+    if not any(isinstance(guarantee, ErrorRate) for guarantee in guarantees):
+        guarantees.append(ErrorRate(name="errorRate", place=stream.place, written=False))
+    rules = {
+        "expressions": tuple(draft.expressions),
+        "unique_keys": _unique_keys(draft),
+        "guarantees": _named_apart(guarantees),
+        "sql_rules": _named_apart(draft.sql_rules),
+        "relationships": _named_apart(draft.relationships),
+        "goldens": _named_apart(draft.goldens),
+    }
+    return stream.model_copy(update=rules)
+
+
+def _transport(block: Node, topic: str, server_format: Format | None) -> dict[str, Any]:
+    raw_topic = block["rawTopic"].text() or f"{topic}.raw"
+    schema_file, subjects = block["schemaFile"].path(), block["subjects"].texts()
+    by_extension = EXTENSIONS.get(schema_file.suffix.lower()) if schema_file else None
+    encoding = block["format"].choice(*Format) or server_format or by_extension or Format.JSON
+    default_framing = "none" if encoding is Format.JSON and not subjects else "registry"
+    framing = block["framing"].choice("registry", "none") or default_framing
+    return {
+        "topic": topic,
+        "raw_topic": raw_topic,
+        "dead_letter_topic": block["deadLetterTopic"].text() or f"{topic}.dlq",
+        "format": encoding,
+        "framing": framing,
+        "schema_file": schema_file,
+        "message_type": block["messageType"].text(),
+        "subjects": subjects or ((f"{raw_topic}-value",) if framing == "registry" else ()),
+        "key_subjects": block["keySubjects"].texts(),
+    }
+
+
+def _behaviour(block: Node) -> dict[str, Any]:
+    return given(
+        mode=block["mode"].choice(*Mode),
+        halt_above=None if block["haltAbove"].value == "never" else block["haltAbove"].share(),
+        unlisted_fields=block["unlistedFields"].choice("allow", "warn", "reject"),
+        tombstones=block["tombstones"].choice("forward", "reject"),
+        envelope=block["envelope"].choice("debezium"),
+        event_time=block["eventTime"].text(),
+        max_lateness=block["maxLateness"].duration(zero=True),
+        max_clock_skew=block["maxClockSkew"].duration(zero=True),
+        unique_within=block["uniqueWithin"].duration(),
+        ordered_by=_ordering(block["orderedBy"]),
+        deletes=_deletes(block["deletes"]),
+        history=block["history"].choice("immutable", "rewritable"),
+    )
+
+
+def _ordering(node: Node) -> Ordering | None:
+    node.allow_only(("key", "field"))
+    if not node or not node.require("key", "field"):
+        return None
+    return Ordering(key=node["key"].texts(), field=node["field"].text() or "")
+
+
+def _deletes(node: Node) -> str | None:
+    text = f"soft:{node['soft'].text()}" if "soft" in node else node.text()
+    if text is None or text in ("none", "hard"):
+        return text
+    kind, _, field = text.partition(":")
+    if kind != "soft" or not field.strip():
+        node.refuse(f"deletes is {quoted(text)}, and must be none, hard or soft:<field>")
+    return f"soft:{field.strip()}"
+
+
+def _unique_keys(draft: Draft) -> tuple[UniqueKey, ...]:
+    """One for each set of fields and severity, so that a repeated record is reported once."""
+    keys = list(draft.unique_keys)
+    if draft.primary_key:
+        # Not in the file's order: moving a property must not change the key that is remembered.
+        parts = sorted(draft.primary_key, key=lambda part: part[:2])
+        fields = tuple(path for _, path, _ in parts)
+        keys.insert(
+            0, UniqueKey(name=f"{'+'.join(fields)}.duplicate", place=parts[0][2].place, fields=fields)
+        )
+    kept: dict[object, UniqueKey] = {}
+    for key in keys:
+        identity = (frozenset(key.fields), key.severity)
+        if key.explicit or identity not in kept:
+            kept[identity] = key
+    return tuple(kept.values())
+
+
+def _bound_to_fields(stream: Stream, draft: Draft, node: Node) -> Iterator[Guarantee]:
+    """Fill in what a guarantee takes from the stream's fields."""
+
+    def typed(value: Scalar, path: str) -> Scalar:
+        field = stream.field(path)
+        text = str(value).lower() if isinstance(value, bool) else value
+        return field_value(node.named(path).holding(text), field.type) if field and field.type else value
+
+    for guarantee in draft.guarantees:
+        update: dict[str, Any] = {}
+        if isinstance(guarantee, EventTimeLag) and not guarantee.field:
+            if not stream.event_time:
+                message = 'the eventTime check needs "field", or the stream\'s eventTime'
+                Node(None, guarantee.place, node.problems).refuse(message)
+            update["field"] = stream.event_time or ""
+        elif isinstance(guarantee, Share):
+            update["value"] = typed(guarantee.value, guarantee.field)
+        elif isinstance(guarantee, Quantile) and guarantee.by:
+            baselines = guarantee.baselines
+            if None in baselines:
+                update["baselines"] = dict.fromkeys(_listed_values(stream, guarantee.by), baselines[None])
+            else:
+                update["baselines"] = {typed(value, guarantee.by): baselines[value] for value in baselines}
+            if not update["baselines"]:
+                message = (
+                    f"{quoted(guarantee.by)} lists no values to group by; list them, or a baseline for each"
+                )
+                Node(None, guarantee.place, node.problems).refuse(message)
+        yield guarantee.model_copy(update=update)
+
+
+def _listed_values(stream: Stream, path: str) -> list[Scalar]:
+    field = stream.field(path)
+    if field and field.type == "boolean":
+        return [False, True]
+    checks = [check for check in field.checks if check.kind is CheckKind.ALLOWED] if field else []
+    return [value for check in checks for value in check.value if value is not None]
+
+
+def _named_apart(rules: Iterable[AnyRule]) -> tuple[AnyRule, ...]:
+    """A name labels a series or a result, so a repeated one is numbered."""
+    seen: Counter[str] = Counter()
+    named = []
+    for rule in rules:
+        seen[rule.name] += 1
+        repeat = seen[rule.name]
+        named.append(rule.model_copy(update={"name": f"{rule.name}.{repeat}"}) if repeat > 1 else rule)
+    return tuple(named)
