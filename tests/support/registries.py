@@ -1,6 +1,7 @@
 """Schema registries for tests: the embedded one behind fault switches, and Apicurio."""
 
 import json
+import os
 import threading
 from contextlib import contextmanager
 from uuid import UUID
@@ -10,6 +11,8 @@ import pytest
 from gateway.demo.registry import EmbeddedRegistry, RequestHandler
 from gateway.formats.source import Format, SchemaSource
 from gateway.registry.client import RegistryClient, RegistrySettings
+from tests.support.apicurio import ApicurioServer, why_unavailable
+from tests.support.environment import missing
 
 _LOGIN_PAGE = b"<!doctype html><title>Sign in</title>"
 _CANNED = {
@@ -27,9 +30,10 @@ FAULTS = (*_CANNED, "down", "slow", "trickle", "not-found")
 
 
 class RegistryAccess:
-    """What a test does with any registry that has a `url`."""
+    """What a test does with any registry."""
 
-    url: str
+    def __init__(self, url):
+        self.url = url
 
     @property
     def settings(self):
@@ -130,3 +134,15 @@ def prefix(schema_id):
 def registry():
     with FaultyRegistry() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def apicurio(tmp_path_factory):
+    """A real registry that tests share, so use unique subjects: the one at GATEWAY_TEST_APICURIO, or ours."""
+    if url := os.environ.get("GATEWAY_TEST_APICURIO"):
+        yield RegistryAccess(url)
+        return
+    if reason := why_unavailable():
+        missing(reason)
+    with ApicurioServer(tmp_path_factory.mktemp("apicurio")) as server:
+        yield RegistryAccess(server.url)

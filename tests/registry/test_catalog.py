@@ -1,0 +1,208 @@
+import json
+from dataclasses import replace
+from uuid import uuid4
+
+import pytest
+
+from gateway.errors import OutageError
+from gateway.limits import Limits
+from gateway.registry.catalog import Catalog
+from gateway.registry.client import RegistryClient
+from gateway.registry.ration import Ration
+from gateway.violations import Code
+from tests.support.registries import FAULTS
+
+GENEROUS = Limits(registry_lookups_per_second=1000)
+INVENTED = 1_900_000_000
+
+
+class Clock:
+    """Time that passes only by waiting."""
+
+    now = 0.0
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def ration(self, per_second):
+        return Ration(per_second, lambda: self.now, self.sleep)
+
+
+def test_ids_are_ours_foreign_or_unknown(any_registry, any_client, subject, record):
+    schema = record("int")
+    ours = any_registry.register(subject, schema)
+    foreign = any_registry.register(f"other-{subject}", record("int"))
+    catalog = Catalog(any_client, [subject], GENEROUS)
+
+    assert json.loads(catalog.resolve(ours).text) == schema
+    assert catalog.resolve(foreign).code is Code.WRONG_SUBJECT
+    assert f'under "other-{subject}", not "{subject}"' in catalog.resolve(foreign).message
+    for garbage in (0, INVENTED, 2**32 - 1, uuid4()):
+        assert catalog.resolve(garbage).code is Code.UNKNOWN_SCHEMA
+
+
+def test_id_that_joins_the_subject_later_is_accepted_then(any_registry, any_client, subject, record):
+    schema = record("int")
+    any_registry.register(subject, record("long"))
+    schema_id = any_registry.register(f"other-{subject}", schema)
+    catalog = Catalog(any_client, [subject], GENEROUS)
+    assert catalog.resolve(schema_id).code is Code.WRONG_SUBJECT
+
+    assert any_registry.register(subject, schema) == schema_id
+    catalog.begin_batch()
+
+    assert catalog.resolve(schema_id).label == f"{subject} version 2"
+
+
+def test_subject_made_again_after_a_hard_delete_is_read_again(any_registry, any_client, subject, record):
+    any_registry.register(subject, record("int"))
+    catalog = Catalog(any_client, [subject], ration=Clock().ration(1))
+    assert catalog.probe() == []
+
+    any_registry.confluent_client().delete_subject(subject, permanent=True)
+    new = any_registry.register(subject, record("long"))
+    catalog.begin_batch()
+    catalog.resolve(INVENTED)  # Takes the batch's one question about an id.
+
+    assert catalog.resolve(new).label == f"{subject} version 1"
+
+
+def test_one_unused_subject_of_several_stops_nothing(any_registry, any_client, subject, record):
+    schema_id = any_registry.register(subject, record("int"))
+    catalog = Catalog(any_client, [f"unused-{subject}", subject], GENEROUS)
+
+    [problem] = catalog.probe()
+
+    assert f'shows no subject "unused-{subject}"' in problem
+    assert catalog.resolve(schema_id).label == f"{subject} version 1"
+    assert catalog.resolve(INVENTED).code is Code.UNKNOWN_SCHEMA
+
+
+def test_registry_without_our_subject_is_not_believed(any_client, subject):
+    with pytest.raises(OutageError, match=f'shows no subject "{subject}"'):
+        Catalog(any_client, [subject], GENEROUS).resolve(INVENTED)
+
+
+def test_mirror_copies_each_version_once_under_the_same_id(any_registry, any_client, subject, record):
+    ids = [any_registry.register(subject, record(kind)) for kind in ("int", "long")]
+    catalog = Catalog(any_client, [subject], GENEROUS)
+    assert [version.id for version in catalog.unmirrored(f"clean-{subject}")] == ids
+
+    assert catalog.mirror(f"clean-{subject}") == [f"{subject} version 1", f"{subject} version 2"]
+
+    assert [version.id for version in any_client.versions(f"clean-{subject}")] == ids
+    assert catalog.mirror(f"clean-{subject}") == []
+
+
+def test_mirror_keeps_rules_and_metadata_and_leaves_deleted_versions(registry, client):
+    registry.register("s", '"int"')
+    rule_set = {"domainRules": [{"name": "hide", "type": "ENCRYPT", "params": {"encrypt.kek.name": "k"}}]}
+    request = {"schema": '"long"', "ruleSet": rule_set, "metadata": {"properties": {"owner": "checkout"}}}
+    schema_id = registry.store.register("s", request)["id"]
+    registry.store.delete("s", "1")
+
+    Catalog(client, ["s"]).mirror("clean")
+
+    assert [version.id for version in client.versions("clean")] == [schema_id]
+
+
+def test_guids_are_judged_like_ids(registry, client):
+    ours, foreign = registry.register("s", '"int"'), registry.register("other", '"long"')
+    catalog = Catalog(client, ["s"])
+    assert catalog.resolve(registry.guid(ours)).text == '"int"'
+    assert catalog.resolve(registry.guid(foreign)).code is Code.WRONG_SUBJECT
+
+
+def test_soft_deleted_version_is_still_ours(registry, client):
+    schema_id = registry.register("s", '"int"')
+    registry.store.delete("s")
+    assert Catalog(client, ["s"]).resolve(schema_id).text == '"int"'
+
+
+def test_id_that_was_unknown_is_accepted_once_registered(registry, client):
+    upcoming = registry.register("s", '"int"') + 1
+    catalog = Catalog(client, ["s"])
+    assert catalog.resolve(upcoming).code is Code.UNKNOWN_SCHEMA
+
+    assert registry.register("s", '"long"') == upcoming
+    catalog.begin_batch()
+
+    assert catalog.resolve(upcoming).text == '"long"'
+
+
+def test_known_ids_need_no_registry(registry, client):
+    schema_id = registry.register("s", '"int"')
+    catalog = Catalog(client, ["s"])
+    catalog.probe()
+    with registry.failing("down"):
+        catalog.begin_batch()
+        assert catalog.resolve(schema_id).text == '"int"'
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_faulty_registry_gives_no_verdict_until_it_is_back(registry, fault):
+    registry.register("s", '"int"')
+    with RegistryClient(replace(registry.settings, timeout=1)) as client:
+        catalog = Catalog(client, ["s"], GENEROUS)
+        new = registry.register("s", '"long"')
+        with registry.failing(fault), pytest.raises(OutageError):
+            catalog.resolve(new)
+
+        assert catalog.resolve(new).text == '"long"'
+
+
+@pytest.mark.parametrize("fault", ["503", "not-found"])
+def test_version_that_is_listed_and_not_served_gives_no_verdict(registry, client, fault):
+    registry.register("s", '"int"')
+    new = registry.register("s", '"long"')
+    catalog = Catalog(client, ["s"], GENEROUS)
+    with registry.failing(fault, "/versions/2"), pytest.raises(OutageError):
+        catalog.resolve(new)
+
+    assert catalog.resolve(new).text == '"long"'
+
+
+def test_subject_that_vanishes_gives_no_verdict(registry, client):
+    registry.register("open", '"int"')
+    registry.register("locked", '"long"')
+    catalog = Catalog(client, ["open", "locked"], GENEROUS)
+    catalog.probe()
+    new_open, new_locked = registry.register("open", '"float"'), registry.register("locked", '"double"')
+
+    with registry.failing("not-found", "/locked/"):
+        assert catalog.resolve(new_open).text == '"float"'
+        with pytest.raises(OutageError, match='shows no subject "locked"'):
+            catalog.resolve(new_locked)
+
+
+def test_foreign_id_that_we_may_not_read_does_not_block(registry, client):
+    registry.register("s", '"int"')
+    foreign = registry.register("other", '"long"')
+    with registry.failing("403", "/schemas/"):
+        assert Catalog(client, ["s"]).resolve(foreign).code is Code.UNKNOWN_SCHEMA
+
+
+@pytest.mark.parametrize(("batches", "size"), [(5, 2000), (100, 1)])
+def test_flood_of_invented_ids_is_rationed_and_rejects_no_good_record(registry, client, batches, size):
+    clock = Clock()
+    catalog = Catalog(client, ["s"], ration=clock.ration(10))
+    for batch in range(batches):
+        good = registry.register("s", {"type": "fixed", "name": "F", "size": batch + 1})
+        began = clock.now
+        catalog.begin_batch()
+
+        codes = {catalog.resolve(INVENTED + batch * size + n).code for n in range(size)}
+
+        assert codes == {Code.UNKNOWN_SCHEMA}
+        assert catalog.resolve(good).label == f"s version {batch + 1}"
+        assert clock.now - began < 0.5
+
+    first_reads = batches
+    assert len(registry.requests) - first_reads <= 10 + 10 * clock.now + 1e-6
+
+
+def test_foreign_id_is_told_apart_when_refreshes_have_used_the_ration(registry, client):
+    registry.register("s", '"int"')
+    foreign = registry.register("other", '"long"')
+    catalog = Catalog(client, ["s"], ration=Clock().ration(1))
+    assert catalog.resolve(foreign).code is Code.WRONG_SUBJECT
