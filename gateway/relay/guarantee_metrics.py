@@ -1,0 +1,115 @@
+"""The series that guarantees are judged from. Counters and buckets add up across workers and replicas."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from threading import Lock
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.metrics_core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from gateway.contract.guarantees import Freshness, LandedBy
+from gateway.contract.model import Stream
+from gateway.formats.shapes import SECOND
+from gateway.formats.times import from_timedelta
+from gateway.validation.guarantees.tally import (
+    ABOVE,
+    WITHIN,
+    Cell,
+    Tally,
+    cells,
+    lag_fields,
+    named_guarantees,
+)
+
+_USUAL_EDGES = [
+    timedelta(seconds=seconds)
+    for seconds in (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 21_600, 86_400, 604_800)
+]
+
+
+class GuaranteeMetrics(Collector):
+    """Its own collector, since the library's histogram takes values one by one and we have whole batches."""
+
+    def __init__(self, stream: Stream, labels: Mapping[str, str], registry: CollectorRegistry) -> None:
+        self._labels = dict(labels)
+        self._cells = cells(stream)
+        self._counts = dict.fromkeys(self._cells, 0)
+        self._lag_fields = lag_fields(stream)
+        named = named_guarantees(stream)
+        self._freshness = {name: each for name, each in named.items() if isinstance(each, Freshness)}
+        promised = [each.limit for each in self._freshness.values() if each.field == self._lag_fields[0]]
+        self._buckets = dict.fromkeys(sorted({*_USUAL_EDGES, *promised}), 0)
+        self._lag_count, self._lag_sum = 0, 0.0
+        self._landed_at = 0.0 if any(isinstance(each, LandedBy) for each in named.values()) else None
+        # Otherwise a scrape could see half a batch, and a ratio that never was.
+        self._lock = Lock()
+        registry.register(self)
+
+    def add(self, tally: Tally, now: float) -> None:
+        """Count a committed batch. `now` is the wall clock in seconds."""
+        nanos, times = int(now * 1000) * (SECOND // 1000), [sorted(each) for each in tally.event_times]
+        with self._lock:
+            for cell, count in zip(self._cells, tally.counts, strict=True):
+                self._counts[cell] += count
+            self._observe(times[0], nanos)
+            for name, guarantee in self._freshness.items():
+                if index := self._lag_fields.index(guarantee.field):
+                    fresh = _within(times[index], nanos, guarantee.limit)
+                    self._counts[Cell(name, "", WITHIN)] += fresh
+                    self._counts[Cell(name, "", ABOVE)] += len(times[index]) - fresh
+            if tally.landed:
+                self._landed_at = now
+
+    def collect(self) -> list[Metric]:
+        with self._lock:
+            return list(self._families())
+
+    def _observe(self, times: list[int], now: int) -> None:
+        for edge in self._buckets:
+            self._buckets[edge] += _within(times, now, edge)
+        past = bisect_left(times, now)  # An event in the future has no lag: the sum must never fall.
+        self._lag_count += len(times)
+        self._lag_sum += (now * past - sum(times[:past])) / SECOND
+
+    def _families(self) -> Iterator[Metric]:
+        names, values = list(self._labels), list(self._labels.values())
+        counter = CounterMetricFamily(
+            "contract_gateway_guarantee_values",
+            "Values of records without errors, by where they lie for a guarantee.",
+            labels=[*names, *Cell._fields],
+        )
+        for cell, count in self._counts.items():
+            counter.add_metric([*values, *cell], count)
+        yield counter
+
+        lag = HistogramMetricFamily(
+            "contract_gateway_event_lag_seconds",
+            "From event time to commit, for records without errors.",
+            labels=names,
+        )
+        buckets = [(floatToGoString(edge.total_seconds()), count) for edge, count in self._buckets.items()]
+        lag.add_metric(values, [*buckets, ("+Inf", self._lag_count)], self._lag_sum)
+        yield lag
+
+        if self._landed_at is not None:
+            landed = GaugeMetricFamily(
+                "contract_gateway_last_landed_timestamp_seconds",
+                "When a record without errors was last committed, or 0.",
+                labels=names,
+            )
+            landed.add_metric(values, self._landed_at)
+            yield landed
+
+
+def _within(times: list[int], now: int, lag: timedelta) -> int:
+    return len(times) - bisect_left(times, now - from_timedelta(lag))

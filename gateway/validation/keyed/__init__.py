@@ -1,0 +1,1 @@
+"""Rules that compare a record with earlier ones in its partition, and the memory that they need."""

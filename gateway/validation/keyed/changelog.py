@@ -1,0 +1,37 @@
+"""Changelog entries, format 1: a header, then the rows of one key definition in offset order."""
+
+from __future__ import annotations
+
+from struct import Struct
+
+from gateway.errors import GatewayError
+
+VERSION = 1
+# Under Kafka's default limit of 1 MiB a record, with room for the batch around it.
+MAX_ENTRY_BYTES = 900_000
+
+_MAGIC = b"CGK"
+_HEADER = Struct("<3sBIQ")  # magic, version, bytes in a row, fingerprint of the key's definition
+
+
+def pack_entries(fingerprint: int, width: int, rows: list[bytes]) -> list[bytes]:
+    header = _HEADER.pack(_MAGIC, VERSION, width, fingerprint)
+    most = (MAX_ENTRY_BYTES - _HEADER.size) // width
+    return [header + b"".join(rows[start : start + most]) for start in range(0, len(rows), most)]
+
+
+def unpack_entry(entry: bytes) -> tuple[int, int, bytes]:
+    """Its fingerprint, the width of its rows, and the rows."""
+    if entry.startswith(_MAGIC) and len(entry) >= _HEADER.size:
+        _, version, width, fingerprint = _HEADER.unpack_from(entry)
+        if version != VERSION:
+            raise GatewayError(
+                f"the changelog holds an entry of format {version}, and this gateway reads format {VERSION}; "
+                "run the newer gateway that wrote it, or delete the topic to forget all keys"
+            )
+        if width and not (len(entry) - _HEADER.size) % width:
+            return fingerprint, width, entry[_HEADER.size :]
+    raise GatewayError(
+        "the changelog holds a record that no gateway wrote; let only the gateway write to that topic, "
+        "then delete the record, or the topic to forget all keys"
+    )

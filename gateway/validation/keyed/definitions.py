@@ -1,0 +1,43 @@
+"""Which keys a stream has to remember."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from xxhash import xxh3_64_intdigest
+
+from gateway.contract.guarantees import FailureCount
+from gateway.contract.model import Stream
+
+
+@dataclass(frozen=True)
+class KeyDefinition:
+    fields: tuple[str, ...]
+    """Sorted, so that listing them in another order forgets nothing."""
+    ordered_field: str | None = None
+
+    @classmethod
+    def of(cls, fields: tuple[str, ...], ordered_field: str | None = None) -> KeyDefinition:
+        return cls(tuple(sorted(fields)), ordered_field)
+
+    @property
+    def fingerprint(self) -> int:
+        """Stored in the changelog: entries of any other definition are ignored."""
+        return xxh3_64_intdigest(json.dumps([self.fields, self.ordered_field]).encode())
+
+    def __str__(self) -> str:
+        return ", ".join(self.fields)
+
+
+def key_definitions(stream: Stream) -> list[KeyDefinition]:
+    """Each once: rules and guarantees on the same fields share what is remembered."""
+    found = [KeyDefinition.of(key.fields) for key in stream.enforced_keys]
+    found += [KeyDefinition.of(guarantee.fields) for guarantee in duplicate_counts(stream)]
+    if stream.ordered_by:
+        found.append(KeyDefinition.of(stream.ordered_by.key, stream.ordered_by.field))
+    return [definition for definition in dict.fromkeys(found) if definition.fields]
+
+
+def duplicate_counts(stream: Stream) -> list[FailureCount]:
+    return [each for each in stream.guarantees if isinstance(each, FailureCount) and each.check is None]

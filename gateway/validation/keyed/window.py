@@ -1,0 +1,195 @@
+"""The keys of one definition that one partition has seen lately.
+
+A record meets an earlier one if its timestamp is at most the window's length later. That test is
+exact. Forgetting only frees memory, yet it too can change a verdict, for a record with an old
+timestamp. So it follows the records alone: keys are forgotten in blocks of offsets, oldest first,
+at points that no batch boundary or restart can move.
+"""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import deque
+from dataclasses import dataclass
+
+from gateway.validation.keyed.canonical import RANK_BYTES
+from gateway.validation.keyed.definitions import KeyDefinition
+from gateway.validation.keyed.rows import (
+    DIGEST_BYTES,
+    HASH,
+    NO_TIMESTAMP,
+    OFFSET,
+    ROW,
+    TIMESTAMP,
+    column,
+    split,
+)
+from gateway.validation.keyed.table import RowTable
+
+BLOCK_OFFSETS = 1024
+# What Python adds to a row: its share of a bucket's header, and what the allocator cannot reuse.
+_ROW_OVERHEAD = 24
+_BLOCK_OVERHEAD = 320
+_pack, _unpack = ROW.pack, ROW.unpack_from
+
+
+@dataclass(frozen=True, slots=True)
+class _Block:
+    end: int
+    """The first offset after it."""
+    hashes: array[int]
+    median: int
+    latest: array[int]
+    """Its newest timestamp within a window of the median, and any that are later still."""
+
+    @property
+    def size(self) -> int:
+        return _BLOCK_OVERHEAD + 8 * (len(self.hashes) + len(self.latest))
+
+    def expired(self, now: int, length: int) -> bool:
+        """A timestamp far in the future does not keep its block alive."""
+        return self.median < now - length and all(abs(now - moment) > length for moment in self.latest)
+
+
+class KeyWindow:
+    def __init__(self, definition: KeyDefinition, length: int) -> None:
+        """`length` is in milliseconds."""
+        self.definition = definition
+        self.width = ROW.size + (RANK_BYTES if definition.ordered_field else 0)
+        self.evicted = 0
+        self._length = length
+        self._table = RowTable(self.width)
+        self._blocks: deque[_Block] = deque()
+        self._block_bytes = 0
+        self._committed_open = b""
+        self._committed_horizon = 0
+        self._last_offset = -1
+        self._last_timestamp = 0
+        self._evicted_until: int | None = None
+        self._begin()
+
+    def _begin(self) -> None:
+        self.pending: list[bytes] = []
+        """The rows that this batch adds."""
+        self._newest: dict[bytes, bytes] = {}
+        self._met: dict[bytes, bytes] = {}
+        self._open = self._committed_open
+        """Rows of the block that is still filling, up to `_folded` of the pending ones."""
+        self._folded = 0
+        self._next_block = 0
+        self._horizon = self._committed_horizon
+        """Rows before this offset are forgotten, even where the table still has them."""
+        self._closed = 0
+        self._expired: list[_Block] = []
+
+    def earlier(self, digest: bytes, offset: int, timestamp: int | None) -> bytes | None:
+        """The row of the last record with this key, if it is within the window. Call before `remember`."""
+        row = self._newest.get(digest)
+        if row is None:
+            row = self._table.find(digest)
+            if row is None:
+                return None
+            self._met[digest] = row
+        if offset >= self._next_block:
+            self._close_blocks_before(offset)
+        _, its_offset, its_timestamp = _unpack(row)
+        recent = timestamp is None or timestamp - its_timestamp <= self._length
+        return row if recent and its_offset >= self._horizon else None
+
+    def remember(self, digest: bytes, offset: int, timestamp: int | None, rank: bytes = b"") -> None:
+        row = _pack(digest, offset, NO_TIMESTAMP if timestamp is None else timestamp) + rank
+        self._newest[digest] = row
+        self.pending.append(row)
+
+    def commit(self) -> None:
+        rows, newest = self.pending, self._newest
+        if rows:
+            _, self._last_offset, self._last_timestamp = _unpack(rows[-1])
+            self._close_blocks_before(self._last_offset)
+        for digest in self._met.keys() & newest.keys():
+            self._table.remove(self._met[digest])
+        if len(newest) < len(rows):
+            rows = [row for row in rows if newest[row[:DIGEST_BYTES]] is row]
+        self._table.add(rows)
+        for block in self._expired:
+            self._drop(block)
+        self._committed_open, self._committed_horizon = self._open, self._horizon
+        self._begin()
+
+    def rollback(self) -> None:
+        self._blocks.extendleft(reversed(self._expired))
+        for _ in range(self._closed):
+            self._block_bytes -= self._blocks.pop().size
+        self._begin()
+
+    def restore(self, rows: bytes, resume_offset: int) -> None:
+        """Take in rows from the changelog, which has an offset twice if its record was read twice."""
+        offsets = column(rows, self.width, OFFSET)
+        start, stop = bisect_right(offsets, self._last_offset), bisect_left(offsets, resume_offset)
+        self.pending = split(rows[start * self.width : stop * self.width], self.width)
+        self._newest = {row[:DIGEST_BYTES]: row for row in self.pending}
+        self._met = {digest: row for digest in self._newest if (row := self._table.find(digest))}
+        self.commit()
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    @property
+    def size(self) -> int:
+        """An estimate in bytes."""
+        return len(self._table) * (self.width + _ROW_OVERHEAD) + self._block_bytes + len(self._open)
+
+    @property
+    def held(self) -> int:
+        """The milliseconds that it really covers: its length, unless the memory cap has cut that short."""
+        if self._evicted_until is None:
+            return self._length
+        return max(0, min(self._length, self._last_timestamp - self._evicted_until))
+
+    @property
+    def oldest(self) -> int | None:
+        """The time of the keys that `evict` would drop, or None if it has none to give."""
+        return self._blocks[0].median if len(self._blocks) > self._closed else None
+
+    def evict(self) -> None:
+        block = self._blocks.popleft()
+        self._horizon = self._committed_horizon = max(self._horizon, block.end)
+        if dropped := self._drop(block):
+            self.evicted += dropped
+            self._evicted_until = block.latest[0]
+
+    def _drop(self, block: _Block) -> int:
+        self._block_bytes -= block.size
+        return self._table.trim(block.hashes, self._horizon)
+
+    def _close_blocks_before(self, offset: int) -> None:
+        rows, width = self._open + b"".join(self.pending[self._folded :]), self.width
+        offsets, start = column(rows, width, OFFSET), 0
+        while start < len(offsets) and (end := _block_end(offsets[start])) <= offset:
+            stop = bisect_left(offsets, end, start)
+            self._close(rows[start * width : stop * width], end)
+            start = stop
+        self._open, self._folded = rows[start * width :], len(self.pending)
+        self._next_block = _block_end(offset)
+
+    def _close(self, rows: bytes, end: int) -> None:
+        times = sorted(column(rows, self.width, TIMESTAMP))
+        median = times[(len(times) - 1) // 2]
+        latest = array("q", times[bisect_right(times, median + self._length) - 1 :])
+        hashes = column(rows, self.width, HASH)
+        if self.definition.ordered_field:  # Its keys repeat, and a busy one should cost no more for it.
+            hashes = array("q", set(hashes))
+        blocks = self._blocks
+        blocks.append(_Block(end, hashes, median, latest))
+        self._closed += 1
+        self._block_bytes += blocks[-1].size
+        # Two medians must agree that time has moved on, since a block can be a single record.
+        if len(blocks) > 1 and (now := min(median, blocks[-2].median)) != NO_TIMESTAMP:
+            while blocks[0].expired(now, self._length):
+                self._expired.append(blocks.popleft())
+                self._horizon = max(self._horizon, self._expired[-1].end)
+
+
+def _block_end(offset: int) -> int:
+    return (offset // BLOCK_OFFSETS + 1) * BLOCK_OFFSETS

@@ -1,0 +1,48 @@
+"""`late` and `future`: a record's event time against its own Kafka timestamp, never the wall clock."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from gateway.durations import format_duration, milliseconds
+from gateway.formats.shapes import DAY, MILLISECOND, Kind
+from gateway.formats.times import format_timestamp
+from gateway.validation.scope import Operand, Scope
+from gateway.violations import Code, Severity
+
+
+def event_time(scope: Scope, path: str | None) -> Operand | None:
+    """The field at `path`, if it holds a point in time that rules can read."""
+    operand = scope.field(path) if path else None
+    if operand and operand.kind in (Kind.TIMESTAMP, Kind.DATE) and not operand.slot.encrypted:
+        return operand
+    return None
+
+
+def emit_time_rules(scope: Scope) -> None:
+    stream, code = scope.stream, scope.code
+    if stream.max_lateness is None and stream.max_clock_skew is None:
+        return
+    moment = event_time(scope, stream.event_time)
+    if moment is None:
+        return
+    with code.when(
+        "timestamp is not None" + (f" and {moment.source} is not None" if moment.nullable else "")
+    ):
+        lag = code.local()
+        code.add(f"{lag} = timestamp - {moment.source} // {MILLISECOND}")
+        if stream.max_lateness is not None:
+            # An event that has only a date may have happened at the very end of it.
+            slack = DAY // MILLISECOND if moment.kind is Kind.DATE else 0
+            with code.when(f"{lag} > {milliseconds(stream.max_lateness) + slack}"):
+                _report(scope, Code.LATE, moment, stream.max_lateness, "before")
+        if stream.max_clock_skew is not None:
+            with code.when(f"{lag} < {-milliseconds(stream.max_clock_skew)}"):
+                _report(scope, Code.FUTURE, moment, stream.max_clock_skew, "after")
+
+
+def _report(scope: Scope, code: Code, moment: Operand, limit: timedelta, side: str) -> None:
+    const, path = scope.code.const, moment.slot.path
+    middle = const(f" is more than {format_duration(limit)} {side} the record's Kafka timestamp, ")
+    message = f"{scope.shown(moment)} + {middle} + {const(format_timestamp)}(timestamp * {MILLISECOND})"
+    scope.report(code, f"{path}.{code}", Severity.ERROR, message, path)
