@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gateway.contract.dcs import translate_dcs
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.contract.nodes import Node
 from gateway.contract.odcs.reader import read_odcs
 from gateway.contract.odcs.standard import check_against_standard
+from gateway.contract.one_page import translate_one_page
 from gateway.contract.yaml_tree import parse_yaml
 from gateway.errors import ContractError, Place, UsageError
 from gateway.findings import Finding
@@ -40,7 +42,7 @@ def load_contract(path: Path, limits: Limits = DEFAULT_LIMITS) -> Contract:
 def parse_contract(text: str, path: Path, limits: Limits = DEFAULT_LIMITS) -> Contract:
     """`path` names the text in messages, and is what the contract's own paths are relative to."""
     root = parse_yaml(text, path, limits)
-    contract = read_tree(root)
+    contract = read_tree(root, limits)
     refuse(root.problems.refusals)
     return contract
 
@@ -52,9 +54,9 @@ def read_contract_text(path: Path, limits: Limits = DEFAULT_LIMITS) -> str:
         raise ContractError(error.message, error.place) from None
 
 
-def read_tree(root: Node) -> Contract:
+def read_tree(root: Node, limits: Limits) -> Contract:
     """The contract as far as it can be read. What could not be is in `root.problems`."""
-    dialect, odcs = as_odcs(root)
+    dialect, odcs = as_odcs(root, limits)
     contract = read_odcs(odcs)
     if dialect == "odcs":
         check_against_standard(root)
@@ -62,8 +64,12 @@ def read_tree(root: Node) -> Contract:
     return contract.model_copy(update={"dialect": dialect, "remarks": remarks, "document": root.plain()})
 
 
-def as_odcs(root: Node) -> tuple[str, Node]:
+def as_odcs(root: Node, limits: Limits) -> tuple[str, Node]:
     """The file's dialect, and what it says in the terms of ODCS."""
+    if "dataContractSpecification" in root:
+        return "dcs", translate_dcs(root, limits)
+    if "dataset" in root and "kind" not in root:
+        return "one-page", translate_one_page(root)
     if "kind" not in root and "apiVersion" not in root:
         marks = "`kind: DataContract`, `dataset` or `dataContractSpecification`"
         raise ContractError(f"this is not a contract: it has no {marks}", root.place)
@@ -114,7 +120,7 @@ def contract_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def find_contract_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's contracts. Dot-folders are skipped: a ConfigMap holds each file twice."""
+    """The file itself, or a folder's contracts. Not those in dot-folders: a ConfigMap has each twice."""
     if not path.is_dir():
         return [path]
     found = []

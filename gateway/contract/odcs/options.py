@@ -15,6 +15,7 @@ from gateway.wording import quoted
 
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
+_UTC_NAMES = ("UTC", "ETC/UTC", "Z")
 _EXAMPLES = {
     LogicalType.DATE: "2024-01-31",
     LogicalType.TIME: "23:59:59",
@@ -48,16 +49,19 @@ def read_options(
             yield CheckKind(key), _bound(node, logical_type, zone), node
 
 
+def is_zone(name: str) -> bool:
+    try:
+        return name.upper() in _UTC_NAMES or bool(ZoneInfo(name))
+    except (KeyError, ValueError, OSError):
+        return False
+
+
 def read_zone(node: Node) -> str | None:
     name = node.text()
-    if name is None or name.upper() in ("UTC", "Z"):
-        return name and "UTC"
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    if name is not None and not is_zone(name):
         node.refuse(f"{node.label} {quoted(name)} is not a time zone; write one like UTC or Europe/Paris")
         return None
-    return name
+    return "UTC" if name and name.upper() in _UTC_NAMES else name
 
 
 def read_moment(node: Node, zone: tzinfo = UTC) -> datetime | None:

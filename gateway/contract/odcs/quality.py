@@ -13,6 +13,7 @@ from gateway.contract.odcs.draft import Draft, custom_properties, given, rule_ba
 from gateway.contract.odcs.gateway_checks import read_gateway_check
 from gateway.contract.odcs.options import field_value
 from gateway.contract.terms import Check, CheckKind, Scalar, Threshold
+from gateway.contract.translation import UNENFORCED_BECAUSE
 from gateway.wording import did_you_mean, quoted
 
 OPERATORS = (
@@ -69,7 +70,8 @@ def read_quality(element: Node, subject: Subject, draft: Draft) -> list[Check]:
             checks += _read_library(rule, subject, draft)
         else:
             name = rule_basics(rule, f"a rule on {about}")["name"]
-            draft.cannot_enforce(rule, name, "it is only text; write it as CEL or SQL to have it checked")
+            reason = custom_properties(rule, UNENFORCED_BECAUSE)[UNENFORCED_BECAUSE].text()
+            draft.cannot_enforce(rule, name, reason or "it is only text; CEL or SQL would be checked")
     return checks
 
 

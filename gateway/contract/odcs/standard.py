@@ -33,7 +33,7 @@ def check_against_standard(root: Node) -> None:
     for error in _leaves(_validator().iter_errors(root.plain())):
         node = root
         for step in error.instance_path:
-            node = node.value[step] if isinstance(node.value, list) else node[str(step)]  # type: ignore[index]
+            node = node.value[step] if isinstance(node.value, list) else node[str(step)]
         if error.kind.name == "propertyNames":
             _unknown_key(node, error.kind.as_dict()["error"], version)
         elif node.place not in refused:

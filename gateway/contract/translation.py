@@ -1,0 +1,63 @@
+"""Pieces of ODCS, for the readers that translate another dialect into it.
+
+They build from the file's own nodes, so that messages keep its lines and its names for things.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from gateway.contract.nodes import Node
+from gateway.contract.type_names import property_of_type
+from gateway.wording import did_you_mean, quoted
+
+UNENFORCED_BECAUSE = "unenforcedBecause"
+
+
+def as_text(node: Node) -> Node:
+    """`1.10` as text, where ODCS wants text."""
+    return node.holding(node.text())
+
+
+def as_flag(node: Node) -> Node:
+    return node.holding(node.flag())
+
+
+def as_list(node: Node) -> Node:
+    return node.holding(node.texts())
+
+
+def custom(**values: Node) -> list[Node]:
+    """Entries for `customProperties`."""
+    filled = {name: node for name, node in values.items() if node.value not in (None, [], {})}
+    return [node.holding({"property": name, "value": node}) for name, node in filled.items()]
+
+
+def gateway_rule(at: Node, name: Node | str, **settings: Any) -> Node:
+    return at.holding({"name": name, "type": "custom", "engine": "gateway", "implementation": settings})
+
+
+def text_rule(at: Node, name: str, reason: str) -> Node:
+    """A term that nothing can check, kept as a rule in words."""
+    because = custom(**{UNENFORCED_BECAUSE: at.holding(reason)})
+    return at.holding(
+        {"name": name, "type": "text", "description": at.written or None, "customProperties": because}
+    )
+
+
+def typed_property(type_name: Node, field: str) -> dict[str, Any]:
+    """The keys that a type gives its property, with the lists and mappings that others add to."""
+    empty: dict[str, Any] = {"logicalTypeOptions": {}, "customProperties": [], "quality": []}
+    name = type_name.text()
+    keys = property_of_type(name) if name else {}
+    if keys is None:
+        reason = f"the gateway does not know the type {quoted(name or '')}"
+        keys = {"physicalType": name, "quality": [text_rule(type_name, f"the type of {field}", reason)]}
+    return empty | keys
+
+
+def remark_unknown_keys(node: Node, known: Collection[str]) -> None:
+    for key, entry in node.entries().items():
+        if key not in known:
+            entry.remark("UNKNOWN_KEY", f"nothing reads or enforces {quoted(key)}{did_you_mean(key, known)}")
