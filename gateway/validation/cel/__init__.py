@@ -1,0 +1,1 @@
+"""A compiler from the Common Expression Language to Python."""
