@@ -1,0 +1,232 @@
+"""Avro's binary encoding, to and from plain values.
+
+fastavro fails on values that a dead letter may well hold, such as a timestamp past the year 9999
+or a `uuid` that is none, and it cannot name the field that does not fit.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+from uuid import UUID
+
+from gateway.formats.avro.binary import read_block, read_index, read_long, read_span
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.records import plain
+from gateway.formats.records.plain import UnfitError
+from gateway.formats.shapes import Kind, Shape
+from gateway.limits import Limits
+
+_FLOATS = {"float": struct.Struct("<f"), "double": struct.Struct("<d")}
+
+
+def decode(shape: Shape, payload: bytes, framed: bool, limits: Limits) -> Any:
+    reader = _Reader(payload, limits)
+    # After a schema id, Confluent's serializers write a top-level `bytes` without its length.
+    if framed and shape.wire.type == "bytes":
+        return reader.from_binary(payload, shape)
+    try:
+        value = reader.read(shape)
+    except IndexError:
+        raise MalformedError("the record ends too soon", len(payload)) from None
+    if reader.position != len(payload):
+        raise MalformedError("bytes follow the end of the record", reader.position)
+    return value
+
+
+def encode(shape: Shape, value: Any, framed: bool) -> bytes:
+    if framed and shape.wire.type == "bytes":
+        return _binary(value, shape, "")
+    return _write(value, shape, "")
+
+
+class _Reader:
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        self._data = data
+        self._limits = limits
+        self._items = 0
+        self.position = 0
+
+    def read(self, shape: Shape) -> Any:
+        match shape.wire.type:
+            case "null":
+                return None
+            case "boolean":
+                return self._take(1) != b"\x00"
+            case "int" | "long":
+                number, self.position = read_long(self._data, self.position)
+                moment = plain.from_nanos(number * shape.unit, shape) if shape.unit else None
+                return number if moment is None else moment
+            case "float" | "double" as name:
+                [real] = _FLOATS[name].unpack(self._take(_FLOATS[name].size))
+                return plain.shortest_float32(real) if name == "float" else real
+            case "string":
+                return self._string()
+            case "bytes":
+                return self.from_binary(self._span(), shape)
+            case "fixed":
+                return self.from_binary(self._take(shape.wire.size), shape)
+            case "enum":
+                return self._choice(list(shape.symbols), "an enum")
+            case "union":
+                return self.read(self._choice(shape.wire.branches, "a union"))
+            case "array":
+                return [self.read(items) for items in self._blocks(shape)]
+            case "map":
+                return {self._string(): self.read(items) for items in self._blocks(shape)}
+        return {name: self.read(member.shape) for name, member in shape.members.items()}
+
+    def from_binary(self, data: bytes, shape: Shape) -> Any:
+        if shape.kind is Kind.STRING:
+            return str(UUID(bytes=data))
+        if shape.kind is not Kind.DECIMAL:
+            return data
+        units = int.from_bytes(data, signed=True)
+        if units.bit_length() > 4 * self._limits.decimal_digits:
+            raise LimitError.past(self._limits, "decimal_digits")
+        sign, digits, _ = Decimal(units).as_tuple()
+        return Decimal((sign, digits, -(shape.scale or 0)))
+
+    def _take(self, size: int) -> bytes:
+        start, self.position = self.position, self.position + size
+        if self.position > len(self._data):
+            raise IndexError
+        return self._data[start : self.position]
+
+    def _span(self) -> bytes:
+        start, self.position = read_span(self._data, self.position)
+        return self._data[start : self.position]
+
+    def _string(self) -> str:
+        start = self.position
+        try:
+            return self._span().decode()
+        except UnicodeDecodeError:
+            raise MalformedError("a string is not UTF-8", start) from None
+
+    def _choice(self, choices: Any, of: str) -> Any:
+        index, self.position = read_index(self._data, self.position, len(choices), of)
+        return choices[index]
+
+    def _blocks(self, container: Shape) -> Iterator[Shape]:
+        """The shape of the items, once for each."""
+        assert container.items is not None
+        while True:
+            count, _, self.position = read_block(self._data, self.position, False)
+            if not count:
+                return
+            self._items += count
+            if self._items > self._limits.items:
+                raise LimitError.past(self._limits, "items")
+            for _ in range(count):
+                yield container.items
+
+
+def _write(value: Any, shape: Shape, field: str) -> bytes:
+    match shape.wire.type:
+        case "null":
+            plain.of_type(value, type(None), shape, field)
+            return b""
+        case "boolean":
+            return bytes([plain.of_type(value, bool, shape, field)])
+        case "int" | "long":
+            return _long(plain.as_integer(_ticks(value, shape, field), shape, field))
+        case "float" | "double" as name:
+            return _FLOATS[name].pack(plain.as_float(value, shape, field))
+        case "string":
+            return _sized(plain.as_utf8(value, shape, field))
+        case "bytes":
+            return _sized(_binary(value, shape, field))
+        case "fixed":
+            return _fixed(value, shape, field)
+        case "enum":
+            return _long(plain.as_symbol(value, shape, field))
+        case "union":
+            return _union(value, shape, field)
+        case "array" | "map":
+            items = list(_items(value, shape, field))
+            return (_long(len(items)) if items else b"") + b"".join(items) + b"\x00"
+    members = plain.members_of(value, shape, field)
+    return b"".join(_write(item, member.shape, path) for member, item, path in members)
+
+
+def _items(value: Any, shape: Shape, field: str) -> Iterator[bytes]:
+    assert shape.items is not None
+    if shape.keys is None:
+        for index, item in enumerate(plain.of_type(value, list, shape, field)):
+            yield _write(item, shape.items, f"{field}[{index}]")
+    else:
+        for key, item in plain.of_type(value, dict, shape, field).items():
+            yield _write(key, shape.keys, field) + _write(item, shape.items, field)
+
+
+def _union(value: Any, shape: Shape, field: str) -> bytes:
+    """The first branch that takes the value, among those that suit it best."""
+    failures = []
+    for index, branch in sorted(enumerate(shape.wire.branches), key=lambda each: _strain(value, each[1])):
+        try:
+            return _long(index) + _write(value, branch, field)
+        except UnfitError as error:
+            failures.append(error)
+    raise max([UnfitError.expected(shape, field), *failures], key=lambda error: len(error.field))
+
+
+def _strain(value: Any, branch: Shape) -> int:
+    """How far a branch that takes the value may be from what it meant."""
+    if branch.bits == 32 and branch.kind is Kind.FLOAT and isinstance(value, float | Decimal):
+        fits = abs(number := float(value)) < 3.4e38 and plain.shortest_float32(number) == number
+        return 1 if fits else 2
+    if isinstance(value, str):
+        return 1 if branch.kind in (Kind.BYTES, Kind.DECIMAL, Kind.FLOAT) else 0
+    if isinstance(value, int):
+        return 0 if branch.kind is Kind.INTEGER else 1
+    if isinstance(value, Decimal):
+        return 0 if branch.kind is Kind.DECIMAL else 1
+    return 0 if branch.kind in (Kind.RECORD, Kind.BYTES) else 2 if branch.kind is Kind.DECIMAL else 1
+
+
+def _ticks(value: Any, shape: Shape, field: str) -> Any:
+    if not shape.unit or isinstance(value, int):
+        return value
+    ticks, rest = divmod(plain.as_nanos(value, shape, field), shape.unit)
+    if rest:
+        raise UnfitError.expected(shape, field, ": it is too precise")
+    return ticks
+
+
+def _binary(value: Any, shape: Shape, field: str) -> bytes:
+    if shape.kind is not Kind.DECIMAL:
+        return plain.as_bytes(value, shape, field)
+    units = Fraction(plain.as_decimal(value, shape, field)) * 10 ** (shape.scale or 0)
+    if units.denominator != 1 or abs(units) >= 10 ** (shape.precision or 0):
+        raise UnfitError.expected(shape, field, ": it has too many digits")
+    return plain.twos_complement(units.numerator)
+
+
+def _fixed(value: Any, shape: Shape, field: str) -> bytes:
+    if shape.kind is Kind.STRING:
+        try:
+            return UUID(plain.of_type(value, str, shape, field)).bytes
+        except ValueError:
+            raise UnfitError.expected(shape, field) from None
+    data = _binary(value, shape, field)
+    if shape.kind is Kind.DECIMAL:
+        data = data.rjust(shape.wire.size, b"\xff" if data[0] > 0x7F else b"\x00")
+    if len(data) != shape.wire.size:
+        raise UnfitError.expected(shape, field, f", which has {shape.wire.size} bytes")
+    return data
+
+
+def _sized(data: bytes) -> bytes:
+    return _long(len(data)) + data
+
+
+def _long(number: int) -> bytes:
+    zigzag, data = (number << 1) ^ (number >> 63), bytearray()
+    while zigzag > 0x7F:
+        data.append(zigzag & 0x7F | 0x80)
+        zigzag >>= 7
+    return bytes([*data, zigzag])

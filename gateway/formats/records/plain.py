@@ -1,0 +1,166 @@
+"""Single values, between their plain form and what a format stores."""
+
+from __future__ import annotations
+
+import math
+import struct
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+from gateway.errors import UsageError
+from gateway.formats import times
+from gateway.formats.shapes import DAY, MICROSECOND, SECOND, Kind, Member, Shape
+from gateway.limits import DEFAULT_LIMITS
+from gateway.wording import did_you_mean, printable, quoted
+
+_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_TIME_PARSERS: dict[Kind, Callable[[str], int]] = {
+    Kind.TIMESTAMP: times.parse_timestamp,
+    Kind.DATE: times.parse_date,
+    Kind.TIME: times.parse_time,
+    Kind.DURATION: times.parse_seconds,
+}
+
+
+class UnfitError(UsageError):
+    """A value cannot be written with the schema. The message names the field, and never the value."""
+
+    def __init__(self, field: str, reason: str) -> None:
+        super().__init__(f"{printable(field)}: {reason}" if field else reason)
+        self.field = field
+
+    @classmethod
+    def expected(cls, shape: Shape, field: str, detail: str = "") -> UnfitError:
+        return cls(field, f"it is not a valid {printable(str(shape))}{detail}")
+
+
+def members_of(value: Any, shape: Shape, field: str) -> Iterator[tuple[Member, Any, str]]:
+    """Each member of a record with its value, or its default, and its path."""
+    if not isinstance(value, dict):
+        raise UnfitError.expected(shape, field)
+    given = dict(value)
+    found = []
+    for member in shape.members.values():
+        path = f"{field}.{member.name}" if field else member.name
+        free_aliases = (alias for alias in member.aliases if alias not in shape.members)
+        name = next((name for name in (member.name, *free_aliases) if name in given), None)
+        if name is None and not (member.optional or member.shape.nullable):
+            raise UnfitError(path, "it is missing")
+        found.append((member, member.default if name is None else given.pop(name), path))
+    for name in map(str, given):
+        raise UnfitError(field, f"there is no field {quoted(name)}{did_you_mean(name, shape.members)}")
+    return iter(found)
+
+
+def of_type(value: Any, kind: type, shape: Shape, field: str) -> Any:
+    if not isinstance(value, kind):
+        raise UnfitError.expected(shape, field)
+    return value
+
+
+def as_integer(value: Any, shape: Shape, field: str) -> int:
+    bits = shape.bits or 64
+    low, high = (-(2 ** (bits - 1)), 2 ** (bits - 1)) if shape.signed else (0, 2**bits)
+    if type(value) is not int or not low <= value < high:
+        raise UnfitError.expected(shape, field)
+    return value
+
+
+def as_float(value: Any, shape: Shape, field: str) -> float:
+    if isinstance(value, str) and value in _NOT_FINITE:
+        return _NOT_FINITE[value]
+    if type(value) in (int, float, Decimal):
+        with suppress(OverflowError):
+            number = float(value)
+            struct.pack("<f" if shape.bits == 32 else "<d", number)
+            if math.isfinite(number) or isinstance(value, float):
+                return number
+    raise UnfitError.expected(shape, field)
+
+
+def as_decimal(value: Any, shape: Shape, field: str) -> Decimal:
+    if type(value) in (int, float, str, Decimal):
+        with suppress(ArithmeticError):
+            number = Decimal(str(value))
+            if number.is_finite() and abs(number.adjusted()) <= DEFAULT_LIMITS.decimal_digits:
+                return number
+    raise UnfitError.expected(shape, field)
+
+
+def as_bytes(value: Any, shape: Shape, field: str) -> bytes:
+    if isinstance(value, bytes):
+        return value
+    try:
+        return b64decode(value, validate=True)
+    except (TypeError, ValueError):
+        raise UnfitError.expected(shape, field, "; write bytes in base64") from None
+
+
+def as_utf8(value: Any, shape: Shape, field: str) -> bytes:
+    try:
+        return str.encode(value)
+    except (TypeError, ValueError):
+        raise UnfitError.expected(shape, field) from None
+
+
+def as_symbol(value: Any, shape: Shape, field: str) -> int:
+    if not isinstance(value, str) or value not in shape.symbols:
+        raise UnfitError.expected(shape, field, did_you_mean(str(value), shape.symbols))
+    return shape.symbols[value]
+
+
+def as_nanos(value: Any, shape: Shape, field: str) -> int:
+    match value, shape.kind:
+        case str(), kind:
+            with suppress(ValueError):
+                return _TIME_PARSERS[kind](value)
+        case datetime(), kind:
+            if kind is Kind.TIMESTAMP:
+                return times.from_datetime(value)
+        case date(), Kind.DATE:
+            return times.from_date(value)
+        case time(), Kind.TIME:
+            return times.from_time(value)
+        case timedelta(), Kind.DURATION:
+            return times.from_timedelta(value)
+    raise UnfitError.expected(shape, field)
+
+
+def from_nanos(nanos: int, shape: Shape) -> Any:
+    """Text where Python's type is too coarse, and None where it is out of the calendar or the day."""
+    exact = nanos % MICROSECOND == 0
+    if shape.kind is Kind.DURATION:
+        return timedelta(microseconds=nanos // MICROSECOND) if exact else format_seconds(nanos)
+    if not (0 <= nanos < DAY if shape.kind is Kind.TIME else times.EARLIEST <= nanos <= times.LATEST):
+        return None
+    moment = times.to_datetime(nanos)
+    if shape.kind is Kind.DATE:
+        return moment.date()
+    if shape.kind is Kind.TIME:
+        return moment.time() if exact else times.format_time(nanos)
+    if shape.local:
+        return moment.replace(tzinfo=None) if exact else times.format_timestamp(nanos).removesuffix("Z")
+    return moment if exact else times.format_timestamp(nanos)
+
+
+def format_seconds(nanos: int) -> str:
+    seconds, fraction = divmod(abs(nanos), SECOND)
+    return f"{'-' * (nanos < 0)}{seconds}.{fraction:09}".rstrip("0").removesuffix(".") + "s"
+
+
+def shortest_float32(number: float) -> float:
+    """0.1, where widening to 64 bits gave 0.10000000149011612."""
+    stored = struct.pack("<f", number)
+    for digits in range(1, 10):
+        with suppress(OverflowError):
+            if struct.pack("<f", short := float(f"{number:.{digits}g}")) == stored:
+                return short
+    return number
+
+
+def twos_complement(number: int) -> bytes:
+    return number.to_bytes((number if number >= 0 else ~number).bit_length() // 8 + 1, signed=True)
