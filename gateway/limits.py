@@ -8,7 +8,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True, slots=True)
 class Limits:
     record_bytes: int = 16 * 1024 * 1024
-    nesting: int = 100
+    nesting: int = 200
+    """The parsers have ceilings of their own: 200 for JSON and 100 for Protobuf."""
     items: int = 1_000_000
     """Array elements and map entries in one record."""
     decimal_digits: int = 1000

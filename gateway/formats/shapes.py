@@ -64,6 +64,8 @@ class Shape:
     """Nanoseconds in one tick, where a time is written as a number."""
     local: bool = False
     """A timestamp without a time zone."""
+    wire: Any = None
+    """What only its own format's decoder needs: an Avro `Encoding`, a Protobuf descriptor."""
 
     def or_null(self, nullable: bool = True) -> Shape:
         return self if self.nullable == nullable else replace(self, nullable=nullable)

@@ -9,6 +9,7 @@ Besides the record's fields, these names are bound wherever rule code runs:
     memory         the partition's `KeyMemory`, or None where keyed rules are not to be applied
     tally          the batch's `Tally`, or None where guarantees are not being counted
     found          the list of its violations so far
+    unknown        a tuple of the places, and their top-level fields, that read as null for want of a value
 """
 
 from __future__ import annotations
@@ -55,6 +56,7 @@ class Scope:
         limits: Limits = DEFAULT_LIMITS,
         *,
         fixed_point: bool = False,
+        loose: bool = False,
         encrypted_tags: frozenset[str] = frozenset(),
     ) -> None:
         """`expected` is the record in the contract's schema file, and `written` in the writer's schema."""
@@ -62,9 +64,14 @@ class Scope:
         self.limits = limits
         self.code = Source()
         record = Field(
-            name="", wire_name="", place=stream.place, type=LogicalType.OBJECT, fields=stream.fields
+            name="",
+            wire_name="after" if stream.envelope else "",
+            place=stream.place,
+            type=LogicalType.OBJECT,
+            fields=stream.fields,
         )
-        self.root = Slot("", "", record, expected, written, encrypted_tags=encrypted_tags)
+        loose = loose or stream.envelope is not None
+        self.root = Slot("", "", record, expected, written, loose=loose, encrypted_tags=encrypted_tags)
         self.root.needed = True
         self.variables: dict[str, str] = {}
         """The local variable of each top-level field that is read, by slot name."""
@@ -133,8 +140,16 @@ class Scope:
         const = self.code.const
         parts = (const(code), const(rule), at or const(field), const(severity), message, const(field or ""))
         names = frozenset(reads)
-        with self.code.when(f"not unknown or {const(names)}.isdisjoint(unknown)" if names else None):
+        known = f"not unknown or {const(names)}.isdisjoint(unknown)" if names else None
+        with self.code.when(known), self.code.when(self.room(severity) if at else None):
             self.code.add(f"found.append({const(_new)}({const(Violation)}, ({', '.join(parts)})))")
+
+    def room(self, severity: Severity) -> str:
+        """A condition for code in a loop to report more. Warnings can never crowd out the first error."""
+        room = f"len(found) <= {self.limits.violations}"
+        if severity is Severity.ERROR:
+            return f"{room} or found[-1].severity is not {self.code.const(severity)}"
+        return room
 
     def _top_level(self, slot: Slot) -> Operand:
         if slot.name not in self.variables:

@@ -5,13 +5,18 @@ Rules ask slots for the values that they read. The decoder, written afterwards, 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from gateway.contract.model import Field
-from gateway.formats.shapes import ANY, Kind, Member, Shape
+from gateway.formats.shapes import ANY, CONTAINERS, Kind, Member, Shape
 from gateway.validation.declared_types import shape_for_rules
 
 
 class Slot:
-    """One position in a record. Its value has the Python type that `shape.kind` promises."""
+    """One position in a record. Its value has the Python type that `shape.kind` promises.
+
+    A `loose` slot is filled from a document, such as JSON, in which anything can be missing.
+    """
 
     def __init__(
         self,
@@ -22,6 +27,7 @@ class Slot:
         written: Shape | None,
         *,
         classified: bool = False,
+        loose: bool = False,
         encrypted_tags: frozenset[str] = frozenset(),
     ) -> None:
         self.name = name
@@ -33,6 +39,8 @@ class Slot:
         self.written = written
         """Its type in the writer's schema. None where that lacks it."""
         self.shape = shape_for_rules(declared, written or expected)
+        if loose:
+            self.shape = self.shape.or_null()
         self.classified = classified or bool(declared and declared.classified)
         self.encrypted = bool(declared and declared.encrypted)
         self.expected_member: Member | None = None
@@ -47,6 +55,7 @@ class Slot:
         self.scale: int | None = None
         """Set where its value is a decimal held as an int that counts units of 10**-scale."""
         self._encrypted_tags = encrypted_tags
+        self._loose = loose
 
     @property
     def nullable(self) -> bool:
@@ -56,6 +65,15 @@ class Slot:
     def secret(self) -> bool:
         """Whether its value, or a part of it, must never be quoted."""
         return self.classified or _holds_classified(self.declared)
+
+    @property
+    def hides_keys(self) -> bool:
+        """Whether a map's keys must stay out of violations."""
+        return self.classified or _holds_classified(self.declared and self.declared.keys)
+
+    @property
+    def wire_name(self) -> str:
+        return self.declared.wire_name if self.declared else self.name
 
     def member_names(self) -> list[str]:
         """What a record is known to hold: the contract's fields, then the schema's others."""
@@ -112,10 +130,33 @@ class Slot:
             self.items = self._child("", self.path, self.declared and self.declared.items, expected, written)
         return self.items
 
+    def bind_declared(self) -> None:
+        """Bind all that the contract declares below here, so that its types are checked."""
+        if self.shape.kind is Kind.RECORD:
+            declared = [field.name for field in self.declared.fields] if self.declared else []
+            for name in self.member_names() if self.whole and (declared or self.members) else declared:
+                self.bind(name)
+            for record in _records(self.written) if self.whole and self.members else ():
+                bound = [slot.source_in(record) for slot in self.members.values()]
+                for member in record.members.values():
+                    if member not in bound:
+                        self.bind(member.name)
+        elif self.shape.kind in (Kind.ARRAY, Kind.MAP) and self.declared and self.declared.items:
+            self.bind_items()
+        for child in filter(None, (*self.members.values(), self.items)):
+            if self.whole:
+                child.read_whole()
+            child.bind_declared()
+
+    def walk(self) -> Iterator[Slot]:
+        """Every slot that is bound below this one."""
+        for child in filter(None, (*self.members.values(), self.items)):
+            yield child
+            yield from child.walk()
+
     def source_in(self, record: Shape) -> Member | None:
         """The member of a writer's record that fills this slot."""
-        wire_name = self.declared.wire_name if self.declared else self.name
-        return find_member(record, wire_name, self.expected_member)
+        return find_member(record, self.wire_name, self.expected_member)
 
     def _bind_member(
         self, name: str, declared: Field | None, expected: Member | None, written: list[Member | None]
@@ -128,6 +169,8 @@ class Slot:
         slot = self._child(name, path, declared, expected.shape if expected else None, shape)
         slot.expected_member = expected
         slot.encrypted |= any(member and member.tags & self._encrypted_tags for member in written)
+        if slot.encrypted:
+            slot.shape = ANY
         if not (written and all(written)) or (self.written and self.written.open):
             slot.shape = slot.shape.or_null()
         return slot
@@ -135,8 +178,16 @@ class Slot:
     def _child(
         self, name: str, path: str, declared: Field | None, expected: Shape | None, written: Shape | None
     ) -> Slot:
-        tags = self._encrypted_tags
-        return Slot(name, path, declared, expected, written, classified=self.classified, encrypted_tags=tags)
+        return Slot(
+            name,
+            path,
+            declared,
+            expected,
+            written,
+            classified=self.classified,
+            loose=self._loose,
+            encrypted_tags=self._encrypted_tags,
+        )
 
 
 def find_member(record: Shape, name: str, expected: Member | None) -> Member | None:
@@ -155,6 +206,8 @@ def find_member(record: Shape, name: str, expected: Member | None) -> Member | N
 def union_of(shapes: list[Shape]) -> Shape:
     options = tuple(option for shape in shapes for option in shape.options or (shape,))
     nullable = any(shape.nullable for shape in shapes)
+    if len(kinds := {option.kind for option in options}) == 1 and not kinds & CONTAINERS:
+        return Shape(options[0].kind, options[0].name, nullable, unit=options[0].unit)
     return Shape(Kind.UNION, " or ".join(map(str, options)), nullable, options=options)
 
 

@@ -17,6 +17,7 @@ class Source:
     def __init__(self, parent: Source | None = None) -> None:
         self._lines: list[str] = []
         self._depth = 0
+        self._base = 0
         self._namespace: dict[str, Any] = parent._namespace if parent is not None else {}
         self._names: dict[object, str] = parent._names if parent is not None else {}
         self._numbers: Iterator[int] = parent._numbers if parent is not None else itertools.count()
@@ -68,6 +69,12 @@ class Source:
         """Empty lines that share these names: for code written out of order, or another function."""
         return Source(self)
 
+    def draft(self, deeper: int = 0) -> Source:
+        """A fork for lines that may be added here, `deeper` blocks further in."""
+        draft = Source(self)
+        draft._base = self.depth + deeper
+        return draft
+
     def extend(self, other: Source) -> None:
         self.add(*other._lines)
 
@@ -82,7 +89,7 @@ class Source:
 
     @property
     def depth(self) -> int:
-        return self._depth
+        return self._base + self._depth
 
     def __bool__(self) -> bool:
         return bool(self._lines)

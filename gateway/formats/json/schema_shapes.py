@@ -1,0 +1,109 @@
+"""The shape of a JSON Schema. It never says more than the schema does: where unsure, it is `ANY`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote
+
+from gateway.formats.shapes import ANY, Kind, Member, Shape
+
+_KINDS = {
+    "string": Kind.STRING,
+    "integer": Kind.INTEGER,
+    "number": Kind.DECIMAL,
+    "boolean": Kind.BOOLEAN,
+    "array": Kind.ARRAY,
+    "object": Kind.RECORD,
+    "null": Kind.NULL,
+}
+
+
+def schema_shape(document: Any, find: Callable[[str], Any]) -> Shape:
+    return _Builder(find).shape(document, document)
+
+
+class _Builder:
+    def __init__(self, find: Callable[[str], Any]) -> None:
+        self._find = find
+        self._built: dict[int, Shape] = {}
+
+    def shape(self, node: Any, root: Any) -> Shape:
+        if not isinstance(node, dict):
+            return ANY
+        if id(node) not in self._built:
+            # What a reference back to this node sees, unless it is an object, which replaces it in time.
+            self._built[id(node)] = ANY
+            self._built[id(node)] = self._build(node, root)
+        return self._built[id(node)]
+
+    def _build(self, node: dict[str, Any], root: Any) -> Shape:
+        if isinstance(node.get("$ref"), str) and "properties" not in node:
+            return self.shape(*self._follow(node["$ref"], root))
+        types = node.get("type", "object" if "properties" in node else None)
+        types = [types] if isinstance(types, str) else types
+        if isinstance(types, list) and types and all(name in _KINDS for name in types):
+            return _either([self._typed(name, node, root, "null" in types) for name in types])
+        if branches := node.get("oneOf") or node.get("anyOf"):
+            return _either([self.shape(branch, root) for branch in branches])
+        parts = [self.shape(part, root) for part in node.get("allOf", ())]
+        if any(part.kind is Kind.RECORD for part in parts):
+            return self._typed("object", node, root, nullable=False)
+        values = node.get("enum")
+        if values and all(value is None or isinstance(value, str) for value in values):
+            return Shape(Kind.STRING, "string", nullable=None in values)
+        return next((part for part in parts if part is not ANY), ANY)
+
+    def _typed(self, name: str, node: dict[str, Any], root: Any, nullable: bool) -> Shape:
+        if name == "array":
+            items = ANY if "prefixItems" in node else self.shape(node.get("items"), root)
+            return Shape(Kind.ARRAY, name, nullable, items=items)
+        if name != "object":
+            return Shape(_KINDS[name], name, nullable)
+        others = node.get("additionalProperties")
+        if isinstance(others, dict) and not node.keys() & {"properties", "patternProperties", "allOf"}:
+            return Shape(Kind.MAP, name, nullable, items=self.shape(others, root), keys=Shape(Kind.STRING))
+        closed = others is False and "patternProperties" not in node
+        record = self._built[id(node)] = Shape(Kind.RECORD, name, nullable, open=not closed)
+        for part in node.get("allOf", ()):
+            record.members.update(self.shape(part, root).members)
+        required = node.get("required") if isinstance(node.get("required"), list) else ()
+        for key, schema in node.get("properties", {}).items():
+            details = schema if isinstance(schema, dict) else {}
+            optional = key not in (required or ())
+            shape = self.shape(schema, root)
+            record.members[key] = Member(
+                key,
+                shape.or_null(optional or shape.nullable),
+                optional=optional,
+                default=details.get("default"),
+                tags=frozenset(map(str, details.get("confluent:tags", ()))),
+                doc=str(details.get("description", "")),
+            )
+        return record
+
+    def _follow(self, reference: str, root: Any) -> tuple[Any, Any]:
+        address, _, pointer = reference.partition("#")
+        try:
+            node = root = self._find(address) if address else root
+            if pointer and not pointer.startswith("/"):
+                return None, root
+            for step in unquote(pointer).split("/")[1:]:
+                key = step.replace("~1", "/").replace("~0", "~")
+                node = node[int(key) if isinstance(node, list) else key]
+        except (LookupError, TypeError, ValueError):
+            return None, root
+        return node, root
+
+
+def _either(shapes: list[Shape]) -> Shape:
+    if any(shape.kind is Kind.ANY for shape in shapes):
+        return ANY
+    options = tuple(
+        each for shape in shapes for each in shape.options or (shape,) if each.kind is not Kind.NULL
+    )
+    nullable = any(shape.nullable for shape in shapes)
+    if len(options) <= 1:
+        return replace(options[0], nullable=nullable) if options else Shape(Kind.NULL, "null", nullable=True)
+    return Shape(Kind.UNION, " or ".join(map(str, options)), nullable, options=options)

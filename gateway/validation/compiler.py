@@ -1,0 +1,207 @@
+"""One contract and one writer's schema become one Python function.
+
+The rules are written first. What they asked for then tells the reader which values to build, and its code
+goes in front of theirs. The text of the result is its `__doc__`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from gateway.contract.model import Stream
+from gateway.formats.faults import LimitError
+from gateway.formats.json.parsing import parse_json
+from gateway.formats.schemas import Schema, read_schema_file
+from gateway.formats.shapes import ANY, Shape
+from gateway.formats.source import Format
+from gateway.limits import DEFAULT_LIMITS, Limits
+from gateway.validation import envelopes
+from gateway.validation.expressions import emit_expressions
+from gateway.validation.field_rules import emit_field_rules
+from gateway.validation.guarantees.emit import emit_tallies
+from gateway.validation.keyed.rules import emit_keyed_rules
+from gateway.validation.locations import Location
+from gateway.validation.readers.avro import AvroReader
+from gateway.validation.readers.binary import Demand, Unbound
+from gateway.validation.readers.documents import DocumentReader
+from gateway.validation.scope import PARAMETERS, Scope
+from gateway.validation.slots import Slot
+from gateway.validation.source import Source
+from gateway.validation.time_rules import emit_time_rules
+from gateway.validation.unlisted import unlisted_members
+from gateway.violations import Code, Violation
+
+if TYPE_CHECKING:
+    from gateway.formats.json.schema import JsonSchema
+    from gateway.formats.protobuf.schema import ProtobufSchema
+
+Judge = Callable[..., None]
+"""Takes `data, p, found` and then `scope.PARAMETERS`.
+
+The payload starts at `p`, and violations go in `found`.
+Raises MalformedError or LimitError, before any rule has run.
+"""
+
+_NULL_RECORD = Violation.of_record(Code.TYPE, "the record is null, and must be an object")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    judge: Judge
+    unlisted_fields: tuple[str, ...]
+    unenforced: tuple[str, ...]
+    classified_paths: frozenset[str]
+
+
+def contract_schema(stream: Stream) -> Schema | None:
+    return (
+        read_schema_file(stream.schema_file, stream.format, stream.message_type)
+        if stream.schema_file
+        else None
+    )
+
+
+def contract_scope(stream: Stream, limits: Limits = DEFAULT_LIMITS) -> Scope:
+    """The contract bound to its own schema file, or to nothing."""
+    schema = contract_schema(stream)
+    shape = schema.shape if schema else None
+    row = envelopes.row_shape(shape) if stream.envelope else shape
+    return Scope(stream, row, row, limits)
+
+
+def compile_payloads(
+    stream: Stream,
+    expected: Shape | None,
+    writer: Schema | None,
+    limits: Limits,
+    encrypted_tags: frozenset[str] = frozenset(),
+) -> Compiled:
+    """For the bytes that `writer` describes. Without a writer's schema they are JSON."""
+    format = writer.format if writer else Format.JSON
+    compiler = _Compiler(stream, expected, writer.shape if writer else ANY, format, limits, encrypted_tags)
+    code: Source = compiler.code
+    with code.block(f"if (size := len(data)) > {limits.record_bytes}:"):
+        code.add(f"raise {code.const(LimitError.past)}({code.const(limits)}, {code.const('record_bytes')})")
+    schema: Any = writer
+    if format is Format.AVRO:
+        AvroReader(compiler.scope, code).payload(schema.shape, compiler.demand)
+    elif format is Format.PROTOBUF:
+        compiler.read_protobuf(schema)
+    else:
+        code.add(f"data = {code.const(parse_json)}(data, p, {code.const(limits)})")
+        compiler.read_document(schema)
+    return compiler.finish()
+
+
+def compile_documents(stream: Stream, schema: Schema | None, limits: Limits) -> Compiled:
+    """For data that is parsed already and, unless the schema is JSON's, has been conformed to it."""
+    shape = schema.shape if schema else None
+    compiler = _Compiler(stream, shape, shape or ANY, Format.JSON, limits)
+    compiler.code.add(f"size = {limits.decimal_digits}")
+    json_schema: Any = schema if schema and schema.format is Format.JSON else None
+    compiler.read_document(json_schema)
+    return compiler.finish()
+
+
+class _Compiler:
+    def __init__(
+        self,
+        stream: Stream,
+        expected: Shape | None,
+        written: Shape,
+        format: Format,
+        limits: Limits,
+        encrypted_tags: frozenset[str] = frozenset(),
+    ) -> None:
+        self.scope = scope = Scope(
+            stream,
+            envelopes.row_shape(expected) if stream.envelope else expected,
+            envelopes.row_shape(written) if stream.envelope else written,
+            limits,
+            fixed_point=format is Format.AVRO,
+            loose=format is Format.JSON,
+            encrypted_tags=encrypted_tags,
+        )
+        emit_field_rules(scope)
+        self._skipped_rules = emit_expressions(scope)
+        emit_time_rules(scope)
+        emit_keyed_rules(scope)  # After all that can reject a record, since it remembers those that pass.
+        emit_tallies(scope)
+        scope.root.bind_declared()
+
+        self.code = code = scope.code.fork()
+        code.add("unknown = ()")
+        self.demand: Demand = Unbound.SKIP
+        if stream.envelope:
+            self.demand = envelopes.envelope_slot(scope, written)
+            if format is not Format.JSON and "after" not in written.members:
+                code.add(f"found.append({code.const(envelopes.NOT_AN_ENVELOPE)})")
+        elif stream.fields or scope.variables or stream.unlisted_fields != "allow":
+            self.demand = scope.root
+        code.add(f"has_row = {self.demand is Unbound.SKIP}")
+
+    def read_protobuf(self, schema: ProtobufSchema) -> None:
+        from gateway.validation.protovalidate_rules import protovalidate_check
+        from gateway.validation.readers.protobuf import ProtobufReader
+
+        ProtobufReader(self.scope, self.code).payload(schema, self.demand)
+        if check := protovalidate_check(schema.message, self._classified_paths()):
+            self.code.add(f"found += {self.code.const(check)}(message)")
+
+    def read_document(self, schema: JsonSchema | None) -> None:
+        code, stream = self.code, self.scope.stream
+        if schema:
+            from gateway.validation.json_schema_rules import schema_violations
+
+            explain = partial(schema_violations, schema, stream, self.scope.limits.violations)
+            with code.block(f"if not {code.const(schema.validator.is_valid)}(data):"):
+                code.add(f"found += {code.const(explain)}(data)")
+        if stream.envelope:
+            code.add(f"data = {code.const(envelopes.open_json_envelope)}(data, found)")
+        if isinstance(self.demand, Slot):
+            DocumentReader(self.scope, code).check("data", self.demand, Location())
+
+    def _classified_paths(self) -> frozenset[str]:
+        row = "after" if self.scope.stream.envelope else ""
+        paths = _classified(self.scope.root, row)
+        return frozenset(paths + ["before" + path.removeprefix(row) for path in paths if row])
+
+    def finish(self) -> Compiled:
+        code, scope, root = self.code, self.scope, self.scope.root
+        with code.block("if has_row:"):
+            if scope.stream.envelope:
+                envelopes.emit_unavailable_values(scope, code)
+            code.extend(scope.code)
+        if not scope.stream.envelope:
+            with code.block("elif not unknown:"):
+                code.add(f"found.append({code.const(_NULL_RECORD)})")
+        records = (root.written.options or (root.written,)) if root.written else ()
+        return Compiled(
+            code.define("judge", f"data, p, found, {PARAMETERS}"),
+            tuple({member.name: None for record in records for member in unlisted_members(root, record)}),
+            (
+                *(
+                    f"value rules of the encrypted field {slot.path}"
+                    for slot in root.walk()
+                    if slot.encrypted
+                ),
+                *(f"the rule {name}, which reads an encrypted field" for name in self._skipped_rules),
+            ),
+            self._classified_paths(),
+        )
+
+
+def _classified(slot: Slot, path: str) -> list[str]:
+    """The writer's paths to the values that must not be quoted."""
+    if slot.classified:
+        return [path]
+    paths = [each for inner in (slot.items, slot.keys) if inner for each in _classified(inner, path)]
+    if slot.hides_keys:
+        paths.append(path)
+    for member in slot.members.values():
+        if slot.written and (source := member.source_in(slot.written)):
+            paths += _classified(member, f"{path}.{source.name}" if path else source.name)
+    return paths

@@ -1,0 +1,1 @@
+"""Code that decodes a payload strictly, checks its types, and builds the values that rules read."""

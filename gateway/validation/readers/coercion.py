@@ -1,0 +1,204 @@
+"""Turning a value whose type is known only at run time into the one that its slot promises."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from gateway.contract.terms import Check, CheckKind
+from gateway.formats import times
+from gateway.formats.faults import LimitError
+from gateway.formats.shapes import DAY, MILLISECOND, TEMPORAL, Kind
+from gateway.limits import Limits
+from gateway.validation.slots import Slot
+from gateway.validation.time_patterns import is_standard, time_parser
+from gateway.validation.values import EXACT, as_written
+from gateway.wording import quoted
+
+Coerce = Callable[[Any], Any]
+
+NUMBER_TEXT = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,15})?", re.ASCII).fullmatch
+_SQL_DECIMAL = re.compile(r"\s*(?:big)?(?:decimal|numeric|money)", re.IGNORECASE).match
+
+
+class Nanos(int):
+    """A time that is in nanoseconds already, as against a bare number in some unit."""
+
+    __slots__ = ()
+
+
+class MismatchError(Exception):
+    """The value is not of the slot's type or, where `check` is set, not written as that check asks."""
+
+    def __init__(self, complaint: str = "", check: Check | None = None) -> None:
+        self.complaint = complaint
+        self.check = check
+
+
+def coercer(slot: Slot, limits: Limits) -> Coerce:
+    """A function for values other than None. It raises MismatchError or LimitError."""
+    kind = slot.shape.kind
+    if kind in TEMPORAL:
+        return _time_coercer(slot, limits)
+    if kind in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT):
+        return _number_coercer(slot, limits)
+    return _SIMPLE.get(kind) or (lambda value: bounded_throughout(value, limits))
+
+
+def bounded(number: Decimal, limits: Limits) -> Decimal:
+    """`1e999999999` is eleven bytes to parse and a gigabyte to add to."""
+    most = limits.decimal_digits
+    if -most < number.adjusted() < most and len(str(number)) < most + 10:
+        return number
+    raise LimitError.past(limits, "decimal_digits")
+
+
+def bounded_throughout(value: Any, limits: Limits) -> Any:
+    if isinstance(value, Decimal):
+        return bounded(value, limits)
+    if isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            bounded_throughout(item, limits)
+    return int(value) if isinstance(value, Nanos) else value
+
+
+def exact_number(value: Any, limits: Limits, from_text: bool = False) -> int | Decimal:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return as_written(value)
+    if from_text and isinstance(value, str) and NUMBER_TEXT(value):
+        value = Decimal(value)
+    if isinstance(value, Decimal) and value.is_finite():
+        return bounded(value, limits)
+    raise MismatchError
+
+
+def whole_number(number: int | Decimal) -> int:
+    if number != int(number):
+        raise MismatchError
+    return int(number)
+
+
+def to_nanos(value: Any, kind: Kind, unit: int, limits: Limits, zone: tzinfo = UTC) -> int:
+    """From RFC 3339 text, a count of `unit`, or one of Python's own types."""
+    if isinstance(value, Nanos):
+        return int(value)
+    if isinstance(value, str):
+        try:
+            return times.parse_timestamp(value, zone) if kind is Kind.TIMESTAMP else _PARSERS[kind](value)
+        except ValueError:
+            raise MismatchError(f"is not a {kind} like {_EXAMPLES[kind]}") from None
+    if isinstance(value, datetime):
+        if kind is not Kind.TIMESTAMP:
+            raise MismatchError
+        return times.from_datetime(value, zone)
+    for python_type, wanted, convert in _PYTHON_TIMES:
+        if isinstance(value, python_type) and kind is wanted:
+            return int(convert(value))
+    return int(EXACT.multiply(exact_number(value, limits), unit))
+
+
+def zone_of(slot: Slot) -> tzinfo:
+    return ZoneInfo(slot.declared.time_zone) if slot.declared and slot.declared.time_zone else UTC
+
+
+def _number_coercer(slot: Slot, limits: Limits) -> Coerce:
+    # A SQL DECIMAL often travels in JSON as a string, so that no parser rounds it.
+    from_text = bool(slot.declared and _SQL_DECIMAL(slot.declared.physical_type or ""))
+    unit = (slot.written and slot.written.unit) or 1
+    kind = slot.shape.kind
+
+    def coerce(value: Any) -> Any:
+        if kind is Kind.FLOAT and isinstance(value, float):
+            return value
+        number = value // unit if isinstance(value, Nanos) else exact_number(value, limits, from_text)
+        if kind is Kind.DECIMAL:
+            return number
+        return whole_number(number) if kind is Kind.INTEGER else float(Decimal(number))
+
+    return coerce
+
+
+def _time_coercer(slot: Slot, limits: Limits) -> Coerce:
+    kind, unit, zone = slot.shape.kind, slot.shape.unit or MILLISECOND, zone_of(slot)
+    checks = {check.kind: check for check in slot.declared.checks} if slot.declared else {}
+    written_as, zoned = checks.get(CheckKind.FORMAT), checks.get(CheckKind.TIME_ZONE)
+    parse = None
+    if written_as and not is_standard(written_as.value):
+        with suppress(ValueError):  # Lint names a pattern that cannot be used. RFC 3339 stands in for it.
+            parse = time_parser(written_as.value)
+
+    def coerce(value: Any) -> int:
+        if parse and written_as and isinstance(value, str):
+            try:
+                moment, nanos = parse(value, zone if kind is Kind.TIMESTAMP else UTC)
+            except ValueError:
+                raise MismatchError(f"is not written as {quoted(written_as.value)}", written_as) from None
+            nanos += times.from_datetime(moment)
+            return nanos % DAY if kind is Kind.TIME else nanos
+        nanos = to_nanos(value, kind, unit, limits, zone)
+        if zoned and isinstance(value, str) and times.has_offset(value) != zoned.value:
+            raise MismatchError("has no time zone" if zoned.value else "must not have a time zone", zoned)
+        return nanos
+
+    return coerce
+
+
+def text(value: Any) -> str:
+    if isinstance(value, Nanos):
+        return times.format_timestamp(value)
+    if isinstance(value, UUID):
+        return str(value)
+    try:
+        if isinstance(value, str):
+            return value.encode().decode()  # Leaves a subclass behind, and refuses a lone surrogate.
+        if isinstance(value, bytes):
+            return value.decode()
+    except UnicodeError:
+        pass
+    raise MismatchError
+
+
+def _instance_of(accepted: Any, convert: Coerce) -> Coerce:
+    def coerce(value: Any) -> Any:
+        if not isinstance(value, accepted):
+            raise MismatchError
+        return convert(value)
+
+    return coerce
+
+
+def _null(value: Any) -> None:
+    raise MismatchError
+
+
+_SIMPLE: dict[Kind, Coerce] = {
+    Kind.NULL: _null,
+    Kind.BOOLEAN: _instance_of(bool, bool),
+    Kind.STRING: text,
+    Kind.ENUM: text,
+    Kind.BYTES: _instance_of(bytes | bytearray, bytes),
+    Kind.ARRAY: _instance_of(list | tuple, list),
+    Kind.MAP: _instance_of(Mapping, dict),
+    Kind.RECORD: _instance_of(Mapping, dict),
+}
+_PARSERS = {Kind.DATE: times.parse_date, Kind.TIME: times.parse_time, Kind.DURATION: times.parse_seconds}
+_EXAMPLES = {
+    Kind.TIMESTAMP: "2030-01-31T09:30:00Z",
+    Kind.DATE: "2030-01-31",
+    Kind.TIME: "09:30:00",
+    Kind.DURATION: "1.5s",
+}
+_PYTHON_TIMES: tuple[tuple[type, Kind, Coerce], ...] = (
+    (date, Kind.DATE, times.from_date),
+    (time, Kind.TIME, times.from_time),
+    (timedelta, Kind.DURATION, times.from_timedelta),
+)

@@ -1,0 +1,199 @@
+"""Reading values whose types are known only at run time: JSON, and what the binary readers hand over."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from gateway.formats.shapes import CONTAINERS, DYNAMIC, TEMPORAL, Kind, Shape
+from gateway.validation.locations import Location
+from gateway.validation.quoting import HIDDEN, quote
+from gateway.validation.readers.coercion import MismatchError, bounded_throughout, coercer
+from gateway.validation.readers.conformance import default_of
+from gateway.validation.scope import Scope
+from gateway.validation.slots import Slot
+from gateway.validation.source import Source
+from gateway.validation.unlisted import unlisted_in
+from gateway.violations import Code, Severity, Violation
+
+_PYTHON_TYPES = {
+    Kind.BOOLEAN: "bool",
+    Kind.INTEGER: "int",
+    Kind.DECIMAL: "int",
+    Kind.FLOAT: "float",
+    Kind.STRING: "str",
+    Kind.ENUM: "str",
+    Kind.BYTES: "bytes",
+    Kind.ARRAY: "list",
+    Kind.MAP: "dict",
+    Kind.RECORD: "dict",
+}
+_DESCRIPTIONS = {
+    Kind.NULL: "null",
+    Kind.INTEGER: "an integer",
+    Kind.DECIMAL: "a number",
+    Kind.FLOAT: "a number",
+    Kind.ENUM: "a string",
+    Kind.BYTES: "bytes",
+    Kind.ARRAY: "an array",
+    Kind.MAP: "an object",
+    Kind.RECORD: "an object",
+}
+
+
+class OpenRecord(dict[str, Any]):
+    """An object with just the members that were written, in which any other reads as null."""
+
+    def __missing__(self, name: str) -> None:
+        return None
+
+
+def describe(kind: Kind) -> str:
+    return _DESCRIPTIONS.get(kind, f"a {kind}")
+
+
+class DocumentReader:
+    def __init__(self, scope: Scope, code: Source) -> None:
+        self.scope = scope
+        self.code = code
+
+    def check(self, variable: str, slot: Slot, where: Location) -> None:
+        """Leave in `variable` the value that `slot` promises, or None and a violation."""
+        kind = slot.shape.kind
+        if slot.encrypted or (kind in DYNAMIC and not slot.needed):
+            return
+        self._coerce(variable, slot, where)
+        if kind in CONTAINERS:
+            with self.code.when(f"{variable} is not None"):
+                if slot.whole and not slot.declared:
+                    self.code.add(f"{self.code.const(bounded_throughout)}({variable}, {self._limits})")
+                if kind is Kind.RECORD:
+                    self._record(variable, slot, where)
+                elif slot.items or slot.keys:
+                    self._collection(variable, slot, where)
+
+    def absent(self, variable: str, slot: Slot, where: Location) -> None:
+        """For a field that the writer's schema lacks: the schema file's default, else null."""
+        default = default_of(slot.expected_member, self.scope.limits)
+        self.code.add(f"{variable} = {self.code.const(default)}")
+        if default is not None:
+            self.check(variable, slot, where)
+
+    def mismatch(self, slot: Slot, found: Shape, where: Location) -> None:
+        """Report that the writer's schema gives the slot another type than the contract does."""
+        message = f"is written as {found}, and must be {describe(slot.shape.kind)}"
+        violation = self._violation(slot, Code.TYPE, None)
+        self._report(
+            f"{self.code.const(violation)}({where.source(self.code)}, {self.code.const(message)})", where
+        )
+
+    def variable_for(self, parent: Slot, member: Slot) -> str:
+        top_level = parent is self.scope.root and member.name in self.scope.variables
+        return self.scope.variables[member.name] if top_level else self.code.local()
+
+    def assemble(self, target: str, slot: Slot, variables: dict[Slot, str]) -> None:
+        """Finish a record whose members are in `variables`. The root's stay in them."""
+        if slot is self.scope.root:
+            self.code.add("has_row = True")
+        elif slot.needed:
+            pairs = (
+                f"{self.code.const(member.name)}: {each}"
+                for member, each in variables.items()
+                if member.needed
+            )
+            self.code.add(f"{target} = {{{', '.join(pairs)}}}")
+
+    @property
+    def _limits(self) -> str:
+        return self.code.const(self.scope.limits)
+
+    def _coerce(self, variable: str, slot: Slot, where: Location) -> None:
+        code, kind = self.code, slot.shape.kind
+        unusual = f"{variable} is not None"
+        if kind in _PYTHON_TYPES:
+            unusual = f"type({variable}) is not {_PYTHON_TYPES[kind]} and {unusual}"
+        branch = "if"
+        if kind in TEMPORAL and slot.shape.unit:
+            with code.block(f"if type({variable}) is int:"):
+                code.add(f"{variable} *= {slot.shape.unit}")
+            branch = "elif"
+        elif kind is Kind.DECIMAL and self.scope.limits.decimal_digits >= 100:
+            # In a short record no number has many digits, which leaves only the exponent to check.
+            small = f"size < {self.scope.limits.decimal_digits} and -99 < {variable}.adjusted() < 99"
+            unusual = f"not (type({variable}) is {code.const(Decimal)} and {small}) and {unusual}"
+        with code.block(f"{branch} {unusual}:"):
+            with code.block("try:"):
+                code.add(f"{variable} = {code.const(coercer(slot, self.scope.limits))}({variable})")
+            with code.block(f"except {code.const(MismatchError)} as error:"):
+                self._report(
+                    f"{code.const(self._explainer(slot))}({where.source(code)}, {variable}, error)", where
+                )
+                code.add(f"{variable} = None")
+
+    def _record(self, variable: str, slot: Slot, where: Location) -> None:
+        code, variables, names = self.code, {}, {}
+        for member in slot.members.values():
+            source = member.source_in(slot.written) if slot.written else None
+            name = names[member] = source.name if source else member.wire_name
+            default = None if source else default_of(member.expected_member, self.scope.limits)
+            variables[member] = value = self.variable_for(slot, member)
+            fallback = "" if default is None else f", {code.const(default)}"
+            code.add(f"{value} = {variable}.get({code.const(name)}{fallback})")
+            self.check(value, member, where if member is self.scope.root else where.member(member.name))
+        if slot is self.scope.root and self.scope.stream.unlisted_fields != "allow":
+            listed = frozenset(name for member, name in names.items() if member.declared)
+            with code.block(f"if not {code.const(listed)}.issuperset({variable}):"):
+                report = partial(
+                    unlisted_in, self.scope.stream, listed, slot.written, self.scope.limits.violations
+                )
+                code.add(f"found += {code.const(report)}({variable})")
+        if slot is self.scope.root or not slot.whole:
+            self.assemble(variable, slot, variables)
+            return
+        code.add(f"{variable} = {code.const(OpenRecord)}({variable})")
+        for member, value in variables.items():
+            name = code.const(names[member])
+            with code.block(
+                f"if {variable}.pop({name}, {variable}) is not {variable} or {value} is not None:"
+            ):
+                code.add(f"{variable}[{code.const(member.name)}] = {value}")
+
+    def _collection(self, variable: str, slot: Slot, where: Location) -> None:
+        code, is_map = self.code, slot.shape.kind is Kind.MAP
+        index, item, built = code.local(), code.local(), code.local()
+        inner = where.item(index, hidden=is_map and slot.hides_keys)
+        if slot.needed:
+            code.add(f"{built} = {'{}' if is_map else '[]'}")
+        with code.block(
+            f"for {index}, {item} in {f'{variable}.items()' if is_map else f'enumerate({variable})'}:"
+        ):
+            if slot.items:
+                self.check(item, slot.items, inner)
+            if slot.needed:
+                code.add(f"{built}[{index}] = {item}" if is_map else f"{built}.append({item})")
+        if slot.needed:
+            code.add(f"{variable} = {built}")
+
+    def _report(self, violation: str, where: Location) -> None:
+        with self.code.when(self.scope.room(Severity.ERROR) if where.in_loop else None):
+            self.code.add(
+                f"found.append({violation})", f"unknown += ({self.code.const(where.top)}, found[-1].field)"
+            )
+
+    def _explainer(self, slot: Slot) -> Callable[[str | None, Any, MismatchError], Violation]:
+        def explain(at: str | None, value: Any, error: MismatchError) -> Violation:
+            complaint = error.complaint or f"is not {describe(slot.shape.kind)}"
+            message = f"{HIDDEN if slot.secret else quote(value)} {complaint}"
+            check = error.check
+            return self._violation(
+                slot, check.kind.code if check else Code.TYPE, check.name if check else None
+            )(at, message)
+
+        return explain
+
+    @staticmethod
+    def _violation(slot: Slot, code: Code, rule: str | None) -> Callable[[str | None, str], Violation]:
+        name = rule or (f"{slot.path}.{code}" if slot.path else code.value)
+        return lambda at, message: Violation(code, name, at, Severity.ERROR, message, slot.path)
