@@ -15,7 +15,6 @@ from prometheus_client.metrics_core import (
     Metric,
 )
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from gateway.contract.guarantees import Freshness, LandedBy
 from gateway.contract.model import Stream
@@ -97,7 +96,7 @@ class GuaranteeMetrics(Collector):
             "From event time to commit, for records without errors.",
             labels=names,
         )
-        buckets = [(floatToGoString(edge.total_seconds()), count) for edge, count in self._buckets.items()]
+        buckets = [(str(edge.total_seconds()), count) for edge, count in self._buckets.items()]
         lag.add_metric(values, [*buckets, ("+Inf", self._lag_count)], self._lag_sum)
         yield lag
 

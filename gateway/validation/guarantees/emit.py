@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from decimal import Decimal
+from contextlib import ExitStack, contextmanager, suppress
+from decimal import Decimal, InvalidOperation
 from math import ceil, floor
 
 from gateway.contract.guarantees import EventTimeLag, FailureCount, LandedBy, Quantile, Share
@@ -13,7 +13,7 @@ from gateway.durations import milliseconds
 from gateway.formats.shapes import DYNAMIC, MILLISECOND, NUMERIC, TEXTUAL, Kind
 from gateway.validation.field_rules import failure
 from gateway.validation.guarantees.conditions import band_edges
-from gateway.validation.guarantees.tally import cells, lag_fields, named_guarantees
+from gateway.validation.guarantees.tally import cells, lag_fields, named_guarantees, segment_label
 from gateway.validation.keyed.definitions import KeyDefinition
 from gateway.validation.keyed.rules import available, earlier_row, without_errors
 from gateway.validation.scope import Operand, Scope
@@ -153,6 +153,14 @@ def _comparable(operand: Operand | None) -> bool:
 
 
 def _as_held(operand: Operand, value: Scalar) -> object:
+    """A contract's value as the operand holds it. The keys of a YAML mapping all arrive as text."""
+    if operand.kind in TEXTUAL:
+        return segment_label(value)
+    if isinstance(value, str) and operand.kind is Kind.BOOLEAN:
+        return {"true": True, "false": False}.get(value.lower(), value)
+    if isinstance(value, str) and operand.kind in NUMERIC:
+        with suppress(InvalidOperation):
+            value = Decimal(value)
     if operand.kind is Kind.FLOAT and isinstance(value, Decimal | int):
         return to_float32(float(value)) if operand.slot.shape.bits == 32 else float(value)
     return value

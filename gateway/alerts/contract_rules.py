@@ -1,0 +1,165 @@
+"""The rules of one stream. Their alerts go to the contract's owner."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+
+from gateway.alerts.promql import Selection, number
+from gateway.alerts.rule_file import PAGE, TICKET, Alert, Group, Recording, RuleSettings
+from gateway.alerts.windows import WindowRules
+from gateway.contract import guarantees as kinds
+from gateway.contract.model import Contract, Stream
+from gateway.durations import format_duration
+from gateway.validation.guarantees.conditions import LEAST_RECORDS, Condition, Promise, percentage, promises
+from gateway.validation.keyed.rules import needs_memory
+
+_HOUR = timedelta(hours=1)
+# Times the allowed rate, over a long window that shows it matters and a short one that shows it lasts.
+_BURN_RATES = ((Decimal("14.4"), _HOUR, timedelta(minutes=5)), (Decimal(6), 6 * _HOUR, timedelta(minutes=30)))
+_HIGHEST_THRESHOLD = Decimal("0.5")
+_NOTICE = timedelta(days=30)
+
+_ALERT_NAMES: dict[type[kinds.Guarantee], str] = {
+    kinds.Freshness: "ContractStale",
+    kinds.Silence: "ContractSilent",
+    kinds.LandedBy: "ContractNotLanded",
+    kinds.FailureCount: "ContractQuality",
+    kinds.RowCount: "ContractVolume",
+    kinds.Volume: "ContractVolume",
+    kinds.Quantile: "ContractQuantileDrift",
+    kinds.Share: "ContractShareDrift",
+    kinds.EventTimeLag: "ContractEventTimeDrift",
+}
+
+
+def contract_group(contract: Contract, stream: Stream, settings: RuleSettings) -> Group:
+    identity = {"contract": contract.id, "topic": stream.topic}
+    series = Selection({**settings.match, **identity})
+    windows = WindowRules(series, promises(stream), settings.interval)
+    rules: list[Recording | Alert] = [*windows.recordings()]
+    for promise in windows.promises:
+        if isinstance(promise.guarantee, kinds.ErrorRate):
+            rules += _violation_rate(windows, stream, promise.name, promise.guarantee)
+        else:
+            rules += [_broken(windows, stream, promise, condition) for condition in promise.conditions]
+    rules += _error_budget(windows, contract, stream)
+    rules += _stream_alerts(series, stream)
+    rules += _lifetime_alerts(series, contract, stream)
+    routing = {"owner": contract.owner or "unowned"} | (
+        {"contact": contract.contact} if contract.contact else {}
+    )
+    return Group(f"contract/{contract.id}/{stream.topic}", rules, identity | routing)
+
+
+def _broken(windows: WindowRules, stream: Stream, promise: Promise, condition: Condition) -> Alert:
+    guarantee, labels = promise.guarantee, {"guarantee": promise.name, "measure": condition.measure}
+    value, broken = (
+        windows.series.recorded(name, **labels) for name in ("guarantee_value", "guarantee_broken")
+    )
+    window = format_duration(promise.window)
+    summary = f"{stream.topic}: over {window}, {condition.subject} must be {condition.requirement}."
+    reading = "It is {{ $value | " + ("humanizePercentage" if condition.out_of else "humanize") + " }}"
+    reading += (
+        " for {{ $labels.segment }}." if isinstance(guarantee, kinds.Quantile) and guarantee.by else "."
+    )
+    wait = 5
+    # These two have done their waiting by the time that they are broken.
+    if isinstance(guarantee, kinds.Silence):
+        summary, reading, wait = f"{stream.topic}: no record has come for {window}.", "", 0
+    elif isinstance(guarantee, kinds.LandedBy):
+        summary = f"{stream.topic}: today's records were due by {guarantee.deadline:%H:%M} UTC."
+        reading, wait = "", 0
+    name, severity = _ALERT_NAMES[type(guarantee)], PAGE if guarantee.blocks else TICKET
+    return Alert(name, f"{value}\nand {broken} == 1", severity, summary, reading, wait, labels)
+
+
+def _violation_rate(
+    windows: WindowRules, stream: Stream, name: str, rate: kinds.ErrorRate
+) -> Iterator[Recording | Alert]:
+    series, burning = windows.series, []
+    records, failing = series.metric("records_total"), series.metric("failing_records_total")
+    for factor, long, short in _BURN_RATES:
+        threshold = number(max(rate.limit, min(rate.limit * factor, _HIGHEST_THRESHOLD)))
+        terms = []
+        for window in (long, short):
+            span, labels = windows.measurable(window), {"window": format_duration(window)}
+            ratio = f"{series.count(failing, span)}\n/ ({series.count(records, span)} > 0)"
+            yield Recording("violation_ratio", ratio, labels)
+            terms.append(f"{series.by('max', series.recorded('violation_ratio', **labels))} > {threshold}")
+        terms.append(f"{series.count(records, windows.measurable(long))} >= {LEAST_RECORDS}")
+        if long > _HOUR:  # Or a gateway's first minutes would pass for six hours.
+            terms.append(series.by("group", f"{records} offset {format_duration(long)}"))
+        burning.append("(" + "\nand ".join(terms) + ")")
+    yield Alert(
+        "ContractViolationRate",
+        "\nor ".join(burning),
+        PAGE if rate.blocks else TICKET,
+        f"{stream.topic}: far more records break the contract than the {percentage(rate.limit)} it allows.",
+        "The share is {{ $value | humanizePercentage }}.",
+        wait=2,
+        labels={"guarantee": name},
+    )
+
+
+def _error_budget(windows: WindowRules, contract: Contract, stream: Stream) -> Iterator[Recording | Alert]:
+    """An hour is missed if a guarantee is broken as it ends, or one with a shorter window was during it."""
+    series, policy = windows.series, contract.change_policy
+    counted = [promise for promise in windows.promises if promise.guarantee.blocks]
+    if not counted:
+        return
+    broken = series.among("guarantee", [each.name for each in counted]).recorded("guarantee_broken")
+    if brief := [each.name for each in counted if each.window < _HOUR]:
+        broken = (
+            f"max_over_time({series.among('guarantee', brief).recorded('guarantee_broken')}[1h])\nor {broken}"
+        )
+    yield Recording("hour_missed", series.by("max", broken))
+
+    period = format_duration(max(policy.budget_window, _HOUR))
+    hours = f"{series.recorded('hour_missed')}[{period}:1h]"
+    yield Recording("missed_hours", f"sum_over_time({hours})")
+    # Hours that were not judged count as met, so that a young history cannot exhaust the budget.
+    total, objective = max(policy.budget_window // _HOUR, 1), percentage(policy.budget_objective)
+    yield Recording("hours_met_ratio", f"clamp_min(1 - {series.recorded('missed_hours')} / {total}, 0)")
+    yield Alert(
+        "ContractErrorBudgetSpent",
+        f"{series.recorded('missed_hours')} > {number((1 - policy.budget_objective) * total)}",
+        TICKET,
+        f"{stream.topic}: under {objective} of the hours in {period} met every guarantee.",
+        "{{ $value | humanize }} were missed.",
+    )
+
+
+def _stream_alerts(series: Selection, stream: Stream) -> Iterator[Alert]:
+    if stream.halt_above is not None:
+        halted = series.by("max", series.metric("paused", cause="halted"))
+        summary = (
+            f"{stream.topic}: halted, as over {percentage(stream.halt_above)} of its records had errors."
+        )
+        yield Alert("ContractHalted", f"{halted} == 1", PAGE, summary)
+    if needs_memory(stream):
+        summary = f"{stream.topic}: one key arrives in several partitions, so duplicates can pass."
+        yield Alert(
+            "ContractKeySpread", f"{series.by('max', series.metric('key_spread'))} == 1", TICKET, summary
+        )
+
+
+def _lifetime_alerts(series: Selection, contract: Contract, stream: Stream) -> Iterator[Alert]:
+    if contract.retention is not None and contract.servers:
+        actual = series.by("min", series.metric("topic_retention_seconds"))
+        yield Alert(
+            "ContractRetentionShort",
+            f"{actual} < {number(contract.retention.total_seconds())}",
+            TICKET,
+            f"{stream.topic}: the contract promises to keep records for {format_duration(contract.retention)}.",
+            "The topic keeps them for {{ $value | humanizeDuration }}.",
+        )
+    if end := contract.end_of_support:
+        notice = max(contract.change_policy.deprecation_window or _NOTICE, _NOTICE)
+        yield Alert(
+            "ContractEndOfSupport",
+            f"vector({int(end.timestamp())} - time()) < {int(notice.total_seconds())}",
+            TICKET,
+            f"{stream.topic}: support for this version of the contract ends on {end:%Y-%m-%d}.",
+        )

@@ -1,0 +1,93 @@
+"""Pieces of PromQL. Text from a contract enters a query only through `string`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from decimal import Decimal
+
+from gateway.contract.terms import Threshold
+from gateway.durations import format_duration
+
+STREAM_LABELS = ("contract", "topic", "mode")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The series that some rules are about, and the labels that tell one stream from another in them."""
+
+    equal: Mapping[str, str] = field(default_factory=dict)
+    others: tuple[str, ...] = ()
+    """Matchers other than equality, written out."""
+
+    def where(self, **labels: str) -> Selection:
+        return replace(self, equal={**self.equal, **labels})
+
+    def without(self, label: str, value: str) -> Selection:
+        return replace(self, others=(*self.others, f"{label}!={string(value)}"))
+
+    def among(self, label: str, values: Iterable[str]) -> Selection:
+        literals = ("".join(f"\\{c}" if c in r"\.+*?()|[]{}^$" else c for c in value) for value in values)
+        return replace(self, others=(*self.others, f"{label}=~{string('|'.join(literals))}"))
+
+    def metric(self, name: str, **labels: str) -> str:
+        """A series that the gateway exports."""
+        return self._selector(f"contract_gateway_{name}", labels)
+
+    def recorded(self, name: str, **labels: str) -> str:
+        """A series that a recording rule makes."""
+        return self._selector(recorded_name(name), labels)
+
+    def by(self, operator: str, expression: str, *more: str) -> str:
+        """Aggregate over partitions and replicas."""
+        return f"{operator} by ({self.labels(*more)}) ({expression})"
+
+    def labels(self, *more: str) -> str:
+        return ", ".join(dict.fromkeys((*STREAM_LABELS, *self.equal, *more)))
+
+    def count(self, selector: str, window: timedelta, *more: str) -> str:
+        """Rounded, since `increase` extrapolates and a count right on its threshold must not break it."""
+        return f"round({self.by('sum', f'increase({selector}[{format_duration(window)}])', *more)})"
+
+    def _selector(self, name: str, labels: Mapping[str, str]) -> str:
+        matchers = [f"{label}={string(value)}" for label, value in {**self.equal, **labels}.items()]
+        inside = ", ".join((*matchers, *self.others))
+        return f"{name}{{{inside}}}" if inside else name
+
+
+def recorded_name(name: str) -> str:
+    return f"contract_gateway:{name}"
+
+
+def string(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    # Prometheus takes a literal U+FFFD for broken UTF-8.
+    return (
+        '"' + "".join(c if c.isprintable() and c != "\ufffd" else f"\\U{ord(c):08x}" for c in escaped) + '"'
+    )
+
+
+def number(value: Decimal | float) -> str:
+    return f"{Decimal(str(value)).normalize():f}"
+
+
+def breach(value: str, threshold: Threshold) -> str:
+    """1 where `value` does not meet the threshold, and 0 where it does."""
+    outside = []
+    if threshold.low is not None:
+        outside.append(f"({value} {'<' if threshold.includes_low else '<='} bool {number(threshold.low)})")
+    if threshold.high is not None:
+        outside.append(f"({value} {'>' if threshold.includes_high else '>='} bool {number(threshold.high)})")
+    sides = "\n+ ".join(outside) or f"(0 * {value})"
+    if len(outside) == 1 and not threshold.negated:
+        return sides
+    return f"(({sides}) {'==' if threshold.negated else '>'} bool 0)"
+
+
+def behind(series: Selection, allowance: timedelta, interval: timedelta) -> str:
+    """The lag of each stream that has more waiting than it gets through in `allowance`."""
+    # A transaction's marker can leave a partition one short of its end for good.
+    lag = series.by("sum", f"{series.metric('consumer_lag_records')} > 1")
+    speed = series.by("sum", f"rate({series.metric('records_total')}[{format_duration(4 * interval)}])")
+    return f"{lag}\n> {number(allowance.total_seconds())} * {speed}"
