@@ -1,0 +1,115 @@
+"""Questions to the cluster about its topics, and making them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewTopic
+
+from gateway.errors import UsageError
+from gateway.kafka.failures import BrokerError, failure
+from gateway.kafka.settings import KafkaSettings
+from gateway.kafka.topics import TopicConfig, TopicSpec
+
+TIMEOUT = 15.0
+_OPTIONAL_TIMEOUT = 5.0
+
+
+def partition_count(client: Any, topic: str, timeout: float = TIMEOUT) -> int | None:
+    """As any kind of client sees it now. None where there is no such topic; raises KafkaException."""
+    found = client.list_topics(topic, timeout=timeout).topics[topic]
+    if found.error is None:
+        return len(found.partitions)
+    if found.error.code() in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC):
+        return None
+    raise KafkaException(found.error)
+
+
+class Admin:
+    """Connects when it is made, so that a wrong address or password is told first and plainly."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._last_error: KafkaError | None = None
+        self._configs_time_out = False
+        self.client = settings.client(AdminClient, required={"error_cb": self._note_error})
+        self.is_mock = self._connect().startswith("mockCluster")
+        """librdkafka's mock cluster, which lets most administration time out and enforces no transaction."""
+
+    def partitions(self, topic: str) -> int | None:
+        """None where there is no such topic."""
+        try:
+            return partition_count(self.client, topic)
+        except KafkaException as error:
+            raise failure(self._settings, error, f"describe the topic {topic}") from None
+
+    def config(self, topic: str) -> TopicConfig | None:
+        """None where the cluster will not tell: the least ACLs do not allow the question."""
+        if self.is_mock or self._configs_time_out:
+            return None
+        resource = ConfigResource("topic", topic)
+        try:
+            entries = self.client.describe_configs([resource], request_timeout=_OPTIONAL_TIMEOUT)[resource]
+            values = {name: entry.value for name, entry in entries.result().items()}
+        except KafkaException as error:
+            self._configs_time_out = error.args[0].code() == KafkaError._TIMED_OUT
+            return None
+        return TopicConfig({name: value for name, value in values.items() if value is not None})
+
+    def members(self, group: str) -> int | None:
+        """How many consumers a group has now. None where the cluster will not tell."""
+        if self.is_mock:
+            return None
+        try:
+            described = self.client.describe_consumer_groups([group], request_timeout=_OPTIONAL_TIMEOUT)
+            return len(described[group].result().members)
+        except KafkaException:
+            return None
+
+    def create(self, topics: Sequence[TopicSpec]) -> None:
+        """With the cluster's own replication factor. Returns once they can be seen."""
+        for topic in topics:
+            try:
+                self._request(topic)
+            except KafkaException as error:
+                # Another replica may have been quicker.
+                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise failure(self._settings, error, f"create the topic {topic.name}") from None
+        deadline = time.monotonic() + TIMEOUT
+        for topic in topics:
+            while not self.partitions(topic.name):
+                if time.monotonic() > deadline:
+                    raise BrokerError(f"the topic {topic.name} was created but has not appeared; try again")
+                time.sleep(0.05)
+
+    def _request(self, topic: TopicSpec) -> None:
+        if self.is_mock:
+            first_user = self._settings.client(Producer, required={"allow.auto.create.topics": True})
+            first_user.list_topics(topic.name, timeout=TIMEOUT)
+        else:
+            wanted = NewTopic(topic.name, topic.partitions, config=dict(topic.config))
+            self.client.create_topics([wanted], request_timeout=TIMEOUT)[topic.name].result()
+
+    def _connect(self) -> str:
+        deadline = time.monotonic() + TIMEOUT
+        address = self._settings.bootstrap_servers
+        while time.monotonic() < deadline:
+            try:
+                return str(self.client.list_topics("__consumer_offsets", timeout=2).cluster_id)
+            except KafkaException:
+                self.client.poll(0)
+            if self._last_error and self._last_error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
+                problem = self._settings.describe(self._last_error)
+                raise UsageError(f"cannot log in to Kafka at {address}: {problem}; check sasl.* and ssl.*")
+        problem = self._settings.describe(self._last_error) if self._last_error else "no answer"
+        raise BrokerError(
+            f"cannot reach Kafka at {address}: {problem}; check --bootstrap-servers and security.protocol"
+        )
+
+    def _note_error(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._last_error = error

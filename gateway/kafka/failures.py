@@ -1,0 +1,67 @@
+"""What can go wrong with Kafka, sorted by what the caller should do about it."""
+
+from __future__ import annotations
+
+from confluent_kafka import KafkaError, KafkaException
+
+from gateway.errors import GatewayError, OutageError, UsageError
+from gateway.kafka.settings import KafkaSettings
+
+
+class BrokerError(OutageError):
+    """The cluster cannot be asked now. Nothing was committed."""
+
+
+class OutputError(OutageError):
+    """A topic cannot be written now. Nothing was committed."""
+
+
+class UnknownOutcomeError(BrokerError):
+    """A transaction may or may not have been committed. Only the group's offsets can tell."""
+
+
+class RebalanceError(GatewayError):
+    """The group changed under a batch, so nothing was committed."""
+
+
+class RefusedError(GatewayError):
+    """These records will never be accepted as they are. Nothing was committed."""
+
+    def __init__(self, message: str, *, too_large: bool) -> None:
+        super().__init__(message)
+        self.too_large = too_large
+
+
+class OffsetsLostError(GatewayError):
+    """A partition no longer holds the offset that is to be read next."""
+
+    def __init__(self, partition: int, *, truncated: bool) -> None:
+        super().__init__(f"partition {partition} no longer holds the next offset")
+        self.partition = partition
+        self.truncated = truncated
+        """A new leader has other records than the old one had at offsets that were read."""
+
+
+def is_denial(error: KafkaError) -> bool:
+    return error.name().endswith("AUTHORIZATION_FAILED")
+
+
+def is_rebalance(error: KafkaError) -> bool:
+    return error.name() in {
+        "ILLEGAL_GENERATION",
+        "UNKNOWN_MEMBER_ID",
+        "REBALANCE_IN_PROGRESS",
+        "STALE_MEMBER_EPOCH",
+        "FENCED_MEMBER_EPOCH",
+        "_ASSIGNMENT_LOST",
+    }
+
+
+def failure(settings: KafkaSettings, exception: KafkaException, action: str) -> UsageError | BrokerError:
+    """Our error for the client's, where `action` completes "cannot ..."."""
+    error: KafkaError = exception.args[0]
+    message = f"cannot {action}: {settings.describe(error)}"
+    if is_denial(error):
+        return UsageError(f"{message}; `gateway provision` prints the ACLs that are needed")
+    mistakes = {"TOPIC_EXCEPTION", "POLICY_VIOLATION", "INVALID_CONFIG", "INVALID_TRANSACTION_TIMEOUT"}
+    return UsageError(message) if error.name() in mistakes else BrokerError(message)

@@ -1,0 +1,225 @@
+"""Reading a topic without joining a group or committing anything."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator, Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple, Self, cast
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from gateway.errors import UsageError
+from gateway.headers import Header
+from gateway.kafka.admin import TIMEOUT, Admin
+from gateway.kafka.failures import BrokerError, failure, is_denial
+from gateway.kafka.settings import KafkaSettings
+
+# The client insists on a group's name, though it never joins it.
+_UNJOINED_GROUP = "gateway.reader"
+_STALL_SECONDS = 60
+
+
+def fetch_tuning(settings: KafkaSettings) -> dict[str, int]:
+    """Quick to refill, and far smaller than the client's 64 MB queue and 50 MB fetches."""
+    largest = settings.properties.get("message.max.bytes", "")
+    return {
+        "fetch.queue.backoff.ms": 10,
+        "fetch.wait.max.ms": 100,
+        "fetch.max.bytes": max(2 * 1024 * 1024, int(largest) if largest.isdecimal() else 0),
+        "queued.max.messages.kbytes": 8 * 1024,
+        "queued.min.messages": 20_000,
+    }
+
+
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    timestamp: int | None
+    key: bytes | None
+    value: bytes | None
+    headers: list[Header] | None
+    headers_unreadable: bool = False
+    """A header's name is not UTF-8, so the client gives none of them."""
+
+
+class TopicReader:
+    """One topic's offsets and committed records. Raises UsageError or OutageError."""
+
+    def __init__(
+        self, settings: KafkaSettings, topic: str, group: str = _UNJOINED_GROUP, *, committed: bool = True
+    ) -> None:
+        self._settings = settings
+        self._topic = topic
+        self._group = group
+        required = {
+            "group.id": group,
+            "enable.auto.commit": False,
+            "enable.partition.eof": True,
+            "auto.offset.reset": "earliest",
+            "isolation.level": "read_committed" if committed else "read_uncommitted",
+        }
+        # A static member's id would make the broker take us for that member.
+        shared = {name: value for name, value in settings.properties.items() if name != "group.instance.id"}
+        self._consumer = KafkaSettings(shared).client(Consumer, fetch_tuning(settings), required)
+        self._ends: dict[int, float] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def first_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
+        return {partition: self._watermarks(partition)[0] for partition in partitions}
+
+    def end_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
+        return {partition: self._watermarks(partition)[1] for partition in partitions}
+
+    def offsets_at(self, moment: datetime, partitions: Iterable[int]) -> dict[int, int]:
+        """The first offset at or after `moment`, else the end."""
+        # The ends come first, or a record that arrived between the two questions would be passed over.
+        ends = self.end_offsets(partitions)
+        asked = self._positions(dict.fromkeys(ends, max(0, _milliseconds(moment))))
+        try:
+            found = self._consumer.offsets_for_times(asked, TIMEOUT)
+            return ends | offsets_of(found)
+        except KafkaException as error:
+            raise failure(self._settings, error, f"find a time in {self._topic}") from None
+
+    def group_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
+        """Of those partitions for which the group has one. Waits for transactions that hold some."""
+        asked = [TopicPartition(self._topic, partition) for partition in partitions]
+        try:
+            return offsets_of(self._consumer.committed(asked, 4 * TIMEOUT))
+        except KafkaException as error:
+            raise failure(self._settings, error, f"read the offsets of the group {self._group}") from None
+
+    def seed_group(self, offsets: Mapping[int, int]) -> bool:
+        """Give the group its first offsets. False where it has members, which have done so already."""
+        try:
+            offsets_of(self._consumer.commit(offsets=self._positions(offsets), asynchronous=False))
+        except KafkaException as error:
+            if error.args[0].code() in (KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS):
+                return False
+            raise failure(self._settings, error, f"set the offsets of the group {self._group}") from None
+        return True
+
+    def begin(self, starts: Mapping[int, int], ends: Mapping[int, float]) -> None:
+        self._ends = {
+            partition: ends[partition] for partition in starts if ends[partition] > starts[partition]
+        }
+        self._consumer.assign(self._positions({partition: starts[partition] for partition in self._ends}))
+
+    @property
+    def finished(self) -> bool:
+        return not self._ends
+
+    def poll(self, count: int = 1000, timeout: float = 0.05) -> list[Record]:
+        """The next records between the offsets given to `begin`."""
+        records = []
+        for message in self._consumer.consume(count, timeout):
+            error = message.error()
+            if error is not None and error.code() != KafkaError._PARTITION_EOF:
+                if is_denial(error) and error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    raise failure(self._settings, KafkaException(error), f"read {self._topic}")
+                continue
+            partition, offset = cast(int, message.partition()), cast(int, message.offset())
+            end = self._ends.get(partition)
+            if end is None:
+                continue
+            if error is None and offset < end:
+                records.append(_record(message, partition, offset))
+            # After a transaction the last offset is a marker, which only the end-of-partition event passes.
+            if offset + (error is None) >= end:
+                del self._ends[partition]
+                self._consumer.pause([TopicPartition(self._topic, partition)])
+        return records
+
+    def rest(self, *, patient: bool = False) -> Generator[Record, None, None]:
+        """All that `poll` has still to give. Unless `patient`, a long silence is an outage."""
+        heard = time.monotonic()
+        while not self.finished:
+            if records := self.poll():
+                yield from records
+                heard = time.monotonic()
+            elif not patient and time.monotonic() - heard > _STALL_SECONDS:
+                raise BrokerError(f"Kafka sent nothing of {self._topic} for {_STALL_SECONDS} s")
+
+    def _watermarks(self, partition: int) -> tuple[int, int]:
+        deadline = time.monotonic() + TIMEOUT
+        while True:
+            try:
+                return self._consumer.get_watermark_offsets(TopicPartition(self._topic, partition), TIMEOUT)
+            except KafkaException as error:
+                # A new topic has no leader for a moment.
+                if is_denial(error.args[0]) or time.monotonic() > deadline:
+                    raise failure(self._settings, error, f"read the offsets of {self._topic}") from None
+                time.sleep(0.1)
+
+    def _positions(self, offsets: Mapping[int, int]) -> list[TopicPartition]:
+        return [TopicPartition(self._topic, partition, offset) for partition, offset in offsets.items()]
+
+
+def read_topic(
+    settings: KafkaSettings,
+    topic: str,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    follow: bool = False,
+    *,
+    offsets: Mapping[int, int] | None = None,
+) -> Generator[Record, None, None]:
+    """Committed records with `since <= timestamp < until`, up to the end seen at start unless `follow`.
+
+    With `offsets`, only those partitions are read, each from that offset.
+    """
+    admin = Admin(settings)
+    count = admin.partitions(topic)
+    if count is None:
+        raise UsageError(f"the topic {topic} does not exist on {settings.bootstrap_servers}")
+    partitions = range(count) if offsets is None else list(offsets)
+    if absent := [partition for partition in partitions if not 0 <= partition < count]:
+        raise UsageError(f"{topic} has no partition {absent[0]}; its partitions are 0 to {count - 1}")
+    with TopicReader(settings, topic) as reader:
+        ends: Mapping[int, float] = (
+            dict.fromkeys(partitions, float("inf")) if follow else reader.end_offsets(partitions)
+        )
+        if offsets is None:
+            offsets = dict.fromkeys(partitions, OFFSET_BEGINNING)
+            # The mock cluster finds no time. There, as where timestamps are out of order, the filter decides.
+            if since and not admin.is_mock:
+                offsets = reader.offsets_at(since, partitions)
+        reader.begin(offsets, ends)
+        low = _milliseconds(since) if since else float("-inf")
+        high = _milliseconds(until) if until else float("inf")
+        for record in reader.rest(patient=follow):
+            if record.offset >= offsets[record.partition] and low <= (record.timestamp or 0) < high:
+                yield record
+
+
+def offsets_of(answer: Iterable[TopicPartition]) -> dict[int, int]:
+    """The offsets in a broker's answer. Raises KafkaException if it failed for any partition."""
+    offsets = {}
+    for position in answer:
+        if position.error is not None:
+            raise KafkaException(position.error)
+        if position.offset >= 0:
+            offsets[position.partition] = position.offset
+    return offsets
+
+
+def _record(message: Message, partition: int, offset: int) -> Record:
+    timestamp = message.timestamp()[1]
+    record = partition, offset, timestamp if timestamp >= 0 else None, message.key(), message.value()
+    try:
+        return Record(*record, cast("list[Header] | None", message.headers()))
+    except (UnicodeDecodeError, SystemError):
+        return Record(*record, None, headers_unreadable=True)
+
+
+def _milliseconds(moment: datetime) -> int:
+    return round(moment.timestamp() * 1000)
