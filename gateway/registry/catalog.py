@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from uuid import UUID
 
-from gateway.errors import OutageError
+from gateway.errors import OutageError, SchemaError
 from gateway.formats.framing import SchemaId
 from gateway.formats.source import SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
@@ -61,6 +61,7 @@ class Catalog:
             self._ask_about(schema_id)
         if (version := self._members.get(schema_id)) is None:
             return self._foreign.get(schema_id) or self._unknown(schema_id)
+        _require_readable(version)
         source = self._sources[schema_id] = self._client.source(version, version.label)
         return source
 
@@ -171,6 +172,15 @@ class Catalog:
         return (
             f"the registry at {self._client.url} shows no subject {quoted(subject, 200)}; register the "
             "producer's schema there, or check the URL, the credentials and the contract's `subjects`"
+        )
+
+
+def _require_readable(version: Version) -> None:
+    """Judging ciphertext would dead-letter every good record as malformed."""
+    if version.rule_set and any(rule.type == "ENCRYPT_PAYLOAD" for rule in version.rule_set.active):
+        raise SchemaError(
+            f"{version.label} has an ENCRYPT_PAYLOAD rule, so its records cannot be checked; "
+            "encrypt single fields instead"
         )
 
 

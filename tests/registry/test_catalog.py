@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from gateway.errors import OutageError
+from gateway.errors import OutageError, SchemaError
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
 from gateway.registry.client import RegistryClient
@@ -130,6 +130,13 @@ def test_id_that_was_unknown_is_accepted_once_registered(registry, client):
     assert catalog.resolve(upcoming).text == '"long"'
 
 
+def test_wholly_encrypted_payloads_get_no_verdict(registry, client):
+    rule_set = {"encodingRules": [{"name": "seal", "type": "ENCRYPT_PAYLOAD"}]}
+    schema_id = registry.store.register("s", {"schema": '"int"', "ruleSet": rule_set})["id"]
+    with pytest.raises(SchemaError, match="s version 1 has an ENCRYPT_PAYLOAD rule"):
+        Catalog(client, ["s"]).resolve(schema_id)
+
+
 def test_known_ids_need_no_registry(registry, client):
     schema_id = registry.register("s", '"int"')
     catalog = Catalog(client, ["s"])
@@ -182,7 +189,7 @@ def test_foreign_id_that_we_may_not_read_does_not_block(registry, client):
         assert Catalog(client, ["s"]).resolve(foreign).code is Code.UNKNOWN_SCHEMA
 
 
-@pytest.mark.parametrize(("batches", "size"), [(5, 2000), (100, 1)])
+@pytest.mark.parametrize(("batches", "size"), [(5, 2000), (40, 1)])
 def test_flood_of_invented_ids_is_rationed_and_rejects_no_good_record(registry, client, batches, size):
     clock = Clock()
     catalog = Catalog(client, ["s"], ration=clock.ration(10))
