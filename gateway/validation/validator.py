@@ -93,7 +93,7 @@ class Validator:
         try:
             judge(value, start, found, key, headers, timestamp, offset, replayed, memory, tally)
         except _FAULTS as fault:
-            found.append(self._fault(fault))
+            found.append(self.violation_for(fault))
         return found if not found or len(found) <= self._most else self._trimmed(found)
 
     def check_payload(
@@ -109,7 +109,7 @@ class Validator:
         try:
             judge(payload, 0, found, None, None, None, offset, False, memory, tally)
         except _FAULTS as fault:
-            found.append(self._fault(fault))
+            found.append(self.violation_for(fault))
         return self._trimmed(found)
 
     def check_plain(
@@ -139,7 +139,7 @@ class Validator:
             by_schema = len(found)
             self._plain.judge(document, 0, found, key, headers, timestamp, offset, replayed, memory, tally)
         except _FAULTS as fault:
-            found.append(self._fault(fault))
+            found.append(self.violation_for(fault))
         # Where schema and contract object to the same thing, the contract's words are the better ones.
         said = {(violation.code, violation.field) for violation in found[by_schema:]}
         only_by_schema = [each for each in found[:by_schema] if (each.code, each.field) not in said]
@@ -178,10 +178,10 @@ class Validator:
             if not isinstance(judge, Violation):
                 judge(key, start, found, None, None, None, 0, False, None, None)
         except _FAULTS as fault:
-            found.append(self._fault(fault))
+            found.append(self.violation_for(fault))
         return [_about_key(violation) for violation in found]
 
-    def _fault(self, fault: Exception) -> Violation:
+    def violation_for(self, fault: Exception) -> Violation:
         if isinstance(fault, MalformedError):
             return Violation.of_record(Code.MALFORMED, str(fault))
         past = fault if isinstance(fault, LimitError) else LimitError.past(self.limits, "nesting")

@@ -1,0 +1,132 @@
+"""`gateway validate`: the gateway's checks, on files."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gateway.authoring.lint import require_enforceable
+from gateway.cli.app import FINDINGS_STATUS
+from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
+from gateway.contract.loading import load_contracts
+from gateway.validation.file_checks import FileCheck
+from gateway.validation.files import FileKind, open_file, read_entries
+from gateway.validation.guarantees.verdicts import Outcome, Status, judge_contract
+from gateway.validation.validator import Validator
+from gateway.violations import Severity, Violation, first_error
+from gateway.wording import counted, printable
+
+
+class Form(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+@dataclass
+class _Summary:
+    records: int = 0
+    rejected: int = 0
+    warned: int = 0
+    guarantees: list[tuple[str | None, Outcome]] = field(default_factory=list)
+    """Each with its file, or None where it is about the contract."""
+
+    @property
+    def failed(self) -> bool:
+        broken = (each for _, each in self.guarantees if each.status is Status.BROKEN)
+        return self.rejected > 0 or any(each.severity is Severity.ERROR for each in broken)
+
+
+def command(
+    contract_path: ContractArgument,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Files of records; - is standard input.")
+    ],
+    stream_name: StreamOption = None,
+    form: Annotated[Form, typer.Option("--format", help="json writes one object a line.")] = Form.TEXT,
+    kind: Annotated[
+        FileKind | None,
+        typer.Option("--input", help="What the files are, where that is not plain from them."),
+    ] = None,
+    maxima: MaxOption = None,
+) -> None:
+    """Check records as the gateway would, with no broker or registry.
+
+    A file is JSON Lines, a JSON array, an Avro container file or length-delimited Protobuf.
+    Exits 100 if a record would be dead-lettered or a guarantee is broken.
+    """
+    limits = read_limits(maxima)
+    contract, stream = pick_stream(load_contracts([contract_path], limits), stream_name)
+    for finding in require_enforceable(contract, limits):
+        print(printable(f"note: {finding.place}: {finding.message}"), file=sys.stderr)
+    validator = Validator(stream, limits=limits)
+    summary = _Summary()
+    for path in files:
+        _check_file(path, kind, validator, form, summary)
+    summary.guarantees += ((None, each) for each in judge_contract(contract, datetime.now(UTC)))
+    (_print_json_summary if form is Form.JSON else _print_summary)(summary)
+    if summary.failed:
+        raise typer.Exit(FINDINGS_STATUS)
+
+
+def _check_file(
+    path: Path, kind: FileKind | None, validator: Validator, form: Form, summary: _Summary
+) -> None:
+    check = FileCheck(validator)
+    with nullcontext(sys.stdin.buffer) if str(path) == "-" else open_file(path) as file:
+        for entry in read_entries(file, path, validator, kind):
+            if violations := check.check(entry):
+                _print_record(path, check.records, entry.line, violations, form)
+    if not check.records:
+        print(printable(f"note: {path} holds no records"), file=sys.stderr)
+    summary.records += check.records
+    summary.rejected += check.rejected
+    summary.warned += check.warned
+    summary.guarantees += ((str(path), each) for each in check.guarantees())
+
+
+def _print_record(
+    path: Path, number: int, line: int | None, violations: Sequence[Violation], form: Form
+) -> None:
+    if form is Form.JSON:
+        listed = [violation.as_json() for violation in violations]
+        print(json.dumps({"file": str(path), "record": number, "line": line, "violations": listed}))
+        return
+    verdict = "is rejected" if first_error(violations) else "passes with warnings"
+    print(printable(f"{path}{f':{line}' if line else ''}: record {number} {verdict}"))
+    for violation in violations:
+        named = violation.rule not in (violation.code, f"{violation.declared_field}.{violation.code}")
+        print(printable(f"  {violation.severity}: {violation}{f' [{violation.rule}]' if named else ''}"))
+
+
+def _print_json_summary(summary: _Summary) -> None:
+    guarantees = [{"file": file, **asdict(outcome)} for file, outcome in summary.guarantees]
+    counts = {"records": summary.records, "rejected": summary.rejected, "warned": summary.warned}
+    print(json.dumps({"summary": {**counts, "guarantees": guarantees}}))
+
+
+def _print_summary(summary: _Summary) -> None:
+    skipped: dict[str, None] = {}
+    for file, outcome in summary.guarantees:
+        if outcome.status is Status.SKIPPED:
+            skipped[outcome.name] = None
+        elif outcome.status is Status.BROKEN:
+            where = f"{file}: " if file else ""
+            print(
+                printable(f"{where}{outcome.severity}: guarantee {outcome.name} is broken: {outcome.message}")
+            )
+    if skipped:
+        print(printable(f"Guarantees not judged, for want of records or a clock: {', '.join(skipped)}"))
+    held = sum(outcome.status is Status.HELD for _, outcome in summary.guarantees)
+    kept = f"; {counted(held, 'guarantee')} held" if held else ""
+    print(
+        f"{counted(summary.records, 'record')}: {summary.rejected:,} rejected, {summary.warned:,} warned{kept}"
+    )

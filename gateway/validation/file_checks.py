@@ -1,0 +1,60 @@
+"""Judging a file as if it were one partition and one window."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.parsing import parse_json
+from gateway.formats.source import Format
+from gateway.validation.files import Entry
+from gateway.validation.guarantees.tally import Tally
+from gateway.validation.guarantees.verdicts import Outcome, judge_file
+from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.validator import Validator
+from gateway.violations import Violation, first_error
+
+# Enough for tens of millions of keys.
+_KEY_BYTES = 8 * 1024**3
+_PACK_EVERY = 5000
+
+
+class FileCheck:
+    def __init__(self, validator: Validator) -> None:
+        stream = validator.stream
+        self._validator = validator
+        self._judge_for = cache(validator.judge_for)
+        self._memory = KeyMemory(stream, MemoryBudget(_KEY_BYTES)) if needs_memory(stream) else None
+        self._tally = Tally(stream)
+        self.records = self.rejected = self.warned = 0
+
+    def check(self, entry: Entry) -> Sequence[Violation]:
+        self.records += 1
+        violations = self._judge(entry)
+        if violations:
+            rejected = first_error(violations) is not None
+            self.rejected += rejected
+            self.warned += not rejected
+        if self.records % _PACK_EVERY == 0:
+            for times in self._tally.event_times:  # Only a running gateway has a use for them.
+                times.clear()
+            if self._memory:
+                self._memory.commit()
+        return violations
+
+    def guarantees(self) -> list[Outcome]:
+        return judge_file(self._validator.stream, self._tally, self.records, self.rejected)
+
+    def _judge(self, entry: Entry) -> Sequence[Violation]:
+        validator, memory, tally = self._validator, self._memory, self._tally
+        on_the_wire = validator.stream.format is Format.JSON and entry.payload.strip() != b"null"
+        if entry.writer or on_the_wire:
+            judge = self._judge_for(entry.writer or validator.schema)
+            return validator.check_payload(judge, entry.payload, self.records, memory, tally)
+        try:
+            document = parse_json(entry.payload, limits=validator.limits)
+        except (MalformedError, LimitError) as fault:
+            return [validator.violation_for(fault)]
+        return validator.check_plain(document, offset=self.records, memory=memory, tally=tally)

@@ -1,0 +1,174 @@
+"""The records in a file: JSON Lines, a JSON array, an Avro container or length-delimited Protobuf."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from gateway.errors import Place, UsageError
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.splitting import split_documents
+from gateway.formats.schemas import Schema, parse_schema
+from gateway.formats.source import Format, SchemaSource
+from gateway.textfiles import detect_encoding
+from gateway.validation.readers.avro import AvroReader
+from gateway.validation.readers.binary import Unbound
+from gateway.validation.scope import Scope
+from gateway.validation.validator import Validator
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(r"\s*(?:[\[{]|null)[^\x00-\x08\x0b\x0c\x0e-\x1f]*").fullmatch
+_HEAD = 4096
+
+
+class FileKind(StrEnum):
+    JSON = "json"
+    AVRO = "avro"
+    PROTOBUF = "protobuf"
+
+
+class Entry(NamedTuple):
+    payload: bytes
+    writer: Schema | None
+    """None where the payload is JSON text."""
+    line: int | None = None
+
+
+def open_file(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_entries(
+    file: IO[bytes], path: Path, validator: Validator, kind: FileKind | None = None
+) -> Iterator[Entry]:
+    """`path` names the file in errors. Without `kind`, its first bytes and its extension decide."""
+    head = file.read(_HEAD)
+    whole = io.BufferedReader(_Rewound(head, file))
+    kind = kind or _kind_of(head, path, validator.stream.format)
+    if kind is FileKind.AVRO:
+        return _avro_container(whole, path, validator)
+    if kind is FileKind.PROTOBUF:
+        return _delimited_protobuf(whole, path, validator)
+    lines = _utf8_lines(whole, detect_encoding(head), path)
+    return (Entry(document, None, line) for line, document in split_documents(lines, path))
+
+
+def _kind_of(head: bytes, path: Path, format: Format) -> FileKind:
+    if head.startswith(b"Obj\x01"):
+        return FileKind.AVRO
+    if head.startswith(b"\x1f\x8b\x08"):
+        raise UsageError("the file is compressed; pipe it through `gunzip -c` and name it as -", Place(path))
+    text = head.decode(detect_encoding(head), errors="replace")
+    if path.suffix.lower() in _JSON_SUFFIXES or not head.strip() or _JSON_START(text):
+        return FileKind.JSON
+    if format is Format.PROTOBUF:
+        return FileKind.PROTOBUF
+    if "{" in text and "\x00" not in text:
+        return FileKind.JSON
+    raise UsageError("the file is not JSON Lines, a JSON array or an Avro container file", Place(path))
+
+
+def _utf8_lines(file: IO[bytes], encoding: str, path: Path) -> Iterator[bytes]:
+    # Bytes that are not UTF-8 are carried through, to be the fault of the one record that has them.
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
+    try:
+        for line in io.TextIOWrapper(file, encoding, errors):
+            yield line.encode(errors=errors).removeprefix(codecs.BOM_UTF8)
+    except UnicodeError:
+        raise UsageError(f"the file is not valid {encoding.upper()}; save it as UTF-8", Place(path)) from None
+
+
+def _avro_container(file: IO[bytes], path: Path, validator: Validator) -> Iterator[Entry]:
+    blocks = _avro_blocks(file, path)
+    _, schema_text = next(blocks)
+    writer = parse_schema(SchemaSource(Format.AVRO, schema_text.decode(), str(path)))
+    end_of_record = _avro_skipper(writer, validator)
+    for count, data in blocks:
+        position = 0
+        for left in reversed(range(count)):
+            try:
+                end = end_of_record(data, position) if left else len(data)
+            except (MalformedError, LimitError, RecursionError):
+                yield Entry(data[position:], writer)
+                raise UsageError(f"{path}: the rest of the file cannot be read past that record") from None
+            yield Entry(data[position:end], writer)
+            position = end
+
+
+def _avro_blocks(file: IO[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
+    """First the writer's schema, then each block's record count and data."""
+    import fastavro
+
+    try:
+        reader = fastavro.block_reader(file)
+        yield 0, reader.metadata["avro.schema"].encode()
+        for block in reader:
+            yield block.num_records, block.bytes_.getvalue()
+    except Exception as error:  # fastavro and its codecs have no common exception.
+        raise UsageError(
+            f"{path}: not a readable Avro container file: {error or 'it is cut short'}"
+        ) from None
+
+
+def _avro_skipper(writer: Schema, validator: Validator) -> Callable[[bytes, int], int]:
+    scope = Scope(validator.stream, None, None, validator.limits)
+    scope.code.add("size = len(data)")
+    AvroReader(scope, scope.code).payload(writer.shape, Unbound.SKIP, to_the_end=False)
+    scope.code.add("return p")
+    return scope.code.define("end_of_record", "data, p")
+
+
+def _delimited_protobuf(file: io.BufferedReader, path: Path, validator: Validator) -> Iterator[Entry]:
+    writer = validator.schema
+    if writer is None or writer.format is not Format.PROTOBUF:
+        raise UsageError(
+            f"{path}: to read Protobuf, the contract's `stream` needs a .proto as its schemaFile"
+        )
+    number = 0
+    while file.peek(1):
+        number += 1
+        length = _read_length(file)
+        payload = file.read(length) if 0 <= length < 2**31 else b""
+        if len(payload) != length:
+            hint = "each message must follow its length as a varint, as writeDelimitedTo writes it"
+            raise UsageError(f"{path}: record {number} is cut short; {hint}")
+        yield Entry(payload, writer)
+
+
+def _read_length(file: IO[bytes]) -> int:
+    length = 0
+    for shift in range(0, 35, 7):
+        byte = file.read(1)
+        if not byte:
+            break
+        length |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            return length
+    return -1
+
+
+class _Rewound(io.RawIOBase):
+    """A file with the bytes already taken from it put back, since standard input cannot seek."""
+
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head, self._rest, self._position = io.BytesIO(head), rest, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
