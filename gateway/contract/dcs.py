@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from gateway.contract.nodes import Node
-from gateway.contract.translation import as_flag, as_list, as_text, custom, text_rule, typed_property
+from gateway.contract.odcs.quality import OPERATORS
+from gateway.contract.translation import (
+    allowed_values,
+    as_flag,
+    as_list,
+    as_text,
+    custom,
+    text_rule,
+    typed_property,
+)
 from gateway.contract.type_names import digits
 from gateway.errors import ContractError
 from gateway.limits import Limits
@@ -18,7 +27,11 @@ _OPTIONS = {
     "integer": _BOUNDS,
     "number": _BOUNDS,
 }
-_OPERATORS = {
+_RULE_KEYS = (
+    *("type", "name", "description", "severity", "dimension", "unit", "query", "metric", "rule", "arguments"),
+    *("engine", "implementation", *OPERATORS),
+)
+_RENAMED = {
     "mustBeGreaterThanOrEqualTo": "mustBeGreaterOrEqualTo",
     "mustBeLessThanOrEqualTo": "mustBeLessOrEqualTo",
 }
@@ -165,18 +178,18 @@ def _constraints(node: Node, name: str) -> dict[str, Any]:
             keys["quality"].append(text_rule(node[option], f"{option} on {name}", reason))
     if node["precision"] and node["scale"] and keys.get("logicalType") == "number":
         keys["customProperties"] = [node["precision"].holding(digits(node["precision"], node["scale"]))]
-    if allowed := list(node["enum"]):
-        rule = {"metric": "invalidValues", "arguments": {"validValues": allowed}, "mustBe": 0}
-        keys["quality"].append(node["enum"].holding(rule))
+    if list(node["enum"]):
+        keys["quality"].append(allowed_values(node["enum"], keys.get("logicalType")))
     keys["quality"] += _quality(node)
     return keys
 
 
 def _quality(element: Node) -> list[Node]:
-    return [
-        rule.holding({_OPERATORS.get(key, key): value for key, value in rule.entries().items()})
-        for rule in element["quality"]
-    ]
+    rules = []
+    for rule in element["quality"]:
+        renamed = {_RENAMED.get(key, key): value for key, value in rule.entries().items()}
+        rules.append(rule.holding({key: value for key, value in renamed.items() if key in _RULE_KEYS}))
+    return rules
 
 
 def _service_levels(levels: Node) -> Iterator[Node]:

@@ -9,6 +9,7 @@ from typing import Any
 from gateway.contract.nodes import Node, as_duration
 from gateway.contract.odcs.options import is_zone
 from gateway.contract.translation import (
+    allowed_values,
     as_flag,
     as_list,
     as_text,
@@ -101,10 +102,11 @@ def _field(node: Node, primary_key: Node | None) -> Node:
     remark_unknown_keys(node, _FIELD_KEYS)
     name = node["name"].written
     keys = typed_property(node["type"], name)
-    if allowed := node["allowed"]:
-        keys["quality"].append(_invalid_values(allowed, validValues=allowed.holding(allowed.one_or_many())))
+    if node["allowed"]:
+        keys["quality"].append(allowed_values(node["allowed"], keys.get("logicalType")))
     if pattern := node["allowed_pattern"]:
-        keys["quality"].append(_invalid_values(pattern, pattern=as_text(pattern)))
+        rule = {"metric": "invalidValues", "arguments": {"pattern": as_text(pattern)}, "mustBe": 0}
+        keys["quality"].append(pattern.holding(rule))
     zone = node["tz"]
     if zone and is_zone(zone.written) and keys.get("logicalType") in ("timestamp", "time"):
         keys["logicalTypeOptions"]["defaultTimezone"] = zone
@@ -125,10 +127,6 @@ def _field(node: Node, primary_key: Node | None) -> Node:
             **keys,
         }
     )
-
-
-def _invalid_values(at: Node, **arguments: Node) -> Node:
-    return at.holding({"metric": "invalidValues", "arguments": arguments, "mustBe": 0})
 
 
 def _freshness(node: Node) -> tuple[list[Node], list[Node]]:

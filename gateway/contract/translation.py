@@ -8,7 +8,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
+from gateway.contract.model import LogicalType
 from gateway.contract.nodes import Node
+from gateway.contract.odcs.options import field_value
 from gateway.contract.type_names import property_of_type
 from gateway.wording import did_you_mean, quoted
 
@@ -44,6 +46,12 @@ def text_rule(at: Node, name: str, reason: str) -> Node:
     return at.holding(
         {"name": name, "type": "text", "description": at.written or None, "customProperties": because}
     )
+
+
+def allowed_values(values: Node, logical_type: str | None) -> Node:
+    kind = LogicalType(logical_type) if logical_type else None
+    listed = [node.holding(field_value(node, kind)) for node in values.one_or_many()]
+    return values.holding({"metric": "invalidValues", "arguments": {"validValues": listed}, "mustBe": 0})
 
 
 def typed_property(type_name: Node, field: str) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+SELECT * FROM finance.payouts JOIN bank USING (payout_id) WHERE paid <> amount
