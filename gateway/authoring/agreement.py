@@ -1,0 +1,90 @@
+"""Where a contract and its schema file disagree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gateway.authoring.bound_fields import bound_fields
+from gateway.contract.model import Field
+from gateway.contract.terms import CheckKind
+from gateway.findings import Finding
+from gateway.formats.shapes import Kind, Shape
+from gateway.validation.declared_types import declared_kind, satisfies
+from gateway.validation.scope import Scope
+from gateway.validation.slots import Slot
+from gateway.violations import Severity
+from gateway.wording import did_you_mean, quoted
+
+_UNLISTED = {"allow": Severity.INFO, "warn": Severity.WARNING, "reject": Severity.ERROR}
+_NAMES_SHOWN = 10
+
+
+def disagreements(scope: Scope) -> Iterator[Finding]:
+    schema_file = scope.stream.schema_file
+    if schema_file is None or scope.root.expected is None:
+        return
+    for field, slot, parent in bound_fields(scope.root):
+        if slot.expected is not None:
+            yield from _compare(field, slot, slot.expected, schema_file.name)
+        elif field.name and parent.expected and _lists_members(parent.expected):
+            yield _absent(field, slot, parent.expected, schema_file.name)
+    yield from _unlisted(scope, schema_file.name)
+
+
+def _lists_members(shape: Shape) -> bool:
+    """Not so a map, or a JSON object of which its schema says nothing."""
+    options = shape.options or (shape,)
+    if any(option.kind in (Kind.MAP, Kind.ANY) or (option.open and not option.members) for option in options):
+        return False
+    return any(option.kind is Kind.RECORD for option in options)
+
+
+def _absent(field: Field, slot: Slot, record: Shape, file: str) -> Finding:
+    options = record.options or (record,)
+    hint = did_you_mean(field.wire_name, (name for option in options for name in option.members))
+    message = f"{file} has no field {quoted(field.wire_name)}"
+    message += f" for {slot.path}" if slot.path != field.wire_name else ""
+    message += hint or "; add it there, or remove it from the contract"
+    # An open JSON object can hold it all the same.
+    severity = Severity.WARNING if any(option.open for option in options) else Severity.ERROR
+    return Finding("FIELD_NOT_IN_SCHEMA", message, field.place, severity)
+
+
+def _compare(field: Field, slot: Slot, shape: Shape, file: str) -> Iterator[Finding]:
+    if not satisfies(field, shape):
+        what = slot.path if field.name else f"each element of {slot.path}"
+        message = f"{what} is {field.type or declared_kind(field)} in the contract and {shape} in {file}"
+        yield Finding("TYPE_MISMATCH", message, field.place)
+        return
+    for check in field.checks:
+        if check.kind is CheckKind.ALLOWED and shape.kind is Kind.ENUM:
+            for value in check.value:
+                if isinstance(value, str) and value not in shape.symbols:
+                    message = f"{slot.path} allows {quoted(value)}, which the enum {shape} in {file} lacks"
+                    yield Finding("ENUM_MISMATCH", message + did_you_mean(value, shape.symbols), check.place)
+        elif check.kind is CheckKind.DIGITS and (shape.scale or 0) > check.value[1]:
+            message = (
+                f"{slot.path} has {check.value[1]} decimal places in the contract and {shape.scale} in {file}"
+            )
+            yield Finding("SCHEMA_IS_LOOSER", message, check.place, Severity.WARNING)
+        elif check.kind is CheckKind.REQUIRED and check.blocks and _nullable_by_choice(slot, shape):
+            message = f"{slot.path} is required, and {file} lets a producer leave it null"
+            yield Finding("SCHEMA_IS_LOOSER", message, check.place, Severity.WARNING)
+
+
+def _nullable_by_choice(slot: Slot, shape: Shape) -> bool:
+    """In Protobuf, a field that can be unset is the only way to have `required` checked."""
+    member = slot.expected_member
+    return shape.nullable and shape.kind is not Kind.ANY and member is not None and member.number is None
+
+
+def _unlisted(scope: Scope, file: str) -> Iterator[Finding]:
+    stream = scope.stream
+    slots = [scope.root.bind(name) for name in scope.root.member_names()]
+    listed = {slot.expected_member for slot in slots if slot and slot.declared}
+    names = [slot.name for slot in slots if slot and slot.expected_member not in (None, *listed)]
+    if names:
+        shown = ", ".join(names[:_NAMES_SHOWN]) + (", …" if len(names) > _NAMES_SHOWN else "")
+        message = f"{file} has fields that the contract does not list: {shown}"
+        place = stream.place_of("schemaFile" if stream.unlisted_fields == "allow" else "unlistedFields")
+        yield Finding("UNLISTED_FIELDS", message, place, _UNLISTED[stream.unlisted_fields])

@@ -1,0 +1,36 @@
+"""A stream's fields, each beside its type in the schema file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gateway.contract.model import Field
+from gateway.formats.shapes import Kind
+from gateway.validation.slots import Slot
+
+
+def bound_fields(parent: Slot) -> Iterator[tuple[Field, Slot, Slot]]:
+    """Everything declared below `parent`, with its slot and that of what holds it. Parents come first."""
+    declared = parent.declared
+    if declared is None:
+        return
+    slots = [parent.bind(field.name) for field in declared.fields]
+    slots += [parent.bind_items() if declared.items else None, parent.key() if declared.keys else None]
+    for slot in slots:
+        if slot and slot.declared:
+            yield slot.declared, slot, parent
+            yield from bound_fields(slot)
+
+
+def find_slot(parent: Slot, path: str, *, through_collections: bool = False) -> Slot | None:
+    """By the contract's names or the schema's. A name can itself hold dots."""
+    if through_collections and parent.shape.kind in (Kind.ARRAY, Kind.MAP):
+        return find_slot(parent.bind_items(), path, through_collections=True)
+    for name in parent.member_names():
+        slot = parent.bind(name)
+        for known in (name, slot.declared.wire_name if slot and slot.declared else name):
+            if slot and path == known:
+                return slot
+            if slot and path.startswith(f"{known}."):
+                return find_slot(slot, path[len(known) + 1 :], through_collections=through_collections)
+    return None

@@ -1,0 +1,62 @@
+"""The terms that nothing checks. Those that are CEL are found by its own compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from gateway.authoring.bound_fields import bound_fields, find_slot
+from gateway.authoring.references import references
+from gateway.contract.model import Contract, Unenforced
+from gateway.contract.terms import CheckKind
+from gateway.errors import Place
+from gateway.formats.source import Format
+from gateway.validation.field_rules import unenforceable
+from gateway.validation.scope import Scope
+
+_Gap = tuple[str, str, Place]
+
+
+def unenforced_terms(contract: Contract, scopes: Sequence[Scope]) -> Iterator[Unenforced]:
+    yield from contract.unenforced
+    if contract.retention and not contract.servers:
+        reason = "the contract has no Kafka server, so it is not taken to be the topic's"
+        yield Unenforced(
+            term="the service level retention", reason=reason, place=contract.place_of("retention")
+        )
+    for scope in scopes:
+        for term, reason, place in (*_of_fields(scope), *_of_settings(scope)):
+            yield Unenforced(term=term, reason=reason, place=place, stream=scope.stream.name)
+
+
+def _of_fields(scope: Scope) -> Iterator[_Gap]:
+    for field, slot, _ in bound_fields(scope.root):
+        member = slot.expected_member
+        for check in field.checks:
+            reason = unenforceable(field, check, slot.shape)
+            if check.kind is CheckKind.REQUIRED and member and not member.tracks_presence:
+                reason = "Protobuf reads it the same when unset as when zero or empty; " + (
+                    "use minItems or minProperties"
+                    if slot.shape.items
+                    else "make it `optional` in the schema"
+                )
+            if reason:
+                yield f"{check.kind} on {slot.path}", reason, check.place
+        if field.derivation and not field.name:
+            reason = "it stands on an element, and only a named field's is checked"
+            yield f"the derivation of {slot.path}", reason, field.derivation_place or field.place
+
+
+def _of_settings(scope: Scope) -> Iterator[_Gap]:
+    stream = scope.stream
+    for use in references(stream):
+        slot = find_slot(scope.root, use.path, through_collections=True)
+        if slot and slot.encrypted and use.reads_value:
+            yield use.user, f"{use.path} is encrypted", use.place
+    for key in stream.unique_keys:
+        if key not in stream.enforced_keys:
+            reason = "in this stream a repeated key is an update; a duplicateValues rule would reject it"
+            yield f"the uniqueness of {' and '.join(key.fields)}", reason, key.place
+    if stream.message_type and stream.format is not Format.PROTOBUF:
+        yield "messageType", "it applies to Protobuf only", stream.place_of("messageType")
+    if stream.subjects and stream.framing == "none":
+        yield "subjects", "with `framing: none` a record names no schema", stream.place_of("subjects")

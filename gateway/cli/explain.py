@@ -1,0 +1,85 @@
+"""`gateway explain`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Annotated, Literal
+
+import typer
+
+from gateway.authoring.explain import Term, Where, explain_contract
+from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
+from gateway.contract.loading import load_contracts
+from gateway.contract.model import Contract, Mode, Stream
+from gateway.violations import Severity
+from gateway.wording import printable
+
+_HEADINGS = {
+    Where.RECORD: "record: checked by `run` and `validate`",
+    Where.ALERT: "alert: watched by the rules that `alerts` prints",
+    Where.AUDIT: "audit: checked by `audit`",
+    Where.CI: "CI: checked in the producer's build",
+    Where.NOWHERE: "nowhere: written, and not enforced",
+}
+_CONSEQUENCES = {
+    Mode.ENFORCE: "errors go to {}",
+    Mode.WARN: "warn mode, so errors are marked and forwarded",
+    Mode.OBSERVE: "observe mode, so errors are only counted",
+}
+_WIDEST_NAME = 36
+
+
+def command(
+    path: ContractArgument,
+    stream_name: StreamOption = None,
+    form: Annotated[Literal["text", "json"], typer.Option("--format", help="How to print terms.")] = "text",
+    maxima: MaxOption = None,
+) -> None:
+    """List each term of a contract and where it is enforced: record, alert, audit, CI or nowhere."""
+    limits = read_limits(maxima)
+    contracts = load_contracts([path], limits)
+    chosen = pick_stream(contracts, stream_name) if stream_name else None
+    for contract in [chosen[0]] if chosen else contracts:
+        streams = [chosen[1]] if chosen else list(contract.streams)
+        topics = {None, *(stream.topic for stream in streams)}
+        terms = [term for term in explain_contract(contract, limits) if term.stream in topics]
+        for line in _json(contract, terms) if form == "json" else _text(contract, streams, terms):
+            print(printable(line))
+
+
+def _json(contract: Contract, terms: list[Term]) -> Iterator[str]:
+    for term in terms:
+        yield json.dumps(
+            {
+                "contract": contract.id,
+                "topic": term.stream,
+                "term": term.name,
+                "field": term.field,
+                "enforced": term.where,
+                "severity": term.severity,
+                "meaning": term.meaning,
+                "path": term.place.path.as_posix(),
+                "line": term.place.line,
+            }
+        )
+
+
+def _text(contract: Contract, streams: list[Stream], terms: list[Term]) -> Iterator[str]:
+    yield " ".join(filter(None, (contract.id, contract.version, f"({contract.path})")))
+    for stream in streams:
+        consequence = _CONSEQUENCES[stream.mode].format(stream.dead_letter_topic)
+        yield f"{stream.raw_topic} -> {stream.topic}; {consequence}"
+    for where, group in groupby(terms, key=lambda term: term.where):
+        rows = [(term, _name(term, len(streams) > 1)) for term in group]
+        width = min(max(len(name) for _, name in rows), _WIDEST_NAME)
+        yield from ("", _HEADINGS[where])
+        for term, name in rows:
+            mild = f" ({term.severity})" if term.severity not in (None, Severity.ERROR) else ""
+            yield f"{term.place.line:>6}  {name:<{width}}  {term.meaning}{mild}"
+    yield ""
+
+
+def _name(term: Term, with_stream: bool) -> str:
+    return f"{term.stream}: {term.name}" if with_stream and term.stream else term.name
