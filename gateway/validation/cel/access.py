@@ -80,7 +80,8 @@ class Access:
             self.field(name)
         source = self._scope.this().source
         self._out.variables.add(source)
-        return Value(source, Type(Sort.RECORD, slot=self._scope.root))
+        read = Read("this", (source,), source, Kind.RECORD, secret=self.secret, nullable=False)
+        return Value(source, Type(Sort.RECORD, slot=self._scope.root), read=read)
 
     def kafka(self, name: str) -> Value:
         if name not in _KAFKA:
@@ -90,6 +91,7 @@ class Access:
         self._out.code.add(f"{variable} = {source}")
         # A key or a header is often a copy of a field.
         secret = name != "timestamp" and self._scope.root.secret
+        self.secret |= secret
         return Value(variable, type, read=Read(f"kafka.{name}", (variable,), variable, kind, secret=secret))
 
     def select(self, parent: Value, name: str) -> Value:
@@ -102,7 +104,11 @@ class Access:
         if slot is None:
             return Value("None", DYN)
         key = self._out.code.const(slot.name)
-        source = self._out.unless_null(parent, lambda record: f"{record}[{key}]")
+        # A union of records holds only the members of the branch that was written.
+        of_union = parent.type.slot and parent.type.slot.shape.options
+        source = self._out.unless_null(
+            parent, lambda record: f"{record}.get({key})" if of_union else f"{record}[{key}]"
+        )
         value = Value(source, Type.of(slot).or_null(slot.nullable or parent.type.nullable), parent.fallible)
         if parent.read is None:
             return value
@@ -171,10 +177,12 @@ class Access:
         slot = record.member(name)
         if slot:
             self._note(slot)
-        elif (record.declared and record.declared.fields) or (record.expected and record.expected.members):
-            raise unknown_field(
-                name, record.member_names(), parent.read.label if parent.read else record.path
-            )
+        elif self._out.strict or _is_closed(record):
+            known = {
+                *record.member_names(),
+                *(name for shape in record.shape.options for name in shape.members),
+            }
+            raise unknown_field(name, known, parent.read.label if parent.read else record.path)
         return slot
 
     def _note(self, slot: Slot) -> None:
@@ -182,6 +190,10 @@ class Access:
         self.single_precision |= slot.shape.kind is Kind.FLOAT and slot.shape.bits == 32
         if slot.encrypted:
             self.encrypted.add(slot.path)
+
+
+def _is_closed(record: Slot) -> bool:
+    return bool((record.declared and record.declared.fields) or (record.expected and record.expected.members))
 
 
 def _is_optional(slot: Slot) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,7 @@ from gateway.validation.cel.runtime import INT_MAX, INT_MIN, fail, quotient, rem
 
 _UNITS = {"ns": NANOSECOND, "us": MICROSECOND, "µs": MICROSECOND, "ms": MILLISECOND, "s": SECOND}
 _UNITS |= {"m": 60 * SECOND, "h": 3600 * SECOND}
+_FOUR_CENTURIES = 146_097 * DAY
 _PART = re.compile(rf"(?=\.?\d)(\d{{0,20}})(?:\.(\d{{0,20}}))?({'|'.join(_UNITS)})", re.ASCII)
 _DURATION = re.compile(rf"[+-]?(?:0|(?:{_PART.pattern}){{1,20}})", re.ASCII).fullmatch
 _OFFSET = re.compile(r"([+-]?)([01]\d|2[0-3]):([0-5]\d)", re.ASCII).fullmatch
@@ -39,11 +40,12 @@ SPANS: dict[str, Callable[[int], int]] = {
 }
 
 
-def calendar_part(part: Callable[[datetime], int], nanos: int, zone: str | None = None) -> int:
-    try:
-        return part(times.to_datetime(nanos).astimezone(UTC if zone is None else find_zone(zone)))
-    except OverflowError:
-        return fail("a timestamp is out of range")
+def calendar_part(name: str, nanos: int, zone: str | None = None) -> int:
+    # A zone can take 9999-12-31 past what datetime holds. The calendar repeats every 400 years.
+    cycles = (_in_range(nanos) > times.LATEST - DAY) - (nanos < times.EARLIEST + DAY)
+    moment = times.to_datetime(nanos - cycles * _FOUR_CENTURIES)
+    part = CALENDAR[name](moment if zone is None else moment.astimezone(find_zone(zone)))
+    return part + 400 * cycles if name == "getFullYear" else part
 
 
 @lru_cache(maxsize=1024)

@@ -219,14 +219,14 @@ class Compiler:
             return logic.collect(self.out, over, variable, test, item)
         if macro == "exists_one":
             return logic.exists_one(self.out, over, variable, test)
-        return logic.quantify(self.out, over, variable, test, macro == "exists", self._remember(reads))
+        return logic.quantify(self.out, over, variable, test, macro == "exists", self._note(reads))
 
-    def _remember(self, reads: dict[str, Read]) -> str:
+    def _note(self, reads: dict[str, Read]) -> tuple[str, str] | None:
         if not reads:
-            return "pass"
+            return None
         self.loop_reads.append(list(reads.values()))
         sources = "".join(f"{read.source}, " for read in reads.values())
-        return f"{self.out.work()}[{len(self.loop_reads)}] = ({sources})"
+        return f"{self.out.work()}[{len(self.loop_reads)}]", f"({sources})"
 
     @contextmanager
     def _binding(self, name: str, item: Value) -> Iterator[dict[str, Read]]:

@@ -30,7 +30,7 @@ def parse_int(text: str) -> int:
 
 
 def parse_uint(text: str) -> int:
-    return to_uint(_parse_integer(text))
+    return fail("a string is not a uint") if "-" in text else to_uint(_parse_integer(text))
 
 
 def parse_double(text: str) -> float:

@@ -63,8 +63,8 @@ _TABLE: list[tuple[str, str, str, str | Callable[..., Any]]] = [
     ("duration", "string", "duration", clock.parse_duration),
     *((f".{name}", "duration", "int", part) for name, part in clock.SPANS.items()),
     *(
-        (f".{name}", sorts, "int", partial(clock.calendar_part, part))
-        for name, part in clock.CALENDAR.items()
+        (f".{name}", sorts, "int", partial(clock.calendar_part, name))
+        for name in clock.CALENDAR
         for sorts in ("timestamp", "timestamp string")
     ),
 ]
@@ -269,7 +269,7 @@ def _chooser(
     variants: dict[tuple[type, ...], Callable[..., Any]] = {}
 
     def compile_variant(kinds: tuple[type, ...]) -> Callable[..., Any]:
-        sorts = {index: SORTS.get(kinds[index], Sort.NULL) for index in dynamic}
+        sorts = {index: SORTS.get(runtime.class_of(kinds[index]), Sort.NULL) for index in dynamic}
         try:
             out, value, parameters = _variant(limits, name, arguments, sorts, tagged=result.sort is Sort.DYN)
         except ExpressionError as error:

@@ -36,10 +36,16 @@ def connect(out: Writer, operator: str, operands: Sequence[Value]) -> Value:
     )
 
 
-def quantify(out: Writer, over: Value, variable: str, test: Value, decider: bool, remember: str) -> Value:
-    """`all`, which a false decides, or `exists`. The statement `remember` notes the round that did."""
-    body = _decide(out, test, decider, remember)
-    lines = ["error = None", *_loop(out, over, variable, body), *_conclude(decider)]
+def quantify(
+    out: Writer, over: Value, variable: str, test: Value, decider: bool, note: tuple[str, str] | None
+) -> Value:
+    """`all`, which a false decides, or `exists`. `note` is a target, and what to store there then."""
+    body = _decide(out, test, decider, " = ".join(note) if note else "pass")
+    lines = [
+        f"error = {note[0]} = None" if note else "error = None",
+        *_loop(out, over, variable, body),
+        *_conclude(decider),
+    ]
     return Value(out.outline(*lines), BOOL, over.fallible or test.fallible)
 
 

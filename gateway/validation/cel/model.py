@@ -46,10 +46,12 @@ class Type:
     @classmethod
     def of(cls, slot: Slot) -> Type:
         sort = sort_of_shape(slot.shape)
-        if sort is Sort.RECORD and not slot.member_names():
+        if sort is Sort.RECORD and not (slot.member_names() or slot.shape.members):
             sort = Sort.DYN
         if sort is Sort.DYN:
             slot.read_whole()
+        if {option.kind for option in slot.shape.options} == {Kind.RECORD}:
+            sort = Sort.RECORD
         return cls(sort, slot.nullable or slot.shape.kind is Kind.NULL, slot)
 
     @property

@@ -13,6 +13,8 @@ from enum import Enum
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
+from gateway.validation.readers.coercion import Nanos
+
 INT_MIN, INT_MAX, UINT_MAX = -(2**63), 2**63 - 1, 2**64 - 1
 QUOTIENT_DIGITS = 80
 UNITS_A_STEP = 32
@@ -87,6 +89,12 @@ SORTS: dict[type, Sort] = {
 }
 _NUMBERS = frozenset({int, Uint, float, Decimal})
 _KEYS = frozenset({bool, int, Uint, str})
+
+
+@cache
+def class_of(kind: type) -> type:
+    """The key of SORTS that stands for a class, since readers hand over subclasses too."""
+    return Timestamp if kind is Nanos else next((base for base in kind.__mro__ if base in SORTS), kind)
 
 
 def fail(reason: str) -> NoReturn:
@@ -169,13 +177,13 @@ def truth(value: object) -> bool:
 
 
 def sort_of(value: object) -> Sort:
-    sort = SORTS.get(type(value)) or fail("a value has no type in CEL")
+    sort = SORTS.get(class_of(type(value))) or fail("a value has no type in CEL")
     return Sort.DOUBLE if sort is Sort.DECIMAL else sort
 
 
 def equal(work: Work, left: Any, right: Any) -> bool:
     """Unlike `==`: true is not 1, NaN in a list is not itself, and 0.1 is 0.1 as a decimal or a double."""
-    kind, other = type(left), type(right)
+    kind, other = class_of(type(left)), class_of(type(right))
     if kind is not other:
         if kind not in _NUMBERS or other not in _NUMBERS:
             return False
