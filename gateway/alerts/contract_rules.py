@@ -35,8 +35,7 @@ _ALERT_NAMES: dict[type[kinds.Guarantee], str] = {
 
 
 def contract_group(contract: Contract, stream: Stream, settings: RuleSettings) -> Group:
-    identity = {"contract": contract.id, "topic": stream.topic}
-    series = Selection({**settings.match, **identity})
+    series = Selection(settings.match).where(contract=contract.id, topic=stream.topic)
     windows = WindowRules(series, promises(stream), settings.interval)
     rules: list[Recording | Alert] = [*windows.recordings()]
     for promise in windows.promises:
@@ -50,7 +49,7 @@ def contract_group(contract: Contract, stream: Stream, settings: RuleSettings) -
     routing = {"owner": contract.owner or "unowned"} | (
         {"contact": contract.contact} if contract.contact else {}
     )
-    return Group(f"contract/{contract.id}/{stream.topic}", rules, identity | routing)
+    return Group(f"contract/{contract.id}/{stream.topic}", rules, routing, series.equal)
 
 
 def _broken(windows: WindowRules, stream: Stream, promise: Promise, condition: Condition) -> Alert:
@@ -117,8 +116,8 @@ def _error_budget(windows: WindowRules, contract: Contract, stream: Stream) -> I
     yield Recording("hour_missed", series.by("max", broken))
 
     period = format_duration(max(policy.budget_window, _HOUR))
-    hours = f"{series.recorded('hour_missed')}[{period}:1h]"
-    yield Recording("missed_hours", f"sum_over_time({hours})")
+    missed = series.recorded("hour_missed")
+    yield Recording("missed_hours", f"sum_over_time({missed}[{period}:1h])\nor 0 * {missed}")
     # Hours that were not judged count as met, so that a young history cannot exhaust the budget.
     total, objective = max(policy.budget_window // _HOUR, 1), percentage(policy.budget_objective)
     yield Recording("hours_met_ratio", f"clamp_min(1 - {series.recorded('missed_hours')} / {total}, 0)")
@@ -152,7 +151,7 @@ def _lifetime_alerts(series: Selection, contract: Contract, stream: Stream) -> I
             "ContractRetentionShort",
             f"{actual} < {number(contract.retention.total_seconds())}",
             TICKET,
-            f"{stream.topic}: the contract promises to keep records for {format_duration(contract.retention)}.",
+            f"{stream.topic}: the promised retention is {format_duration(contract.retention)}.",
             "The topic keeps them for {{ $value | humanizeDuration }}.",
         )
     if end := contract.end_of_support:

@@ -24,7 +24,7 @@ def health_group(contracts: Sequence[Contract], settings: RuleSettings) -> Group
     ]
     series = everything.among("topic", [each.equal["topic"] for each in streams]) if streams else everything
     rules = [_absent(series, streams), *_running(series, settings.interval)]
-    return Group("gateway/health", rules, {"owner": settings.platform_team})
+    return Group("gateway/health", rules, {"owner": settings.platform_team}, settings.match)
 
 
 def _absent(series: Selection, streams: list[Selection]) -> Alert:

@@ -90,4 +90,5 @@ def behind(series: Selection, allowance: timedelta, interval: timedelta) -> str:
     # A transaction's marker can leave a partition one short of its end for good.
     lag = series.by("sum", f"{series.metric('consumer_lag_records')} > 1")
     speed = series.by("sum", f"rate({series.metric('records_total')}[{format_duration(4 * interval)}])")
-    return f"{lag}\n> {number(allowance.total_seconds())} * {speed}"
+    # With `unless`, a gateway that has just started and shows no speed yet counts as behind.
+    return f"({lag}\nunless {lag}\n<= {number(allowance.total_seconds())} * {speed})"

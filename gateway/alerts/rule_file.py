@@ -53,7 +53,10 @@ class Group:
 
     name: str
     rules: Sequence[Recording | Alert]
-    labels: Mapping[str, str]
+    routing: Mapping[str, str]
+    """Labels of its alerts."""
+    identity: Mapping[str, str]
+    """Labels of all its rules, without which promtool takes those of two groups for duplicates."""
 
 
 def rule_file(groups: Sequence[Group], settings: RuleSettings) -> str:
@@ -81,9 +84,9 @@ def _groups(groups: Sequence[Group], settings: RuleSettings) -> dict[str, object
 def _rule(rule: Recording | Alert, group: Group, settings: RuleSettings) -> dict[str, object]:
     expression = LiteralScalarString(rule.expression)
     if isinstance(rule, Recording):
-        labels = {"labels": _quoted(rule.labels)} if rule.labels else {}
-        return {"record": recorded_name(rule.name), "expr": expression, **labels}
-    routing = {**settings.match, **group.labels, **rule.labels, "severity": rule.severity}
+        labels = _quoted({**group.identity, **rule.labels})
+        return {"record": recorded_name(rule.name), "expr": expression, "labels": labels}
+    routing = {**group.identity, **group.routing, **rule.labels, "severity": rule.severity}
     annotations = {
         "summary": _inert(rule.summary),
         "description": f"{_inert(rule.summary)} {rule.reading}".strip(),

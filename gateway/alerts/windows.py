@@ -67,7 +67,7 @@ class WindowRules:
         reasons = (
             f"({series.by('max', series.metric('paused'))} == 1)",
             f"({series.by('sum', series.metric('assigned_partitions'))} == 0)",
-            f"({behind(series, allowance, self.interval)})",
+            behind(series, allowance, self.interval),
         )
         held_up = "\nor ".join(f"0 * {reason}" for reason in reasons)
         return Recording("keeping_up", f"{held_up}\nor {series.by('group', series.metric('contract_info'))}")
