@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.broker import Broker, why_unavailable
 from tests.support.environment import missing
+from tests.support.pipeline import Pipeline
 from tests.support.topics import Cluster
 
 
@@ -42,3 +43,22 @@ def new_broker(tmp_path_factory):
     yield start
     for broker in started:
         broker.kill()
+
+
+@pytest.fixture
+def new_pipeline(kafka, tmp_path):
+    """Makes a `Pipeline`. Its gateways end with the test, and a failure shows their logs."""
+    made = []
+
+    def make(cluster=kafka):
+        made.append(Pipeline(cluster, tmp_path))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def pipeline(new_pipeline):
+    return new_pipeline()

@@ -1,0 +1,187 @@
+"""`gateway run`: the sidecar."""
+
+from __future__ import annotations
+
+import re
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+import typer
+
+from gateway.cli.connection import (
+    BootstrapOption,
+    PropertyFileOption,
+    PropertyOption,
+    RegistryOption,
+    read_connection,
+)
+from gateway.cli.options import ContractsArgument, MaxOption, read_limits
+from gateway.contract.loading import load_contracts
+from gateway.contract.model import Contract, Mode
+from gateway.durations import parse_duration
+from gateway.errors import UsageError
+from gateway.relay.exposition import listening
+from gateway.relay.logs import LogStyle
+from gateway.relay.options import DEFAULT_GROUP_PREFIX, AfterGroup, Delivery, Options, Start
+from gateway.relay.preflight import prepare
+from gateway.relay.service import Service
+from gateway.relay.workers import Workers
+from gateway.wording import did_you_mean, quoted
+
+_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_LEAST_STATE_BYTES = 64 * 1024
+
+
+def _option(name: str, help: str, metavar: str | None = None) -> typer.models.OptionInfo:
+    """An option that a variable can set too: GATEWAY_LOG_LEVEL for --log-level."""
+    variable = "GATEWAY_" + name.removeprefix("--").replace("-", "_").upper()
+    option: typer.models.OptionInfo = typer.Option(name, help=help, metavar=metavar, envvar=variable)
+    return option
+
+
+def command(
+    paths: ContractsArgument,
+    bootstrap_servers: BootstrapOption = None,
+    registry: RegistryOption = None,
+    properties: PropertyOption = None,
+    property_file: PropertyFileOption = None,
+    server: Annotated[
+        str | None, _option("--server", "Take the brokers from this server of the contracts.", "NAME")
+    ] = None,
+    group: Annotated[
+        str, _option("--group", "Each stream's group is PREFIX.<clean topic>.", "PREFIX")
+    ] = DEFAULT_GROUP_PREFIX,
+    start: Annotated[
+        str | None,
+        _option("--start", "Where a group without offsets starts.", "earliest|latest|TIME|group:NAME"),
+    ] = None,
+    mode: Annotated[Mode | None, _option("--mode", "Override the contracts' mode.")] = None,
+    delivery: Annotated[Delivery, _option("--delivery", "The guarantee.")] = Delivery.EXACTLY_ONCE,
+    listen: Annotated[
+        str, _option("--listen", "Serve /metrics, /healthz and /readyz here.", "HOST:PORT")
+    ] = "127.0.0.1:9464",
+    workers: Annotated[int, _option("--workers", "Run this many processes.", "N")] = 1,
+    state_memory: Annotated[
+        str, _option("--state-memory", "The cap on remembered keys, for all workers together.", "SIZE")
+    ] = "256Mi",
+    create_topics: Annotated[bool, _option("--create-topics", "Create the topics that are missing.")] = False,
+    mirror_subjects: Annotated[
+        bool, _option("--mirror-subjects", "Register schemas under the clean topic's subjects too.")
+    ] = False,
+    skip_lost_offsets: Annotated[
+        bool, _option("--skip-lost-offsets", "Go on where retention has deleted unread records.")
+    ] = False,
+    exit_at_end: Annotated[bool, _option("--exit-at-end", "Stop at the end offsets seen at start.")] = False,
+    log_format: Annotated[
+        Literal["auto", "text", "json"], _option("--log-format", "auto is text on a terminal, else JSON.")
+    ] = "auto",
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        _option("--log-level", "debug adds the Kafka client's log."),
+    ] = "info",
+    maxima: MaxOption = None,
+) -> None:
+    """Forward good records and dead-letter bad ones."""
+    if workers < 1:
+        raise UsageError("--workers must be 1 or more")
+    if not re.fullmatch(r"[A-Za-z0-9._-]+", group):
+        raise UsageError("--group names topics too, so it may hold only letters, digits, '.', '_' and '-'")
+    if server and bootstrap_servers:
+        raise UsageError("give either --server or --bootstrap-servers, not both")
+    address, limits = _parse_address(listen), read_limits(maxima)
+    contracts = load_contracts(paths, limits, mode)
+    brokers = _brokers_of(contracts, server) if server else bootstrap_servers
+    connection = read_connection(brokers, registry, properties, property_file)
+    options = Options(
+        kafka=connection.kafka(),
+        registry=connection.registry(),
+        limits=limits,
+        group_prefix=group,
+        start=_parse_start(start) if start else None,
+        mode=mode,
+        delivery=delivery,
+        state_bytes=_parse_size(state_memory),
+        create_topics=create_topics,
+        exit_at_end=exit_at_end,
+        skip_lost_offsets=skip_lost_offsets,
+        mirror_subjects=mirror_subjects,
+    )
+    log_style = LogStyle(
+        log_format == "json" or (log_format == "auto" and not sys.stderr.isatty()), log_level
+    )
+    log_style.install()
+    with _stop_signals() as told_to_stop, listening(*address) as endpoints:
+        plan = prepare(contracts, options)
+        if not told_to_stop():
+            endpoints.subject = service = Workers(plan, workers, log_style) if workers > 1 else Service(plan)
+            service.run(told_to_stop)
+
+
+@contextmanager
+def _stop_signals() -> Iterator[Callable[[], bool]]:
+    """The first signal asks to finish the batch in hand. A second ends the process, which is safe too."""
+    received: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield lambda: bool(received)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _brokers_of(contracts: Sequence[Contract], name: str) -> str:
+    found = set()
+    for contract in contracts:
+        servers = {server.name: server.bootstrap_servers for server in contract.servers}
+        if name not in servers:
+            hint = did_you_mean(name, servers) or f"; it has {', '.join(servers) or 'none'}"
+            raise UsageError(f"--server: {contract.path} has no Kafka server {quoted(name)}{hint}")
+        found.add(servers[name])
+    if len(found) > 1:
+        raise UsageError(f"--server: the contracts disagree on {quoted(name)}: {' and '.join(sorted(found))}")
+    return found.pop()
+
+
+def _parse_start(text: str) -> Start:
+    if text == "earliest":
+        return "earliest"
+    if text == "latest":
+        return "latest"
+    if text.startswith("group:") and text != "group:":
+        return AfterGroup(text.removeprefix("group:"))
+    try:
+        if not re.match(r"[0-9]{4}-", text):
+            return datetime.now(UTC) - parse_duration(text)
+        moment = datetime.fromisoformat(text)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"--start is {quoted(text)}, and must be earliest, latest, group:NAME, "
+            "a time such as 2025-03-01T12:00:00Z, or how long ago, such as 2h"
+        ) from None
+
+
+def _parse_address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not host or not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65535:
+        raise UsageError(f"--listen is {quoted(text)}, and must be HOST:PORT, such as 127.0.0.1:9464")
+    return host.strip("[]"), int(port)
+
+
+def _parse_size(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([kmg]i?|)b?", text.lower())
+    size = int(float(match[1]) * _SIZE_UNITS[match[2]]) if match else 0
+    if size < _LEAST_STATE_BYTES:
+        raise UsageError(
+            f"--state-memory is {quoted(text)}, and must be a size of 64Ki or more, such as 512Mi"
+        )
+    return size

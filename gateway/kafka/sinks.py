@@ -1,0 +1,238 @@
+"""Writing a batch's outputs and committing its offsets: all of it, or no offset moves."""
+
+from __future__ import annotations
+
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from gateway.errors import GatewayError
+from gateway.headers import Header
+from gateway.kafka.admin import partition_count
+from gateway.kafka.failures import (
+    BrokerError,
+    OutputError,
+    RebalanceError,
+    RefusedError,
+    UnknownOutcomeError,
+    failure,
+    is_rebalance,
+)
+from gateway.kafka.settings import KafkaSettings
+from gateway.kafka.source import Source
+
+BY_KEY = -1
+NOW = 0
+
+_TIMEOUT = 5.0
+_TRANSACTION_TIMEOUT_MS = 15_000
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+_FOR_GOOD = (*_TOO_LARGE, KafkaError.INVALID_TIMESTAMP, KafkaError.INVALID_RECORD)
+# What a batch can fail with because of one of its records, or its size, without saying so.
+_UNCLEAR = (KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
+
+
+class Write(NamedTuple):
+    """Records for one topic, as columns. `values` says how many there are."""
+
+    topic: str
+    values: Sequence[bytes | None]
+    keys: Iterable[bytes | None]
+    partitions: Iterable[int]
+    timestamps: Iterable[int]
+    headers: Iterable[list[Header] | None]
+
+
+class Sink:
+    """At-least-once: offsets are committed after everything that was written has been acknowledged."""
+
+    _HEARS_EVERY_DELIVERY = True
+
+    def __init__(self, settings: KafkaSettings, source: Source, max_batch_bytes: int) -> None:
+        self._settings = settings
+        self._source = source
+        self._producer: Producer | None = None
+        self._failures: list[tuple[KafkaError, str | None]] = []
+        self._refusable = False
+        self._defaults: dict[str, Any] = {
+            "compression.type": "lz4",
+            # The client would measure a record before compression. Only the broker knows whether it fits.
+            "message.max.bytes": 100_000_000,
+            "batch.size": min(max_batch_bytes, 1_000_000),
+            "queue.buffering.max.kbytes": 128 * 1024,
+            "retry.backoff.ms": 10,
+            "reconnect.backoff.max.ms": 2000,
+        }
+        self._required: dict[str, Any] = {"enable.idempotence": True, "partitioner": "murmur2_random"}
+
+    def open(self) -> Producer:
+        """Cheap once it has succeeded."""
+        if self._producer is None:
+            self._producer = self._settings.client(Producer, self._defaults, self._required)
+        return self._producer
+
+    def close(self) -> None:
+        """Drops what is unsent. The next `open` starts afresh."""
+        if self._producer is not None:
+            self._producer.purge()
+            self._producer.poll(0)
+            self._producer = None
+
+    def partitions(self, topic: str) -> int:
+        """Asks the cluster, which also shows the producer any new ones."""
+        producer = self.open()
+        producer.poll(0)
+        try:
+            count = partition_count(producer, topic, _TIMEOUT)
+        except KafkaException as error:
+            raise failure(self._settings, error, f"describe the topic {topic}") from None
+        if count is None:
+            raise OutputError(f"the topic {topic} no longer exists; create it again")
+        return count
+
+    def deliver(
+        self,
+        records: Sequence[Write],
+        state: Sequence[Write],
+        offsets: Mapping[int, int],
+        before_commit: Callable[[], None],
+    ) -> None:
+        """A RefusedError for one record is certain. For several, it may only mean: try fewer."""
+        producer = self.open()
+        count = sum(len(write.values) for write in records)
+        self._failures = []
+        try:
+            self._begin(producer)
+            # State follows the records, or it could name one that was refused.
+            for writes in filter(None, (records, state)):
+                self._refusable = writes is records
+                self._send(producer, writes, listen=self._HEARS_EVERY_DELIVERY or count == 1)
+            self._refusable = False
+            before_commit()
+            self._send_offsets(producer, offsets)
+        except (KafkaException, BufferError) as error:
+            cause = error.args[0] if isinstance(error, KafkaException) else KafkaError(KafkaError._QUEUE_FULL)
+            verdict = self._classify(cause, count, [*records, *state])
+            self._abort(producer, cause)
+            raise verdict from None
+        except GatewayError:
+            self._abort(producer, None)
+            raise
+        self._commit(producer)
+
+    def _send(self, producer: Producer, writes: Sequence[Write], *, listen: bool) -> None:
+        produce: Any = producer.produce
+        report, nothing = repeat(self._report if listen else None), repeat(None)
+        for topic, values, keys, partitions, timestamps, headers in writes:
+            # The hot path: a C loop that passes each argument by position.
+            calls = map(
+                produce, repeat(topic), values, keys, partitions, report, nothing, timestamps, headers
+            )
+            deque(calls, maxlen=0)
+        if producer.flush(2 * _TIMEOUT):
+            raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+        if self._failures:
+            raise KafkaException(self._failures[0][0])
+
+    def _report(self, error: KafkaError | None, message: Message) -> None:
+        if error is not None:
+            self._failures.append((error, message.topic()))
+
+    def _classify(self, error: KafkaError, count: int, writes: Sequence[Write]) -> GatewayError:
+        error, topic = self._failures[0] if self._failures else (error, None)
+        code, problem = error.code(), self._settings.describe(error)
+        if is_rebalance(error):
+            return RebalanceError(problem)
+        if code in _FOR_GOOD + _UNCLEAR if count > 1 else code in _FOR_GOOD and self._refusable:
+            return RefusedError(problem, too_large=code in _TOO_LARGE)
+        topics = topic or " or ".join(dict.fromkeys(write.topic for write in writes))
+        if error.fatal() or not topics:
+            return BrokerError(f"cannot commit a batch: {problem}")
+        return OutputError(f"cannot write to {topics}: {problem}")
+
+    def _begin(self, producer: Producer) -> None:
+        pass
+
+    def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
+        self._source.commit(offsets)
+
+    def _commit(self, producer: Producer) -> None:
+        pass
+
+    def _abort(self, producer: Producer, cause: KafkaError | None) -> None:
+        # A producer that has failed may still hold records, which must not follow those sent again.
+        if cause is not None:
+            self.close()
+
+
+class TransactionalSink(Sink):
+    """Exactly-once: outputs and offsets are one transaction."""
+
+    # A failed delivery fails the transaction, so the price of a callback for each record can be saved.
+    _HEARS_EVERY_DELIVERY = False
+
+    def __init__(
+        self,
+        settings: KafkaSettings,
+        source: Source,
+        max_batch_bytes: int,
+        group: str,
+        keep_waiting: Callable[[BrokerError], bool],
+    ) -> None:
+        """`keep_waiting` is asked each time that a commit goes unanswered."""
+        super().__init__(settings, source, max_batch_bytes)
+        self._keep_waiting = keep_waiting
+        self._initialised = False
+        # Readers wait this long for the transaction of a process that died.
+        self._defaults["transaction.timeout.ms"] = _TRANSACTION_TIMEOUT_MS
+        # One id for each process is enough, since the group fences whoever sends it stale offsets.
+        self._required["transactional.id"] = f"{group}.{uuid.uuid4().hex[:12]}"
+
+    def open(self) -> Producer:
+        """Also settles whatever transaction an earlier producer of this sink left open."""
+        producer = super().open()
+        if not self._initialised:
+            try:
+                producer.init_transactions(2 * _TIMEOUT)
+            except KafkaException as error:
+                if error.args[0].fatal() or not error.args[0].retriable():
+                    self.close()
+                action = "start transactions (without them, use --delivery at-least-once)"
+                raise failure(self._settings, error, action) from None
+            self._initialised = True
+        return producer
+
+    def close(self) -> None:
+        self._initialised = False
+        super().close()
+
+    def _begin(self, producer: Producer) -> None:
+        producer.begin_transaction()
+
+    def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
+        positions, membership = self._source.positions(offsets), self._source.membership()
+        producer.send_offsets_to_transaction(positions, membership, 2 * _TIMEOUT)
+
+    def _commit(self, producer: Producer) -> None:
+        while True:
+            try:
+                return producer.commit_transaction(_TIMEOUT)
+            except KafkaException as exception:
+                error: KafkaError = exception.args[0]
+            problem = f"cannot commit a batch: {self._settings.describe(error)}"
+            # A commit that timed out may have happened, so it is asked for again and never aborted.
+            if error.fatal() or not error.retriable() or not self._keep_waiting(BrokerError(problem)):
+                self.close()
+                raise UnknownOutcomeError(problem)
+
+    def _abort(self, producer: Producer, cause: KafkaError | None) -> None:
+        # After a fatal error an abort calls itself retriable, and never succeeds.
+        if cause is None or not cause.fatal():
+            with suppress(KafkaException):
+                return producer.abort_transaction(_TIMEOUT)
+        return self.close()

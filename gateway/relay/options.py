@@ -1,0 +1,55 @@
+"""How the streams of one `gateway run` are to be run. Picklable, since workers get a copy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from gateway.contract.model import Mode, Stream
+from gateway.kafka.settings import KafkaSettings
+from gateway.limits import DEFAULT_LIMITS, Limits
+from gateway.registry.client import RegistrySettings
+
+DEFAULT_GROUP_PREFIX = "gateway"
+
+
+class Delivery(StrEnum):
+    EXACTLY_ONCE = "exactly-once"
+    AT_LEAST_ONCE = "at-least-once"
+
+
+@dataclass(frozen=True)
+class AfterGroup:
+    """Start where another consumer group stopped."""
+
+    name: str
+
+
+Start = Literal["earliest", "latest"] | datetime | AfterGroup
+
+
+@dataclass(frozen=True)
+class Options:
+    kafka: KafkaSettings
+    registry: RegistrySettings | None = None
+    limits: Limits = DEFAULT_LIMITS
+    group_prefix: str = DEFAULT_GROUP_PREFIX
+    start: Start | None = None
+    mode: Mode | None = None
+    delivery: Delivery = Delivery.EXACTLY_ONCE
+    state_bytes: int = 256 * 1024 * 1024
+    create_topics: bool = False
+    exit_at_end: bool = False
+    skip_lost_offsets: bool = False
+    mirror_subjects: bool = False
+
+
+def group_of(stream: Stream, prefix: str = DEFAULT_GROUP_PREFIX) -> str:
+    group = f"{prefix}.{stream.topic}"
+    return f"{group}.observe" if stream.mode is Mode.OBSERVE else group
+
+
+def changelog_of(group: str) -> str:
+    return f"{group}.changelog"

@@ -1,0 +1,78 @@
+"""How many records to take at once, and when to try again after a failure."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from gateway.kafka.batch import Batch, count_records
+from gateway.relay.logs import Log
+
+MAX_BATCH_RECORDS = 5000
+_FIRST_BATCH_RECORDS = 100
+_BATCH_BYTES = 8 * 1024 * 1024
+_BATCH_SECONDS = 1.0
+_FIRST_WAIT, _LONGEST_WAIT = 0.2, 5.0
+
+
+class BatchSize:
+    """Starts small and doubles, so that neither large records nor slow rules make a batch too big."""
+
+    def __init__(self) -> None:
+        self.records = _FIRST_BATCH_RECORDS
+
+    def learn(self, batches: Sequence[Batch], seconds: float) -> None:
+        if count := count_records(batches):
+            size = sum(sum(map(len, filter(None, batch.values))) for batch in batches)
+            affordable = count * min(_BATCH_BYTES / max(size, 1), _BATCH_SECONDS / max(seconds, 1e-6))
+            # A commit's own time says nothing about records, so a slow one must not shrink batches to one.
+            floor = min(_FIRST_BATCH_RECORDS, count * _BATCH_BYTES // max(size, 1))
+            self.records = max(1, min(2 * self.records, MAX_BATCH_RECORDS, max(floor, int(affordable))))
+
+
+class Cause(StrEnum):
+    REGISTRY = "registry"
+    BROKER = "broker"
+    OUTPUT = "output"
+    PARTITIONS = "partitions"
+    SCHEMA = "schema"
+    OFFSETS = "offsets"
+    HALTED = "halted"
+    RESTORING = "restoring"
+
+
+class Pause:
+    """Why a stream is not flowing, if it is not."""
+
+    def __init__(self, log: Log) -> None:
+        self.cause: Cause | None = None
+        self._log = log
+        self._message = ""
+        self._wait = _FIRST_WAIT
+        self._retry_at = 0.0
+        self._unfinished: dict[int, int] = {}
+
+    @property
+    def waiting(self) -> bool:
+        return self.cause is Cause.HALTED or time.monotonic() < self._retry_at
+
+    def begin(self, cause: Cause, message: str, unfinished: Sequence[Batch] = ()) -> None:
+        """It lasts until the `unfinished` batches are through, not only the records before the trouble."""
+        if (cause, message) != (self.cause, self._message):
+            self._log.error("paused", f"paused: {message}", cause=cause)
+        self.cause, self._message = cause, message
+        for batch in unfinished:
+            self._unfinished[batch.partition] = max(batch.end, self._unfinished.get(batch.partition, 0))
+        self._retry_at = time.monotonic() + self._wait
+        self._wait = min(2 * self._wait, _LONGEST_WAIT)
+
+    def end_if_past(self, positions: Mapping[int, int]) -> None:
+        if all(positions.get(partition, end) >= end for partition, end in self._unfinished.items()):
+            self.end()
+
+    def end(self) -> None:
+        if self.cause is not None:
+            self._log.info("resumed", "resumed", cause=self.cause)
+        self.cause, self._message, self._unfinished = None, "", {}
+        self._wait, self._retry_at = _FIRST_WAIT, 0.0

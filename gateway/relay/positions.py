@@ -1,0 +1,74 @@
+"""Where a new group starts, and where `--exit-at-end` stops."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from gateway.contract.model import Mode, Stream
+from gateway.errors import UsageError
+from gateway.kafka.admin import Admin
+from gateway.kafka.reading import TopicReader
+from gateway.relay.logs import Log
+from gateway.relay.options import AfterGroup, Options, group_of
+from gateway.relay.topics import Layout
+
+
+def settle_positions(
+    admin: Admin, stream: Stream, layout: Layout, options: Options, log: Log
+) -> dict[int, int]:
+    """Give a new group its offsets, and return the end of each partition that has records to read.
+
+    All partitions get theirs at once. Then a restart, another replica or a partition added later
+    cannot take `latest` to mean some later moment.
+    """
+    group, partitions = group_of(stream, options.group_prefix), range(layout.raw)
+    with TopicReader(options.kafka, stream.raw_topic, group) as raw:
+        offsets = raw.group_offsets(partitions)
+        if not offsets:
+            repeats = options.start is None and _has_forwarded(stream, layout, options, group)
+            starts = _starts(admin, raw, stream, partitions, options, log)
+            # Another replica may have begun meanwhile.
+            offsets = raw.group_offsets(partitions)
+            if repeats and not offsets:
+                raise UsageError(
+                    f"the group {group} has no offsets, yet {stream.topic} holds records, which could all "
+                    "be forwarded again; use the earlier --group, or choose with --start earliest, latest, "
+                    "a time or group:NAME"
+                )
+            if not offsets and raw.seed_group(starts):
+                offsets = starts
+                log.info("group_created", f"the new group {group} starts at {starts}", offsets=starts)
+        elif options.start:
+            log.info("start_ignored", f"the group {group} has offsets, so --start does not apply")
+        ends = raw.end_offsets(partitions) if options.exit_at_end else {}
+        return {partition: end for partition, end in ends.items() if end != offsets.get(partition, 0)}
+
+
+def _has_forwarded(stream: Stream, layout: Layout, options: Options, group: str) -> bool:
+    if stream.mode is Mode.OBSERVE:
+        return False
+    with TopicReader(options.kafka, stream.topic, group) as clean:
+        partitions = range(layout.clean)
+        clean.begin(clean.first_offsets(partitions), clean.end_offsets(partitions))
+        return next(clean.rest(), None) is not None
+
+
+def _starts(
+    admin: Admin, raw: TopicReader, stream: Stream, partitions: range, options: Options, log: Log
+) -> dict[int, int]:
+    start = options.start
+    if start == "latest":
+        return raw.end_offsets(partitions)
+    if isinstance(start, datetime):
+        return raw.offsets_at(start, partitions)
+    offsets = raw.first_offsets(partitions)
+    if isinstance(start, AfterGroup):
+        with TopicReader(options.kafka, stream.raw_topic, start.name) as other:
+            reached = other.group_offsets(partitions)
+        if not reached:
+            raise UsageError(f"--start: the group {start.name} has no offsets on {stream.raw_topic}")
+        if stream.mode is not Mode.OBSERVE and admin.members(start.name):
+            message = f"the group {start.name} is still reading; what it reads from now on is forwarded too"
+            log.warning("group_active", message)
+        offsets |= reached
+    return offsets
