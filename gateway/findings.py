@@ -36,3 +36,5 @@ class Finding:
     """What to do. It can have several lines, such as text to paste."""
     affected: tuple[str, ...] = ()
     """The consumers who are hurt, each as it is shown: the team and its contact."""
+    element: str | None = None
+    """What changed in a schema, such as `shop.Order.total`. It tells whose reads a change touches."""

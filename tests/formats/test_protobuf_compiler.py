@@ -11,8 +11,10 @@ HEAD = 'syntax = "proto3";\n'
 
 def test_bundled_imports_resolve_without_being_supplied():
     text = """
-    import "google/protobuf/timestamp.proto"; import "google/type/money.proto"; import "google/type/datetime.proto";
-    import "confluent/meta.proto"; import "confluent/type/decimal.proto"; import "buf/validate/validate.proto";
+    import "google/protobuf/timestamp.proto"; import "google/type/money.proto";
+    import "google/type/datetime.proto";
+    import "confluent/meta.proto"; import "confluent/type/decimal.proto";
+    import "buf/validate/validate.proto";
     message A {
       google.type.Money price = 1 [(confluent.field_meta) = {doc: "x"}];
       confluent.type.Decimal rate = 2;

@@ -53,6 +53,8 @@ class Compilation:
     paths: Mapping[str, Path] = field(default_factory=dict)
     """Where each source came from, for errors."""
     source_info: bool = False
+    descriptors: Sequence[FileDescriptorProto] = ()
+    """Importable files that are compiled already."""
 
     @classmethod
     def gather(
@@ -67,7 +69,7 @@ class Compilation:
         paths: dict[str, Path] = {}
         pending = list(roots)
         for name in roots:
-            if not _is_plain(name):
+            if not is_import_path(name):
                 raise SchemaError(_not_plain(name))
         while pending:
             name = pending.pop()
@@ -75,7 +77,7 @@ class Compilation:
                 continue
             paths[name], sources[name] = found
             for imported, line in imports_of(sources[name]):
-                if not _is_plain(imported):
+                if not is_import_path(imported):
                     raise SchemaError(_not_plain(imported), Place(paths[name], line))
                 pending.append(imported)
         return cls(sources, roots, paths, source_info)
@@ -157,7 +159,7 @@ def package_of(text: str) -> str:
     return next((match["package"] for match in _STATEMENT.finditer(text) if match["package"]), "")
 
 
-def _is_plain(name: str) -> bool:
+def is_import_path(name: str) -> bool:
     """Whether `name` stays inside whichever folder it is joined to, on any system."""
     parts = name.split("/")
     return (
@@ -168,7 +170,7 @@ def _is_plain(name: str) -> bool:
 
 
 def _not_plain(name: str) -> str:
-    return f'{quoted(name)} is not an import path; write it from the import root, without ".", ".." or a leading "/"'
+    return f'{quoted(name)} is not an import path; write it from the import root, with no ".." or leading "/"'
 
 
 def _lay_out(compilation: Compilation, folder: Path) -> list[str]:
@@ -182,7 +184,7 @@ def _lay_out(compilation: Compilation, folder: Path) -> list[str]:
         except (FileExistsError, IsADirectoryError, NotADirectoryError):
             raise SchemaError(f"{quoted(name)} uses one name for a file and a folder; rename one") from None
     imported = {name for text in compilation.sources.values() for name, _ in imports_of(text)}
-    bundled = [file for name in imported - compilation.sources.keys() if (file := _bundled(name))]
+    bundled = [file for name in imported - compilation.sources.keys() if (file := bundled_file(name))]
     (folder / "bundled").write_bytes(FileDescriptorSet(file=bundled).SerializeToString())
     return [
         "protoc",
@@ -217,7 +219,7 @@ def _collect(compilation: Compilation, folder: Path) -> FileDescriptorSet | Sche
     return SchemaError(f"cannot compile {quoted(compilation.roots[0])}: {message or name}")
 
 
-def _bundled(name: str) -> FileDescriptorProto | None:
+def bundled_file(name: str) -> FileDescriptorProto | None:
     """A file that schemas import without supplying it, from the library that has generated code for it."""
     stem = name.removesuffix(".proto")
     if name == "buf/validate/validate.proto":

@@ -1,0 +1,130 @@
+"""What a change is compared with, and the versions before that."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from gateway.breaking.git import GitTree, Repository, run_git
+from gateway.breaking.trees import FolderTree, MemoryTree, Revision, Tree
+from gateway.errors import UsageError
+from gateway.wording import did_you_mean, quoted
+
+_DESCRIPTOR_SUFFIXES = (".binpb", ".bin", ".pb", ".desc", ".protoset", ".fds", ".dsc")
+_GIT_OPTIONS = ("branch", "tag", "ref", "subdir", "depth", "format", "recurse_submodules")
+_REMOTE = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
+_SHALLOW = (
+    "THIS CLONE IS SHALLOW, so a number or name that was retired before its first commit can be reused unseen. "
+    "Run `git fetch --unshallow`, or set `fetch-depth: 0` for actions/checkout or `GIT_DEPTH: 0` in GitLab."
+)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    tree: Tree
+    """Its root stands for the checked folder, or for the checked file's folder."""
+    file: str | None = None
+    """Where it is a single file, that file's name."""
+    descriptor_set: Path | None = None
+    """Protobuf schemas that are already compiled, in place of the tree's."""
+    walk: Callable[[], Iterable[Revision]] = tuple
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def history(self) -> list[Revision]:
+        """Newest first. It can repeat the baseline's own versions."""
+        return list(self.walk())
+
+    @property
+    def committed_at(self) -> datetime | None:
+        return self.tree.committed_at if isinstance(self.tree, GitTree) else None
+
+
+@contextmanager
+def open_baseline(spelling: str, path: Path, history_since: str | None = None) -> Iterator[Baseline]:
+    """The file, folder, descriptor set or git reference that `path` is compared with."""
+    location, _, fragment = spelling.partition("#")
+    is_git = location.rstrip("/").endswith(".git") or bool(fragment and not Path(spelling).exists())
+    with ExitStack() as stack:
+        if is_git:
+            options = _git_options(fragment)
+            repository = _open_repository(location, stack)
+            stack.callback(repository.close)
+            yield _in_git(repository, options, path, history_since)
+        elif history_since:
+            raise UsageError("--history-since needs a git or registry baseline, such as .git#branch=main")
+        else:
+            yield _on_disk(Path(spelling), path)
+
+
+def _on_disk(old: Path, new: Path) -> Baseline:
+    if old.is_dir():
+        return Baseline(FolderTree(old))
+    if not old.is_file():
+        raise UsageError(
+            f"--against: there is no file or folder {quoted(str(old), 200)}; "
+            "write a branch as .git#branch=main, and a registry as registry:URL"
+        )
+    if old.suffix.lower() in _DESCRIPTOR_SUFFIXES:
+        return Baseline(MemoryTree("the baseline", {}), descriptor_set=old)
+    return Baseline(FolderTree(old.parent), file=old.name)
+
+
+def _git_options(fragment: str) -> dict[str, str]:
+    options = {}
+    for option in filter(None, fragment.split(",")):
+        key, _, value = option.partition("=")
+        if key not in _GIT_OPTIONS or not value:
+            hint = (value and did_you_mean(key, _GIT_OPTIONS)) or "; write branch=, tag=, ref= or subdir="
+            raise UsageError(f"--against: {quoted(option)} is not a git option{hint}")
+        options[key] = value
+    if "tag" in options and options.keys() & {"branch", "ref"}:
+        raise UsageError("--against: give tag= alone, without branch= or ref=")
+    return options
+
+
+def _open_repository(location: str, stack: ExitStack) -> Repository:
+    if _REMOTE.match(location):
+        clone = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gateway-git-")))
+        run_git(clone, "clone", "--bare", "--quiet", "--", location, ".")
+        return Repository(clone)
+    folder = Path(location)
+    return Repository(folder.parent if folder.name == ".git" else folder)
+
+
+def _in_git(repository: Repository, options: dict[str, str], path: Path, since: str | None) -> Baseline:
+    commit = _commit(repository, options)
+    tree = GitTree(repository, commit, _subdir(repository, options.get("subdir"), path))
+    if "subdir" in options and not GitTree(repository, commit, posixpath.normpath(options["subdir"])).names():
+        raise UsageError(f"--against: {tree.label} has no folder {quoted(options['subdir'])}; check subdir=")
+    if since:
+        repository.commit(since)
+    warnings = (_SHALLOW,) if repository.is_shallow and not since else ()
+    return Baseline(tree, walk=lambda: tree.history(since), warnings=warnings)
+
+
+def _commit(repository: Repository, options: dict[str, str]) -> str:
+    if "tag" in options:
+        return repository.commit(f"refs/tags/{options['tag']}")
+    ref = options.get("ref", "HEAD")
+    if (branch := options.get("branch")) and ref.startswith("HEAD"):
+        # A CI checkout often has the branch only as the remote's.
+        tip = repository.commit(f"refs/heads/{branch}", f"refs/remotes/origin/{branch}", branch)
+        ref = tip + ref.removeprefix("HEAD")
+    return repository.commit(ref)
+
+
+def _subdir(repository: Repository, given: str | None, path: Path) -> str:
+    """The folder of the commit that stands for the checked one: by default, the same folder."""
+    folder = (path if path.is_dir() else path.parent).resolve()
+    top = repository.work_tree and repository.work_tree.resolve()
+    if top and folder.is_relative_to(top / (given or "")):
+        return folder.relative_to(top).as_posix()
+    return posixpath.normpath(given or ".")

@@ -1,0 +1,178 @@
+"""What the checker of each format is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, StrEnum
+from pathlib import Path
+from typing import ClassVar
+
+from gateway.breaking.baselines import Baseline
+from gateway.breaking.rules import READERS_OF_OLD_DATA, Breach, Category, rule
+from gateway.breaking.trees import FolderTree, Tree
+from gateway.findings import Finding, Party
+from gateway.formats.source import Format
+from gateway.violations import Severity
+
+
+class Direction(StrEnum):
+    BACKWARD = "backward"
+    """The new schema reads old data."""
+    FORWARD = "forward"
+
+    @property
+    def breaks(self) -> tuple[Party, ...]:
+        return READERS_OF_OLD_DATA if self is Direction.BACKWARD else (Party.OLD_READERS,)
+
+
+class Compatibility(StrEnum):
+    BACKWARD = "backward"
+    BACKWARD_TRANSITIVE = "backward-transitive"
+    FORWARD = "forward"
+    FORWARD_TRANSITIVE = "forward-transitive"
+    FULL = "full"
+    FULL_TRANSITIVE = "full-transitive"
+    NONE = "none"
+
+    @property
+    def directions(self) -> list[Direction]:
+        return [each for each in Direction if self.startswith((each, "full"))]
+
+    @property
+    def is_transitive(self) -> bool:
+        return self.endswith("transitive")
+
+
+class Level(IntEnum):
+    """How large a change is, in the terms of semantic versioning."""
+
+    NONE = 0
+    PATCH = 1
+    MINOR = 2
+    MAJOR = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    categories: frozenset[Category] | None = None
+    """Exactly these run. None leaves it to `buf.yaml`, else to the defaults."""
+    compatibility: Compatibility | None = None
+    """For every Avro and JSON schema. None leaves it to each one's contract, else to full-transitive."""
+    include: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SchemaFile:
+    """A schema's name in the checked tree and in the baseline's. None where it is not there."""
+
+    formats: ClassVar[tuple[Format, ...]] = tuple(Format)
+    format: Format
+    new: str | None
+    old: str | None
+    old_format: Format | None = None
+    compatibility: Compatibility | None = None
+    subjects: tuple[str, ...] = ()
+    named: bool = False
+    """The user or a contract named it, so it is checked even outside `buf.yaml`'s modules."""
+
+    @property
+    def element(self) -> str:
+        return self.new or self.old or ""
+
+    @property
+    def changed_format(self) -> bool:
+        return bool(self.new and self.old) and self.old_format not in (None, self.format)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    tree: FolderTree
+    baseline: Baseline
+    options: Options
+
+    def mode(self, file: SchemaFile) -> Compatibility:
+        return self.options.compatibility or file.compatibility or Compatibility.FULL_TRANSITIVE
+
+    def earlier(self, file: SchemaFile) -> Iterator[tuple[Tree, str]]:
+        """The file's versions in the baseline's history, newest first, each as a tree and a name."""
+        name = file.old or file.element
+        return ((each.tree, each.changed[name]) for each in self.baseline.history if name in each.changed)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    findings: Sequence[Finding] = ()
+    levels: Mapping[str, Level] = field(default_factory=dict)
+    """For each schema by name, how far it changed, leaving findings aside."""
+    warnings: Sequence[str] = ()
+    """What limited the check itself."""
+    affected: Sequence[str] = ()
+    """The consumer teams that are hurt."""
+
+    @property
+    def classification(self) -> Level:
+        if any(finding.severity is Severity.ERROR for finding in self.findings):
+            return Level.MAJOR
+        return max(self.levels.values(), default=Level.NONE)
+
+    @property
+    def summary(self) -> dict[str, str | Sequence[str]]:
+        return {"classification": str(self.classification), "affected": list(self.affected)}
+
+    @classmethod
+    def combine(cls, outcomes: Iterable[Outcome]) -> Outcome:
+        """With each finding once, in the order of files and lines."""
+        parts = list(outcomes)
+        levels: dict[str, Level] = {}
+        for name, level in (item for part in parts for item in part.levels.items()):
+            levels[name] = max(level, levels.get(name, Level.NONE))
+        return cls(
+            sorted(dict.fromkeys(each for part in parts for each in part.findings), key=_position),
+            levels,
+            list(dict.fromkeys(each for part in parts for each in part.warnings)),
+            sorted({each for part in parts for each in part.affected}),
+        )
+
+
+def _position(finding: Finding) -> tuple[str, int, int, str]:
+    place = finding.place
+    return (str(place.path), place.line, place.column, finding.rule) if place else ("", 0, 0, finding.rule)
+
+
+def across_versions(versions: Iterable[tuple[str, Iterable[Finding]]]) -> list[Finding]:
+    """Merge the findings against the baseline and each labelled earlier version: a fault is told once."""
+    merged: dict[object, Finding] = {}
+    for index, (label, findings) in enumerate(versions):
+        for finding in findings:
+            key = (finding.rule, finding.place, finding.element, finding.severity, finding.new)
+            if first := merged.get(key):
+                if first.old == finding.old:
+                    merged[key] = replace(
+                        first, breaks=tuple(p for p in Party if p in first.breaks + finding.breaks)
+                    )
+            elif index == 0:
+                merged[key] = finding
+            elif finding.severity is Severity.ERROR:  # A warning was given when its change was made.
+                fix = f"{finding.fix}; if that version's data and readers are gone, pass --history-since"
+                merged[key] = replace(finding, message=f"{finding.message} (against {label})", fix=fix)
+    return list(merged.values())
+
+
+_ALWAYS = (Category.RESOLUTION, Category.STREAM)
+
+
+@rule(SchemaFile, _ALWAYS, "No schema is deleted.", fix="keep the schema for as long as its data is kept")
+def schema_no_delete(file: SchemaFile) -> Iterator[Breach]:
+    if file.new is None:
+        yield Breach(None, f"schema {file.old} was deleted", file.element, "deleted")
+
+
+@rule(SchemaFile, _ALWAYS, "A schema keeps its format.", fix="publish the new format on a new topic")
+def schema_same_format(file: SchemaFile) -> Iterator[Breach]:
+    if file.changed_format:
+        message = f"schema {file.new} changed its format from {file.old_format} to {file.format}"
+        yield Breach(None, message, str(file.old_format), file.format)

@@ -1,0 +1,127 @@
+"""JSON and YAML files as plain data, with positions that are worked out only when a finding needs one."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gateway.breaking.rules import Span
+from gateway.errors import Place, SchemaError
+from gateway.formats.avro.text import blank_comments, parse_avro_json
+from gateway.wording import quoted
+
+Pointer = tuple[str | int, ...]
+
+YAML_SUFFIXES = (".yaml", ".yml")
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    path: Path
+    text: str
+    data: Any
+    is_yaml: bool = False
+
+    @classmethod
+    def avro(cls, text: str, path: Path) -> Document:
+        return cls(path, text, parse_avro_json(text, path))
+
+    @classmethod
+    def parse(cls, text: str, path: Path) -> Document:
+        """YAML or JSON, by the file's name. Fractions are exact."""
+        is_yaml = path.suffix.lower() in YAML_SUFFIXES and not _is_json(text)
+        try:
+            data = json.loads(_yaml_as_json(text, path) if is_yaml else text, parse_float=Decimal)
+        except json.JSONDecodeError as error:
+            raise SchemaError(
+                f"not valid JSON: {error.msg}", Place(path, error.lineno, error.colno)
+            ) from None
+        except (RecursionError, ValueError, TypeError, ArithmeticError) as error:
+            raise SchemaError(f"cannot be read as JSON data: {error}", Place(path)) from None
+        return cls(path, text, data, is_yaml)
+
+    def span(self, pointer: Pointer) -> Span:
+        """Where the value, or the key that holds it, starts; else the nearest that encloses it."""
+        while pointer and pointer not in self._offsets:
+            pointer = pointer[:-1]
+        offset = self._offsets.get(pointer, 0)
+        line, column = self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
+        return Span(Place(self.path, line, column))
+
+    def error(self, message: str, pointer: Pointer) -> SchemaError:
+        return SchemaError(message, self.span(pointer).start)
+
+    @cached_property
+    def _offsets(self) -> dict[Pointer, int]:
+        return _yaml_offsets(self.text) if self.is_yaml else _json_offsets(blank_comments(self.text))
+
+
+def shown(value: Any) -> str:
+    """A JSON value, short enough for a message."""
+    if isinstance(value, str):
+        return quoted(value, 100)
+    text = str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=float)
+    return text if len(text) <= 100 else text[:100] + "…"
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _yaml_as_json(text: str, path: Path) -> str:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        return json.dumps(YAML(typ="safe", pure=True).load(text), default=str)
+    except YAMLError as error:
+        at = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise SchemaError(f"not valid YAML: {problem}", Place(path, at.line + 1 if at else 1)) from None
+
+
+def _json_offsets(text: str) -> dict[Pointer, int]:
+    offsets: dict[Pointer, int] = {}
+    steps: list[str | int] = []
+    previous = ""
+    for token in _TOKEN.finditer(text):
+        word = token[0]
+        if word in ("}", "]"):
+            steps.pop()
+        elif word == "," and isinstance(steps[-1], int):
+            steps[-1] += 1
+        elif word not in (",", ":"):
+            if previous in ("{", ",") and isinstance(steps[-1], str):
+                steps[-1] = json.loads(word)
+            offsets.setdefault(tuple(steps), token.start())
+            if word in ("{", "["):
+                steps.append("" if word == "{" else 0)
+        previous = word
+    return offsets
+
+
+def _yaml_offsets(text: str) -> dict[Pointer, int]:
+    from ruamel.yaml import YAML, MappingNode, SequenceNode
+
+    offsets: dict[Pointer, int] = {}
+    pending: list[tuple[Pointer, Any]] = [((), YAML(typ="safe", pure=True).compose(text))]
+    while pending:
+        pointer, node = pending.pop()
+        if isinstance(node, MappingNode):
+            children = [(str(key.value), key, value) for key, value in node.value]
+        else:
+            children = [(i, v, v) for i, v in enumerate(node.value)] if isinstance(node, SequenceNode) else []  # type: ignore[misc]
+        for step, start, child in children:
+            offsets[*pointer, step] = start.start_mark.index
+            pending.append(((*pointer, step), child))
+    return offsets

@@ -1,0 +1,145 @@
+"""Commits as trees of files, read through the `git` program. Nothing is checked out."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from gateway.breaking.trees import Revision, Tree, is_skipped
+from gateway.errors import UsageError
+from gateway.textfiles import decode_text
+from gateway.wording import quoted
+
+_TOP = "/repository"
+_FOLLOWED = [f":(top,icase)*.{suffix}" for suffix in ("proto", "avsc", "json", "yaml", "yml")]
+
+
+def run_git(folder: Path, *arguments: str) -> str:
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, *arguments], capture_output=True, stdin=subprocess.DEVNULL
+        )
+    except FileNotFoundError:
+        raise UsageError("a git baseline needs the `git` program; install it") from None
+    if done.returncode:
+        raise UsageError(f"git failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
+    return os.fsdecode(done.stdout)
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        shallow, inside = self.run("rev-parse", "--is-shallow-repository", "--is-inside-work-tree").split()
+        self.is_shallow = shallow == "true"
+        self.work_tree = (
+            Path(self.run("rev-parse", "--show-toplevel").rstrip("\n")) if inside == "true" else None
+        )
+
+    def run(self, *arguments: str) -> str:
+        return run_git(self.folder, *arguments)
+
+    def commit(self, *spellings: str) -> str:
+        """The commit of the first spelling that names one."""
+        for spelling in spellings:
+            with suppress(UsageError):
+                return self.run("rev-parse", "--verify", "--end-of-options", f"{spelling}^{{commit}}").strip()
+        raise UsageError(
+            f"the repository has no {quoted(spellings[-1])}; check the name, or fetch it "
+            "(`git fetch origin`, or `fetch-depth: 0` for actions/checkout)"
+        )
+
+    def blob(self, commit: str, path: str) -> bytes | None:
+        requests, answers = self._reader.stdin, self._reader.stdout
+        assert requests and answers
+        if "\n" in path:
+            return None
+        requests.write(os.fsencode(f"{commit}:{path}\n"))
+        requests.flush()
+        header = answers.readline().split()
+        if not header:
+            raise UsageError(f"git could not read {quoted(path)} in commit {commit[:7]}; run `git fsck`")
+        if not header[-1].isdigit():
+            return None
+        content = answers.read(int(header[-1]) + 1)[:-1]
+        return content if header[-2] == b"blob" else None
+
+    @cached_property
+    def _reader(self) -> subprocess.Popen[bytes]:
+        command = ["git", "-C", str(self.folder), "cat-file", "--batch", "--follow-symlinks"]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def close(self) -> None:
+        if "_reader" in vars(self):
+            self._reader.communicate()
+
+
+class GitTree(Tree):
+    def __init__(self, repository: Repository, commit: str, subdir: str) -> None:
+        super().__init__(f"commit {commit[:7]}", f"{_TOP}/{subdir}".removesuffix("/."), _TOP)
+        self.repository = repository
+        self.commit = commit
+        self._subdir = subdir
+
+    @property
+    def committed_at(self) -> datetime:
+        seconds = self.repository.run(
+            "show", "--no-patch", "--no-show-signature", "--format=%ct", self.commit
+        )
+        return datetime.fromtimestamp(int(seconds), UTC)
+
+    def read(self, name: str) -> str | None:
+        inside = self._in_repository(name)
+        content = None if inside.startswith("..") else self.repository.blob(self.commit, inside)
+        return None if content is None else decode_text(content, self.path(name))
+
+    def names(self, folder: str = ".") -> list[str]:
+        inside = self._in_repository(folder)
+        if inside.startswith(".."):
+            return []
+        listing = self.repository.run(
+            "--literal-pathspecs", "ls-tree", "-rz", "--full-tree", "--name-only", self.commit, "--", inside
+        )
+        paths = (path.removeprefix(f"{inside}/") for path in listing.split("\0") if path not in ("", inside))
+        return sorted(
+            self.join(folder, path) for path in paths if not any(map(is_skipped, path.split("/")[:-1]))
+        )
+
+    def path(self, name: str) -> Path:
+        return Path(f"{self.commit[:7]}:{self._in_repository(name)}")
+
+    def history(self, since: str | None) -> Iterator[Revision]:
+        """Newest first, following renames. Only first parents: what a merged branch held was never released."""
+        start = (
+            since and self.repository.run("merge-base", self.repository.commit(since), self.commit).strip()
+        )
+        renamed: dict[str, str] = {}
+        for commit, changes in self._log(f"{start}..{self.commit}" if start else self.commit):
+            changed = {renamed.get(name, name): name for name, _ in changes}
+            renamed |= {before: renamed.get(name, name) for name, before in changes if before}
+            yield Revision(GitTree(self.repository, commit, self._subdir), changed)
+        if start:
+            tree = GitTree(self.repository, start, self._subdir)
+            yield Revision(tree, {renamed.get(name, name): name for name in tree.names(self.join(".", _TOP))})
+
+    def _log(self, commits: str) -> Iterator[tuple[str, list[tuple[str, str | None]]]]:
+        """Each commit with the files that it changed, and for a renamed one, its name before."""
+        options = ["--first-parent", "-m", "--root", "-M", "--name-status", "-z", "--no-show-signature"]
+        log = self.repository.run(
+            "log", *options, "--no-relative", "--format=%x01%H", commits, "--", *_FOLLOWED
+        )
+        for entry in log.split("\x01")[1:]:
+            commit, *rest = entry.split("\0")
+            words = iter(word for word in rest if word)
+            changes = []
+            for status in words:
+                before = self.join(_TOP, next(words)) if status.strip().startswith("R") else None
+                changes.append((self.join(_TOP, next(words)), before))
+            yield commit, changes
+
+    def _in_repository(self, name: str) -> str:
+        return self.relative(name, _TOP)

@@ -1,0 +1,237 @@
+"""Walks two schemas together, to show that the reader accepts all that the writer may write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from gateway.breaking.comparison import Direction
+from gateway.breaking.json_schema.model import Node, has_same, is_same
+from gateway.breaking.json_schema.promises import (
+    Promise,
+    item_schemas,
+    leading_items,
+    other_properties,
+    property_schemas,
+)
+from gateway.breaking.json_schema.reading import (
+    BranchReading,
+    OpaqueReading,
+    OverlapReading,
+    PropertyReading,
+    Reading,
+)
+from gateway.breaking.rules import Selection
+from gateway.findings import Finding
+from gateway.violations import Severity
+
+R = TypeVar("R", bound=Reading)
+
+# Unions inside unions multiply. Past this many comparisons the change counts as not classified.
+_MOST_STEPS = 200_000
+
+
+def compare(old: Node, new: Node, direction: Direction, selection: Selection) -> list[Finding]:
+    reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
+    return _Walk(selection).accepts(Reading(reader, Promise.of([writer]), direction, "", new))
+
+
+def _as(kind: type[R], pair: Reading) -> R:
+    return kind(pair.reader, pair.writer, pair.direction, pair.element, pair.site)
+
+
+def _errors(findings: Iterable[Finding]) -> int:
+    return sum(each.severity is Severity.ERROR for each in findings)
+
+
+class _Walk:
+    def __init__(self, selection: Selection) -> None:
+        self._apply = selection.apply
+        self._open: set[tuple[Node, Promise]] = set()
+        """Comparisons under way. A recursive schema meets them again, and they are then taken to hold."""
+        self._steps = 0
+
+    def accepts(self, pair: Reading) -> list[Finding]:
+        key = (pair.reader, pair.writer)
+        if key in self._open or pair.writer.is_impossible:
+            return []
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            return list(self._apply(_as(OpaqueReading, pair)))
+        if any(is_same(pair.reader, node) for node in pair.writer.nodes):
+            return []
+        self._open.add(key)
+        if (alternatives := pair.writer.alternatives()) is not None:
+            findings = [each for writer in alternatives for each in self._inner(pair, pair.reader, writer)]
+        else:
+            findings = [
+                each
+                for part in pair.reader.parts
+                for each in self._keywords(pair.moved_to(part, pair.writer))
+            ]
+        self._open.remove(key)
+        return findings
+
+    def _inner(
+        self, pair: Reading, reader: Node, writer: Promise, element: str | None = None
+    ) -> list[Finding]:
+        return self.accepts(pair.moved_to(reader, writer, element))
+
+    def _keywords(self, pair: Reading) -> Iterator[Finding]:
+        yield from self._apply(pair)
+        if pair.may_be("object"):
+            yield from self._properties(pair)
+            yield from self._other_properties(pair)
+            yield from self._dependent_schemas(pair)
+        if pair.may_be("array"):
+            yield from self._items(pair)
+        for keyword in ("anyOf", "oneOf"):
+            if keyword in pair.reader.keywords:
+                yield from self._branches(pair, keyword)
+        yield from self._condition(pair)
+        if not (self._negation_holds(pair) and self._contains_holds(pair) and _opaque_parts_are_kept(pair)):
+            yield from self._apply(_as(OpaqueReading, pair))
+
+    def _properties(self, pair: Reading) -> Iterator[Finding]:
+        names = [
+            *pair.reader.get("properties", ()),
+            *(name for each in pair.writer.all("properties") for name in each),
+        ]
+        for name in dict.fromkeys(names):
+            readers, declared = property_schemas(pair.reader, name)
+            writer = pair.writer.of_property(name)
+            for reader in readers if not writer.is_impossible else ():
+                inner = pair.moved_to(reader, writer, pair.path_to(name))
+                unforeseen = (
+                    declared
+                    and reader.data is not False
+                    and writer.is_open
+                    and not pair.writer.declares(name)
+                )
+                if unforeseen or (not declared and reader.data is False):
+                    if (
+                        not (unforeseen and name in pair.reader.get("required", ()))
+                        or name in pair.writer.required
+                    ):
+                        yield from self._apply(_as(PropertyReading, inner))
+                else:
+                    yield from self.accepts(inner)
+
+    def _other_properties(self, pair: Reading) -> Iterator[Finding]:
+        element, nodes = pair.path_to("*"), pair.writer.nodes
+        others = Promise.of(
+            each for node in nodes if not node.get("patternProperties") for each in other_properties(node)
+        )
+        theirs = {each.pointer[-1]: each for node in nodes for each in node.children("patternProperties")}
+        mine = {each.pointer[-1]: each for each in pair.reader.children("patternProperties")}
+        rest = Promise.of(each for node in nodes for each in other_properties(node))
+        for pattern, reader in mine.items():
+            # A pattern that the writer lacks may match any name that the writer does not list.
+            writers = (
+                [Promise.of([theirs[pattern]])]
+                if pattern in theirs
+                else [rest, *map(Promise.of, zip(theirs.values()))]
+            )
+            for writer in writers:
+                yield from self._inner(pair, reader, writer, element)
+        for reader in other_properties(pair.reader):
+            unmatched = [Promise.of([each]) for pattern, each in theirs.items() if pattern not in mine]
+            for writer in [rest, *unmatched] if not others.is_impossible else ():
+                yield from self._inner(pair, reader, writer, element)
+        if (reader_names := pair.reader.child("propertyNames")) and not others.is_impossible:
+            names = Promise.of(filter(None, (node.child("propertyNames") for node in nodes)))
+            yield from self._inner(
+                pair, reader_names, Promise(names.nodes, only_type="string"), f"{element} (name)"
+            )
+        elif reader_names and not any(has_same(pair.reader, node, "propertyNames") for node in nodes):
+            yield from self._apply(_as(OpaqueReading, pair))
+
+    def _dependent_schemas(self, pair: Reading) -> Iterator[Finding]:
+        keywords = ("dependencies", "dependentSchemas")
+        for reader in (each for keyword in keywords for each in pair.reader.children(keyword)):
+            trigger = str(reader.pointer[-1])
+            given = [
+                each for node in pair.writer.nodes for key in keywords if (each := node.child(key, trigger))
+            ]
+            if not pair.writer.of_property(trigger).is_impossible:
+                yield from self._inner(pair, reader, pair.writer.given(given))
+
+    def _items(self, pair: Reading) -> Iterator[Finding]:
+        leading = max(len(leading_items(node)) for node in (pair.reader, *pair.writer.nodes))
+        for index in range(int(min([leading + 1, *pair.writer.all("maxItems")]))):
+            writer = Promise.of(each for node in pair.writer.nodes for each in item_schemas(node, index))
+            for reader in item_schemas(pair.reader, index):
+                yield from self._inner(
+                    pair, reader, writer, f"{pair.element}[{index if index < leading else ''}]"
+                )
+
+    def _branches(self, pair: Reading, keyword: str) -> list[Finding]:
+        branches = pair.reader.children(keyword)
+        candidates = [each for each in branches if not pair.writer.excludes(Promise.of([each]))]
+        results = [self._inner(pair, each, pair.writer) for each in candidates]
+        best = min(results, key=lambda findings: (_errors(findings), len(findings)), default=None)
+        if best is not None and not _errors(best):
+            had = max(map(len, pair.writer.all("oneOf")), default=0)
+            overlaps = keyword == "oneOf" and len(candidates) > 1 and len(branches) > had
+            return [*best, *(self._apply(_as(OverlapReading, pair)) if overlaps else ())]
+        if len(candidates) > 1 and (cases := pair.writer.cases()):
+            return [
+                each for case in cases for each in self._branches(pair.moved_to(pair.reader, case), keyword)
+            ]
+        return best or list(self._apply(_as(BranchReading, pair)))
+
+    def _condition(self, pair: Reading) -> Iterator[Finding]:
+        if "if" not in pair.reader.keywords:
+            return
+        twins = [node for node in pair.writer.nodes if has_same(pair.reader, node, "if")]
+        for keyword in ("then", "else"):
+            if reader := pair.reader.child(keyword):
+                given = filter(None, (node.child(keyword) for node in twins))
+                findings = self._inner(pair, reader, pair.writer.given(given))
+                # Under another condition, even a constraint on an undeclared property can reject old data.
+                yield from findings if twins or not findings else self._apply(_as(OpaqueReading, pair))
+
+    def _holds(self, pair: Reading, reader: Node, writer: Node) -> bool:
+        return not self._inner(pair, reader, Promise.of([writer]))
+
+    def _negation_holds(self, pair: Reading) -> bool:
+        if (refused := pair.reader.child("not")) is None or pair.writer.excludes(Promise.of([refused])):
+            return True
+        theirs = filter(None, (node.child("not") for node in pair.writer.nodes))
+        return any(self._holds(pair, each, refused) for each in theirs)
+
+    def _contains_holds(self, pair: Reading) -> bool:
+        reader = pair.reader
+        if (wanted := reader.child("contains")) is None or not pair.may_be("array"):
+            return True
+        for node in pair.writer.nodes:
+            given, most = node.child("contains"), reader.get("maxContains")
+            if given and node.get("minContains", 1) >= reader.get("minContains", 1):
+                if most is None and self._holds(pair, wanted, given):
+                    return True
+                if most is not None and is_same(wanted, given) and node.get("maxContains", most + 1) <= most:
+                    return True
+        return False
+
+
+def _opaque_parts_are_kept(pair: Reading) -> bool:
+    """What no rule looks into must be in the writer word for word."""
+    reader = pair.reader
+    keywords = ["$dynamicRef", "$recursiveRef", "contentSchema", *([] if reader.target else ["$ref"])]
+    kept = all(
+        any(has_same(reader, node, keyword) for node in pair.writer.nodes)
+        for keyword in keywords
+        if keyword in reader.keywords
+    )
+    # These depend on all that stands beside them, so something that changed there changed them too.
+    closing = [
+        reader.child("unevaluatedItems"),
+        None if other_properties(reader) else reader.child("unevaluatedProperties"),
+    ]
+    return kept and (
+        all(each is None or Promise.of([each]).is_open for each in closing) or _is_unchanged(pair)
+    )
+
+
+def _is_unchanged(pair: Reading) -> bool:
+    return any(is_same(pair.reader, node) for node in pair.writer.nodes)

@@ -1,0 +1,238 @@
+"""A JSON Schema's subschemas, with their positions, and with `$ref` followed among local files."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote, urldefrag, urljoin
+
+from gateway.breaking.documents import Document, Pointer, shown
+from gateway.breaking.json_schema import keywords
+from gateway.breaking.rules import Span
+from gateway.breaking.trees import Tree
+from gateway.wording import did_you_mean, quoted
+
+_SHAPES: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(keywords.ONE_SCHEMA, (dict | bool, "a schema")),
+    **dict.fromkeys([*keywords.SCHEMA_LISTS, "enum", "required"], (list, "a list")),
+    **dict.fromkeys([*keywords.SCHEMA_MAPS, "dependentRequired"], (dict, "an object")),
+    **dict.fromkeys([*keywords.NUMBERS, "exclusiveMinimum", "exclusiveMaximum"], (int | Decimal, "a number")),
+    **dict.fromkeys(keywords.TEXTS, (str, "text")),
+    "items": (dict | bool | list, "a schema"),
+    "type": (str | list, "a type, or a list of types"),
+}
+
+
+@dataclass(eq=False)
+class Node:
+    file: SchemaDocument
+    pointer: Pointer
+    data: Any
+    base: str
+    """The address that its references are relative to."""
+
+    @cached_property
+    def keywords(self) -> dict[str, Any]:
+        if not isinstance(self.data, dict):
+            return {}
+        if "$ref" in self.data and self.file.ref_stands_alone:
+            return {"$ref": self.data["$ref"]}
+        return self.data
+
+    def get(self, keyword: str, default: Any = None) -> Any:
+        return self.keywords.get(keyword, default)
+
+    def child(self, *steps: str | int) -> Node | None:
+        return self.file.nodes.get((*self.pointer, *steps)) if steps[0] in self.keywords else None
+
+    def children(self, keyword: str) -> list[Node]:
+        """The schemas in a keyword's list or object."""
+        value = self.get(keyword, ())
+        steps = range(len(value)) if isinstance(value, list) else value
+        return [child for step in steps if (child := self.child(keyword, step))]
+
+    def span(self, *steps: str | int) -> Span:
+        return self.file.document.span((*self.pointer, *steps))
+
+    @cached_property
+    def target(self) -> Node | None:
+        """What its `$ref` names. None without one, or where that is on the network."""
+        return self.file.resolve(self) if "$ref" in self.keywords else None
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        """It and all that `$ref` and `allOf` add to it."""
+        parts = [self]
+        for part in parts:
+            added = [*filter(None, [part.target]), *part.children("allOf")]
+            parts += [each for each in added if each not in parts]
+        return parts
+
+
+@dataclass(eq=False)
+class SchemaDocument:
+    tree: Tree
+    name: str
+    document: Document
+    loaded: dict[str, SchemaDocument]
+    """The files that were read for one schema, by name."""
+    nodes: dict[Pointer, Node] = field(default_factory=dict)
+    addresses: dict[str, Node] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, tree: Tree, name: str, loaded: dict[str, SchemaDocument]) -> SchemaDocument:
+        if name not in loaded:
+            loaded[name] = file = cls(
+                tree, name, Document.parse(tree.read(name) or "", tree.path(name)), loaded
+            )
+            file.addresses[""] = file._add((), file.document.data, "")
+        return loaded[name]
+
+    @cached_property
+    def ref_stands_alone(self) -> bool:
+        """Up to draft 7, keywords beside `$ref` are ignored."""
+        data = self.document.data
+        return isinstance(data, dict) and bool(re.search(r"draft-0\d", str(data.get("$schema"))))
+
+    def resolve(self, node: Node) -> Node | None:
+        reference = node.get("$ref")
+        address, fragment = urldefrag(_join(node.base, reference))
+        root = self.addresses.get(address) or self._other_file(reference.partition("#")[0], address)
+        if root is None and re.match(r"\w[\w+.-]*:", reference):
+            return None
+        found = root and root.file._inside(root, unquote(fragment))
+        if found is None:
+            message = f"$ref {quoted(reference, 200)} leads nowhere; correct it, or add the file"
+            raise self.document.error(message, (*node.pointer, "$ref"))
+        return found
+
+    def _other_file(self, written: str, address: str) -> Node | None:
+        home = posixpath.dirname(self.nodes[()].base) + "/"
+        for relative in (written, address.removeprefix(home)):
+            name = self.tree.join(self.tree.folder_of(self.name), unquote(relative))
+            if not relative.startswith("/") and self.tree.read(name) is not None:
+                return SchemaDocument.open(self.tree, name, self.loaded).nodes[()]
+        return None
+
+    def _inside(self, root: Node, fragment: str) -> Node | None:
+        if fragment and not fragment.startswith("/"):
+            return self.addresses.get(f"{root.base}#{fragment}")
+        pointer, data = root.pointer, root.data
+        for word in fragment.split("/")[1:]:
+            step = (
+                int(word)
+                if isinstance(data, list) and word.isdecimal()
+                else word.replace("~1", "/").replace("~0", "~")
+            )
+            try:
+                pointer, data = (*pointer, step), data[step]
+            except (LookupError, TypeError):
+                return None
+        return self.nodes.get(pointer) or self._add(pointer, data, root.base)
+
+    def _add(self, pointer: Pointer, data: Any, base: str) -> Node:
+        if not isinstance(data, dict | bool):
+            raise self.document.error(f"expected a schema, and found {shown(data)}", pointer)
+        self.nodes[pointer] = node = Node(self, pointer, data, base)
+        if isinstance(data, dict):
+            self._check(pointer, data)
+            self._name(node)
+            for steps, inner in subschemas(data):
+                self._add((*pointer, *steps), inner, node.base)
+        return node
+
+    def _name(self, node: Node) -> None:
+        identifier = node.data.get("$id", node.data.get("id"))
+        if isinstance(identifier, str):
+            address, fragment = urldefrag(_join(node.base, identifier))
+            self.addresses.setdefault(f"{address}#{fragment}" if fragment else address, node)
+            node.base = node.base if fragment else address
+        for key in ("$anchor", "$dynamicAnchor"):
+            if key in node.data:
+                self.addresses[f"{node.base}#{node.data[key]}"] = node
+
+    def _check(self, pointer: Pointer, data: dict[str, Any]) -> None:
+        for key in data.keys() & _SHAPES.keys():
+            if not isinstance(data[key], _SHAPES[key][0]):
+                raise self.document.error(f'"{key}" must be {_SHAPES[key][1]}', (*pointer, key))
+        types = data.get("type", [])
+        for name in [types] if isinstance(types, str) else types:
+            if name not in tuple(keywords.TYPES):
+                hint = did_you_mean(str(name), keywords.TYPES)
+                raise self.document.error(f"{shown(name)} is not a JSON type{hint}", (*pointer, "type"))
+        if not all(isinstance(name, str) for name in data.get("required", ())):
+            raise self.document.error('"required" must list names', (*pointer, "required"))
+        if data.get("multipleOf", 1) <= 0:
+            raise self.document.error('"multipleOf" must be above 0', (*pointer, "multipleOf"))
+
+
+def load(tree: Tree, name: str) -> Node:
+    """The root of a file's schema. Every reference is followed now, so that a bad one is never passed over."""
+    loaded: dict[str, SchemaDocument] = {}
+    root = SchemaDocument.open(tree, name, loaded).nodes[()]
+    followed: set[Node] = set()
+    while pending := [
+        node for file in loaded.values() for node in file.nodes.values() if node not in followed
+    ]:
+        followed.update(pending)
+        for node in pending:
+            _ = node.target
+    return root
+
+
+def subschemas(data: dict[str, Any]) -> Iterator[tuple[Pointer, Any]]:
+    for key, value in data.items():
+        if isinstance(value, list) and (key in keywords.SCHEMA_LISTS or key == "items"):
+            yield from (((key, index), each) for index, each in enumerate(value))
+        elif key in keywords.SCHEMA_MAPS:
+            is_names = key == "dependencies"
+            yield from (
+                ((key, name), each)
+                for name, each in value.items()
+                if not (is_names and isinstance(each, list))
+            )
+        elif key in keywords.ONE_SCHEMA:
+            yield (key,), value
+
+
+def is_same(one: Node, other: Node, assumed: set[tuple[Node, Node]] | None = None) -> bool:
+    """Whether the two assert the same, word for word, through their references."""
+    assumed = set() if assumed is None else assumed
+    if (one, other) in assumed:
+        return True
+    assumed.add((one, other))
+    if (one.data is False) != (other.data is False):
+        return False
+    names = (one.keywords.keys() | other.keywords.keys()) & keywords.ASSERTIONS
+    return all(has_same(one, other, name, assumed) for name in names)
+
+
+def has_same(one: Node, other: Node, keyword: str, assumed: set[tuple[Node, Node]] | None = None) -> bool:
+    if keyword not in one.keywords or keyword not in other.keywords:
+        return (keyword in one.keywords) == (keyword in other.keywords)
+    if keyword == "$ref" and one.target and other.target:
+        return is_same(one.target, other.target, assumed)
+    mine, theirs = ([steps for steps, _ in subschemas({keyword: each.get(keyword)})] for each in (one, other))
+    if not mine or keyword == "dependencies":
+        if canonical(one.get(keyword)) != canonical(other.get(keyword)):
+            return False
+    inner = ((one.child(*steps), other.child(*steps)) for steps in mine)
+    return set(mine) == set(theirs) and all(a and b and is_same(a, b, assumed) for a, b in inner)
+
+
+def canonical(value: Any) -> Any:
+    """A hashable form in which 1 equals 1.0, and neither equals true."""
+    if isinstance(value, dict):
+        return frozenset((key, canonical(each)) for key, each in value.items())
+    if isinstance(value, list):
+        return ("array", *map(canonical, value))
+    return ("boolean", value) if isinstance(value, bool) else value
+
+
+def _join(base: str, reference: str) -> str:
+    return base + reference if reference.startswith("#") else urljoin(base, reference)

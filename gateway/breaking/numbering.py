@@ -1,0 +1,196 @@
+"""Rules on what a number or a name has meant over time: Protobuf's numbers, and Avro's `field-id`s."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from gateway.breaking.rules import Breach, Category, Span, rule
+from gateway.formats.source import Format
+from gateway.violations import Severity
+
+_STREAM = [Category.STREAM]
+_SINCE = "; if it is too late for that, pass --history-since"
+
+
+class Slot(NamedTuple):
+    """A field or an enum value, reduced to what identifies it in stored data."""
+
+    number: int
+    name: str
+    type: str = ""
+    aliases: tuple[str, ...] | None = None
+    """Its earlier names, or None where the format has no way to declare a rename."""
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name} = {self.number}".lstrip()
+
+
+class Numbering(NamedTuple):
+    label: str
+    """Such as `commit 1a2b3c4`."""
+    slots: Sequence[Slot]
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """A message, record or enum, and how each earlier version of it was numbered."""
+
+    formats: ClassVar[tuple[Format, ...]]
+
+    element: str
+    slots: Sequence[Slot]
+    earlier: Sequence[Numbering]
+    """Newest first. The first is the baseline, and has no slots where the baseline lacks this type."""
+    span: Callable[[Slot], Span]
+    reserve: Callable[[int], str]
+    """The text that reserves a number."""
+    reserved: frozenset[int | str] = frozenset()
+    """For Avro, where no compiler refuses a reserved or repeated number."""
+
+    def swapped_with(self, slot: Slot) -> Slot | None:
+        """The baseline's holder of the slot's number, if the slot had another number then."""
+        before = self.earlier[0].slots
+        if slot.name not in (old.name for old in before if old.number != slot.number):
+            return None
+        return next((old for old in before if old.number == slot.number), None)
+
+    @property
+    def unused_number(self) -> int:
+        versions = [self.slots, *(version.slots for version in self.earlier)]
+        reserved = [each for each in self.reserved if isinstance(each, int)]
+        return max([*reserved, *(slot.number for slots in versions for slot in slots)]) + 1
+
+
+class FieldLineage(Lineage):
+    formats: ClassVar[tuple[Format, ...]] = (Format.PROTOBUF, Format.AVRO)
+
+
+class ValueLineage(Lineage):
+    formats: ClassVar[tuple[Format, ...]] = (Format.PROTOBUF,)
+
+
+def _reused_numbers(lineage: Lineage) -> Iterator[Breach]:
+    for slot in lineage.slots:
+        breach = _reuse_of(slot, lineage) or _rename_of(slot, lineage) or _clash_of(slot, lineage)
+        if breach and not lineage.swapped_with(slot):
+            yield breach
+
+
+def _clash_of(slot: Slot, lineage: Lineage) -> Breach | None:
+    first = next(each for each in lineage.slots if each.number == slot.number)
+    if slot.aliases is None or (first == slot and slot.number not in lineage.reserved):
+        return None
+    use = "reserved" if first == slot else f'also that of "{first.name}"'
+    return Breach(
+        lineage.span(slot),
+        f'"{slot.name}" of {lineage.element} has number {slot.number}, which is {use}',
+        use,
+        str(slot),
+        f'give "{slot.name}" an unused number such as {lineage.unused_number}',
+        element=f"{lineage.element}.{slot.name}",
+    )
+
+
+def _reuse_of(slot: Slot, lineage: Lineage) -> Breach | None:
+    """Follow the number back through renames, to the first version in which it meant something else."""
+    later = [each for each in lineage.slots if each.number == slot.number]
+    vacant_in = None
+    for version in lineage.earlier:
+        holders = [each for each in version.slots if each.number == slot.number]
+        if not holders:
+            vacant_in = version.label
+            continue
+        if not any(_continues(old, new, slot, gap=bool(vacant_in)) for old in holders for new in later):
+            deleted = f", was deleted in {vacant_in}" if vacant_in else ""
+            return Breach(
+                lineage.span(slot),
+                f'number {slot.number} of {lineage.element} was "{holders[0].name}" in {version.label}{deleted}, '
+                f'and is now "{slot.name}"',
+                str(holders[0]),
+                str(slot),
+                f'give "{slot.name}" an unused number such as {lineage.unused_number}, and add:\n'
+                + lineage.reserve(slot.number),
+                element=f"{lineage.element}.{slot.name}",
+            )
+        later, vacant_in = holders, None
+    return None
+
+
+def _continues(old: Slot, new: Slot, current: Slot, *, gap: bool) -> bool:
+    if old.name == new.name:
+        return old.type == new.type or not gap  # A change of type in place has rules of its own.
+    if new.aliases is not None:
+        return old.name in (*new.aliases, *(current.aliases or ()))
+    return old.type == new.type and not gap
+
+
+def _rename_of(slot: Slot, lineage: Lineage) -> Breach | None:
+    """In Protobuf, a rename looks exactly like a deletion and a reuse in one step."""
+    holders = [old for old in lineage.earlier[0].slots if old.number == slot.number]
+    names = {each.name for each in lineage.slots if each.number == slot.number}
+    if slot.aliases is not None or not holders or any(old.name in names for old in holders):
+        return None
+    return Breach(
+        lineage.span(slot),
+        f'number {slot.number} of {lineage.element} was "{holders[0].name}" in {lineage.earlier[0].label}, '
+        f'and is now "{slot.name}"',
+        str(holders[0]),
+        str(slot),
+        f"unless this is only a rename, use a number such as {lineage.unused_number}, and add:\n"
+        + lineage.reserve(slot.number),
+        severity=Severity.WARNING,
+        covered_by=("FIELD_SAME_NAME", "ENUM_VALUE_SAME_NAME"),
+        element=f"{lineage.element}.{slot.name}",
+    )
+
+
+def _reused_names(lineage: Lineage) -> Iterator[Breach]:
+    for slot in lineage.slots:
+        others = (
+            (version.label, old)
+            for version in lineage.earlier
+            for old in version.slots
+            if old.name == slot.name and old.number != slot.number
+        )
+        if (found := next(others, None)) and not lineage.swapped_with(slot):
+            label, old = found
+            yield Breach(
+                lineage.span(slot),
+                f'"{slot.name}" of {lineage.element} had number {old.number} in {label}, and now has {slot.number}',
+                str(old),
+                str(slot),
+                f'give "{slot.name}" number {old.number} again, or choose a name that was never used{_SINCE}',
+                element=f"{lineage.element}.{slot.name}",
+            )
+
+
+def _swapped_numbers(lineage: Lineage) -> Iterator[Breach]:
+    for slot in lineage.slots:
+        if other := lineage.swapped_with(slot):
+            old = next(each for each in lineage.earlier[0].slots if each.name == slot.name)
+            yield Breach(
+                lineage.span(slot),
+                f'"{slot.name}" of {lineage.element} took number {slot.number} from "{other.name}"',
+                str(old),
+                str(slot),
+                f'give "{slot.name}" number {old.number} again; numbers need not be in order',
+                element=f"{lineage.element}.{slot.name}",
+            )
+
+
+_KINDS: dict[type[Lineage], str] = {FieldLineage: "field", ValueLineage: "enum value"}
+RULES = [
+    rule(pair, _STREAM, purpose.format(noun), id=f"{noun} {suffix}".upper().replace(" ", "_"))(check)
+    for pair, noun in _KINDS.items()
+    for suffix, purpose, check in (
+        (
+            "NO_REUSE_NUMBER",
+            "No {} has a number that meant something else in any earlier version.",
+            _reused_numbers,
+        ),
+        ("NO_REUSE_NAME", "No {} has a name that had another number in any earlier version.", _reused_names),
+        ("NO_SWAP_NUMBERS", "No {} trades its number for another's.", _swapped_numbers),
+    )
+]

@@ -1,0 +1,83 @@
+"""Joins each message and enum with its versions in the baseline and its history."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLineage
+from gateway.breaking.protobuf.model import Enum, File, Message, Schema
+from gateway.breaking.protobuf.outline import outline, short_type
+from gateway.breaking.trees import Revision, is_within
+from gateway.errors import UsageError
+
+Past = Mapping[str, list[Numbering]]
+"""By full name, each type's versions, newest first."""
+
+
+def read_past(history: Iterable[Revision], names: set[str], present: set[str] | None) -> Past:
+    """The types in the history of the files `names`.
+
+    With `present`, the names in the baseline's checked folder, also those in files since deleted from it.
+    """
+    past: dict[str, list[Numbering]] = defaultdict(list)
+    newer: dict[str, tuple[str, Iterable[str]]] = {}
+    for revision in history:
+        label = revision.tree.label
+        for name, then in revision.changed.items():
+            deleted = present is not None and name not in present and is_within(name, ".")
+            if name not in names and not (deleted and name.endswith(".proto")):
+                continue
+            types: dict[str, list[Slot]] = {}
+            with suppress(UsageError):
+                types = outline(revision.tree.read(then) or "")
+            later_label, later_types = newer.get(name, ("", types))
+            for full_name, slots in types.items():
+                versions = past[full_name]
+                # The file's next version lacks the type, and it did not move to another file just then.
+                if full_name not in later_types and not any(each.label == later_label for each in versions):
+                    versions.append(Numbering(later_label, ()))
+                versions.append(Numbering(label, slots))
+            newer[name] = (label, types)
+    return past
+
+
+def slots_of(holder: Message | Enum) -> list[Slot]:
+    if isinstance(holder, Enum):
+        return [Slot(value.number, value.name) for value in holder.proto.value]
+    return [
+        Slot(
+            number,
+            field.name,
+            ("repeated " if field.cardinality == "repeated" else "") + short_type(field.type),
+        )
+        for number, field in holder.fields.items()
+    ]
+
+
+def lineages(
+    old: Schema, new: Schema, label: str, past: Past
+) -> Iterator[tuple[FieldLineage | ValueLineage, File]]:
+    def earlier(name: str, before: Message | Enum | None) -> list[Numbering]:
+        return [Numbering(label, slots_of(before) if before else ()), *past.get(name, ())]
+
+    def of_message(name: str, message: Message) -> FieldLineage:
+        versions = earlier(name, old.messages.get(name))
+        return FieldLineage(
+            name, slots_of(message), versions, lambda s: message.fields[s.number].span(), _reserve
+        )
+
+    def of_enum(name: str, enum: Enum) -> ValueLineage:
+        versions = earlier(name, old.enums.get(name))
+        return ValueLineage(name, slots_of(enum), versions, lambda slot: enum.value_span(slot.name), _reserve)
+
+    for name, message in new.messages.items():
+        if not message.is_map_entry:
+            yield of_message(name, message), message.file
+    for name, enum in new.enums.items():
+        yield of_enum(name, enum), enum.file
+
+
+def _reserve(number: int) -> str:
+    return f"reserved {number};"

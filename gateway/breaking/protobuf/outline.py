@@ -1,0 +1,75 @@
+"""The numbers and names in a `.proto` text.
+
+History is scanned, not compiled: an old file may import what is long gone, and there are hundreds of them.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from gateway.breaking.numbering import Slot
+from gateway.formats.protobuf.compiler import package_of
+
+_TOKEN = re.compile(
+    r"""//[^\n]*|/\*(?:.*?\*/|.*)|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\w.]+|\S)""", re.DOTALL
+)
+_NUMBERED = re.compile(
+    r"(?:(repeated) |optional |required )?(?:(.+) )?(\w+) = (- )?(0[xX][0-9a-fA-F]+|[0-9]+)"
+)
+
+
+def short_type(written: str) -> str:
+    """A type without packages or spaces, so that it reads the same from text and from descriptors."""
+    return re.sub(r"[\w.]*\.", "", written.replace(" ", ""))
+
+
+@lru_cache(maxsize=4096)
+def outline(text: str) -> dict[str, list[Slot]]:
+    """The fields of each message and the values of each enum, by full name."""
+    types: dict[str, list[Slot]] = {}
+    # For each open block: the scope of names in it, and the list that takes its numbers.
+    blocks: list[tuple[str, list[Slot]]] = [(package_of(text), [])]
+    words: list[str] = []
+    brackets = 0
+    for token in filter(None, _TOKEN.findall(text)):
+        if brackets or token == "[":
+            brackets += (token == "[") - (token == "]")
+        elif token not in ("{", "}", ";"):
+            words.append(token)
+        else:
+            scope, slots = blocks[-1]
+            if slot := _slot(words):
+                slots.append(slot)
+            if token == "{":
+                blocks.append(_open(words, scope, slots, types))
+            elif token == "}" and len(blocks) > 1:
+                blocks.pop()
+            words = []
+    return types
+
+
+def _open(
+    words: list[str], scope: str, slots: list[Slot], types: dict[str, list[Slot]]
+) -> tuple[str, list[Slot]]:
+    if len(words) == 2 and words[0] in ("message", "enum"):
+        name = words[1]
+    elif len(words) >= 4 and words[-4] == "group":
+        name = words[-3]
+    else:
+        return scope, slots if words[:1] == ["oneof"] else []
+    full_name = f"{scope}.{name}".lstrip(".")
+    return full_name, types.setdefault(full_name, [])
+
+
+def _slot(words: list[str]) -> Slot | None:
+    if words[:1] == ["option"] or not (match := _NUMBERED.fullmatch(" ".join(words))):
+        return None
+    repeated, written, name, minus, digits = match.groups()
+    is_octal = re.fullmatch("0[0-7]+", digits)
+    number = int(digits, 16 if "x" in digits.lower() else 8 if is_octal else 10)
+    if written == "group":
+        written, name = name, name.lower()
+    return Slot(
+        -number if minus else number, name, ("repeated " if repeated else "") + short_type(written or "")
+    )

@@ -1,0 +1,130 @@
+"""From a tree's `.proto` files, or a descriptor set, to a schema."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+from google.protobuf.message import DecodeError
+
+from gateway.breaking.protobuf.buf_config import Workspace
+from gateway.breaking.protobuf.model import File, Schema, raw_values
+from gateway.breaking.trees import Tree, is_within
+from gateway.errors import Place, SchemaError
+from gateway.formats.protobuf.compiler import Compilation, find_in, imports_of, is_import_path
+
+_LIBRARIES = ("google/", "confluent/", "buf/validate/")
+_BUF_IMAGE_EXTENSION = 8042
+
+
+class AmbiguousImportError(Exception):
+    """Two files import different things by one name, so they cannot be compiled together."""
+
+
+@dataclass
+class Sources:
+    """Some files of a tree, and those that they import."""
+
+    tree: Tree
+    workspace: Workspace
+    include: Mapping[str, Path]
+    """The folders of `-I`, by their names in the tree."""
+    listed: Mapping[str, str]
+    """Each file's name in the tree, and the name by which it is paired."""
+    _imported: dict[str, str] = field(default_factory=dict)
+    """From an import path to a name in the tree."""
+
+    def compilation(self, *, source_info: bool) -> Compilation:
+        self._follow_imports()
+        by_name = {name: path for path, name in self._imported.items()}
+        roots = [by_name.get(name) or self._name_root(name) for name in self.listed]
+
+        def find(path: str) -> tuple[Path, str] | None:
+            if name := self._imported.get(path):
+                return self.tree.path(name), self.tree.read(name) or ""
+            return find_in(self.include.values(), path)
+
+        return Compilation.gather(roots, find, source_info=source_info)
+
+    def schema(self, compiled: FileDescriptorSet) -> Schema:
+        files = []
+        for proto in compiled.file:
+            name = self._imported.get(proto.name)
+            listed = name in self.listed
+            own = (
+                name is not None
+                and not proto.name.startswith(_LIBRARIES)
+                and not self.workspace.leaves_out(name)
+            )
+            paired = self.listed.get(name, name) if name else f"/{proto.name}"
+            files.append(
+                File(proto, paired, self.tree.path(name) if name else Path(proto.name), listed or own, listed)
+            )
+        return Schema(files)
+
+    def _follow_imports(self) -> None:
+        pending, seen = list(self.listed), set(self.listed)
+        found: dict[tuple[str, str], str | None] = {}
+        while pending:
+            importer = pending.pop()
+            for path, _ in imports_of(self.tree.read(importer) or ""):
+                key = (posixpath.dirname(importer), path)
+                if key not in found:
+                    found[key] = self._resolve(importer, path) if is_import_path(path) else None
+                if name := found[key]:
+                    if self._imported.setdefault(path, name) != name and len(self.listed) > 1:
+                        raise AmbiguousImportError
+                    if name not in seen:
+                        seen.add(name)
+                        pending.append(name)
+
+    def _resolve(self, importer: str, path: str) -> str | None:
+        """From a module's roots, else from the checked folder, else from the folders above the importer."""
+        module = self.workspace.module_of(importer)
+        roots = module.siblings if module else ["."] if is_within(importer, ".") else []
+        for folder in (*roots, *self.include, *self.tree.folders_above(importer)):
+            name = self.tree.join(folder, path)
+            if name != importer and self.tree.read(name) is not None:
+                return name
+        return None
+
+    def _name_root(self, name: str) -> str:
+        """An import path for a file that nothing imports."""
+        module = self.workspace.module_of(name)
+        path = self.tree.relative(name, module.root) if module else name.replace("../", "")
+        while path in self._imported:
+            path = f"_/{path}"
+        self._imported[path] = name
+        return path
+
+
+def read_descriptor_set(path: Path, new: Schema, *, whole: bool) -> Schema:
+    """A set that protoc or buf wrote. Unless `whole`, a file of it that `new` lacks counts as not asked about."""
+    try:
+        protos = FileDescriptorSet.FromString(path.read_bytes()).file
+    except (DecodeError, OSError):
+        protos = FileDescriptorSet().file
+    if not protos or not all(proto.name for proto in protos):
+        raise SchemaError(
+            "this is not a descriptor set; write one with `buf build -o FILE.binpb`", Place(path)
+        )
+    files = []
+    for proto in protos:
+        twin = _twin(proto.name, list(new.files.values()))
+        image = b"".join(raw_values(proto.SerializeToString(), _BUF_IMAGE_EXTENSION))
+        is_library = proto.name.startswith(_LIBRARIES) or any(raw_values(image, 1))
+        files.append(File(proto, twin or proto.name, path, bool(twin) or not is_library, whole))
+    only = [file.name for file in new.files.values() if file.listed]
+    if not whole and len(only) == 1 and only[0] not in (file.name for file in files):
+        files[-1].name = only[0]  # Two single files are compared whatever their names.
+    return Schema(files)
+
+
+def _twin(path: str, files: Sequence[File]) -> str | None:
+    """The new file that had this import path, perhaps from another root."""
+    exact = (file.name for file in files if path in (file.proto.name, file.name))
+    close = (file.name for file in files if file.name.endswith(f"/{path}") or path.endswith(f"/{file.name}"))
+    return next(exact, None) or next(close, None)

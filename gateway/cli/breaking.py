@@ -1,0 +1,105 @@
+"""`gateway breaking`: the check that turns a producer's build red."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gateway.breaking.baselines import open_baseline
+from gateway.breaking.check import check_path, check_registered
+from gateway.breaking.comparison import Compatibility, Options, Outcome
+from gateway.breaking.rules import Category
+from gateway.cli.app import FINDINGS_STATUS
+from gateway.cli.reports import Report, ReportFormat, print_report
+from gateway.errors import UsageError
+from gateway.findings import Finding
+from gateway.violations import Severity
+from gateway.wording import printable
+
+
+def command(
+    path: Annotated[
+        Path, typer.Argument(metavar="[PATH]", help="A schema or contract, or a folder of them.")
+    ] = Path(),
+    *,
+    against: Annotated[
+        str,
+        typer.Option(
+            metavar="BASELINE",
+            help="A file, folder or descriptor set; .git#branch=main (or tag=, ref=, subdir=); or registry:URL.",
+        ),
+    ],
+    category: Annotated[
+        list[Category] | None,
+        typer.Option(
+            case_sensitive=False, help="Run exactly these rules, whatever buf.yaml uses. Repeatable."
+        ),
+    ] = None,
+    compatibility: Annotated[
+        Compatibility | None,
+        typer.Option(
+            case_sensitive=False,
+            help="For Avro and JSON Schema. Default: the contract's, else full-transitive.",
+        ),
+    ] = None,
+    history_since: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Leave out what came before this commit or registry version."),
+    ] = None,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "-I", "--include", metavar="DIR", exists=True, file_okay=False, help="An import path. Repeatable."
+        ),
+    ] = None,
+    subject: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The registry's subject, in place of the contract's."),
+    ] = None,
+    properties: Annotated[
+        list[str] | None,
+        typer.Option("-X", metavar="KEY=VALUE", help="A registry.* setting, as for `gateway run`."),
+    ] = None,
+    property_file: Annotated[
+        Path | None, typer.Option("-F", metavar="FILE", help="Such settings, one a line.")
+    ] = None,
+    form: Annotated[ReportFormat, typer.Option("--format", "--error-format")] = ReportFormat.TEXT,
+    warn: Annotated[bool, typer.Option("--warn", help="Report, and exit 0 whatever is found.")] = False,
+) -> None:
+    """Find the changes since BASELINE that break readers or stored data. Exits 100 if there are any."""
+    options = Options(frozenset(category) if category else None, compatibility, tuple(include or ()))
+    if against.startswith("registry:"):
+        from gateway.cli.connection import read_connection
+        from gateway.registry.client import RegistryClient
+
+        settings = read_connection(
+            None, against.removeprefix("registry:"), properties, property_file
+        ).registry()
+        if settings is None:
+            raise UsageError("--against: write registry:URL, or set GATEWAY_REGISTRY")
+        with RegistryClient(settings) as client:
+            outcome = check_registered(path, client, subject or (), history_since, options)
+    elif subject:
+        raise UsageError("--subject needs --against registry:URL")
+    else:
+        with open_baseline(against, path, history_since) as baseline:
+            outcome = check_path(path, baseline, options)
+    report = Report(_shown(outcome, form), "gateway breaking", [path], outcome.summary)
+    print_report(report, form)
+    sys.stdout.flush()
+    for warning in outcome.warnings:
+        print("warning:", printable(warning), file=sys.stderr)
+    if report.failed and not warn:
+        raise typer.Exit(FINDINGS_STATUS)
+
+
+def _shown(outcome: Outcome, form: ReportFormat) -> Sequence[Finding]:
+    """Whoever reads a CI system's report does not see standard error, so the check's limits go in it too."""
+    if form in (ReportFormat.TEXT, ReportFormat.JSON):
+        return outcome.findings
+    limits = [Finding("CHECK_INCOMPLETE", each, None, Severity.WARNING) for each in outcome.warnings]
+    return [*limits, *outcome.findings]

@@ -1,0 +1,71 @@
+"""`gateway rules`: what `gateway breaking` checks."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from gateway.breaking.catalog import Entry, all_rules
+from gateway.breaking.rules import Category
+from gateway.formats.source import Format
+from gateway.violations import Severity
+
+_TITLES = {Format.PROTOBUF: "Protobuf", Format.AVRO: "Avro", Format.JSON: "JSON Schema"}
+_INTRODUCTION = """\
+# Rules
+
+What [`gateway breaking`](breaking.md) checks. The rules in WIRE_JSON, RESOLUTION and STREAM run by default.
+Those in FILE, PACKAGE, WIRE_JSON, WIRE and CSR have the ids and the behaviour of [buf](https://buf.build)'s.
+
+This page is the output of `gateway rules --format markdown`."""
+
+
+class ListFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+
+def command(
+    category: Annotated[
+        list[Category] | None, typer.Option(case_sensitive=False, help="List only these. Repeatable.")
+    ] = None,
+    form: Annotated[ListFormat, typer.Option("--format")] = ListFormat.TEXT,
+) -> None:
+    """List the rules that `gateway breaking` applies."""
+    entries = [each for each in all_rules() if not category or set(category) & set(each.categories)]
+    printers = {ListFormat.TEXT: _text, ListFormat.JSON: _json, ListFormat.MARKDOWN: _markdown}
+    for line in printers[form](entries):
+        print(line)
+
+
+def _purpose(entry: Entry) -> str:
+    return entry.purpose + (" A warning." if entry.severity is Severity.WARNING else "")
+
+
+def _text(entries: Sequence[Entry]) -> Iterator[str]:
+    rows = [("ID", "FORMATS", "CATEGORIES", "PURPOSE")]
+    rows += [(each.id, ",".join(each.formats), ",".join(each.categories), _purpose(each)) for each in entries]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+
+def _json(entries: Sequence[Entry]) -> Iterator[str]:
+    for each in entries:
+        facts = {"id": each.id, "categories": each.categories, "default": each.is_default}
+        yield json.dumps(
+            facts | {"formats": each.formats, "severity": each.severity, "purpose": each.purpose}
+        )
+
+
+def _markdown(entries: Sequence[Entry]) -> Iterator[str]:
+    yield _INTRODUCTION
+    for form, title in _TITLES.items():
+        if rows := [each for each in entries if form in each.formats]:
+            yield f"\n## {title}\n\n| Rule | Categories | What must hold |\n|---|---|---|"
+            yield from (f"| `{each.id}` | {', '.join(each.categories)} | {_purpose(each)} |" for each in rows)
