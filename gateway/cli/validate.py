@@ -127,6 +127,5 @@ def _print_summary(summary: _Summary) -> None:
         print(printable(f"Guarantees not judged, for want of records or a clock: {', '.join(skipped)}"))
     held = sum(outcome.status is Status.HELD for _, outcome in summary.guarantees)
     kept = f"; {counted(held, 'guarantee')} held" if held else ""
-    print(
-        f"{counted(summary.records, 'record')}: {summary.rejected:,} rejected, {summary.warned:,} warned{kept}"
-    )
+    verdicts = f"{summary.rejected:,} rejected, {summary.warned:,} warned"
+    print(f"{counted(summary.records, 'record')}: {verdicts}{kept}")

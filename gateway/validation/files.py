@@ -108,7 +108,7 @@ def _avro_blocks(file: IO[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
     import fastavro
 
     try:
-        reader = fastavro.block_reader(file)
+        reader: Any = fastavro.block_reader(file)
         yield 0, reader.metadata["avro.schema"].encode()
         for block in reader:
             yield block.num_records, block.bytes_.getvalue()
@@ -126,7 +126,7 @@ def _avro_skipper(writer: Schema, validator: Validator) -> Callable[[bytes, int]
     return scope.code.define("end_of_record", "data, p")
 
 
-def _delimited_protobuf(file: io.BufferedReader, path: Path, validator: Validator) -> Iterator[Entry]:
+def _delimited_protobuf(file: io.BufferedReader[Any], path: Path, validator: Validator) -> Iterator[Entry]:
     writer = validator.schema
     if writer is None or writer.format is not Format.PROTOBUF:
         raise UsageError(

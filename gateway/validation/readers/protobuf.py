@@ -10,6 +10,7 @@ from typing import Any
 from google.protobuf.message import DecodeError, EncodeError
 from google.protobuf.message_factory import GetMessageClass
 
+from gateway.contract.terms import CheckKind
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.protobuf import wire
 from gateway.formats.protobuf.message_shapes import UNVERIFIED
@@ -106,9 +107,10 @@ class ProtobufReader(BinaryReader):
         def member(member: Member, wanted: Demand, value: str, inner: Location) -> None:
             code, name = self.code, self.code.const(member.name)
             attribute = f"getattr({message}, {name})"
-            if member.tracks_presence and is_built(wanted):
+            may_be_unset = member.tracks_presence and member.shape.nullable
+            if may_be_unset and is_built(wanted):
                 code.add(f"{value} = None")
-            with code.when(f"{has_field}({message}, {name})" if member.tracks_presence else None):
+            with code.when(f"{has_field}({message}, {name})" if may_be_unset else None):
                 self.read(member.shape, wanted, attribute, value, inner)
 
         def is_set(member: Member) -> str:
@@ -149,6 +151,8 @@ class ProtobufReader(BinaryReader):
             code.add(f"{target} = str(n)")
             slot = demand if isinstance(demand, Slot) else None
             violation = _undefined(shape, slot.path if slot else where.declared, slot)
+            if slot and _lists_symbols(slot, violation.severity):
+                return  # That rule reports it, in the contract's own words.
             with code.block(f"if {self.scope.room(violation.severity)}:"):
                 code.add(f"found.append({code.const(violation)}._replace(field={where.source(code)}))")
 
@@ -207,6 +211,15 @@ class ProtobufReader(BinaryReader):
 
 def _without_indexes(paths: list[str]) -> list[tuple[str, ...]]:
     return [tuple(re.sub(r'\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\]', "", path).split(".")) for path in paths]
+
+
+def _lists_symbols(slot: Slot, severity: Severity) -> bool:
+    return any(
+        check.kind is CheckKind.ALLOWED
+        and check.severity is severity
+        and all(str(value).isidentifier() for value in check.value)
+        for check in (slot.declared.checks if slot.declared and not slot.encrypted else ())
+    )
 
 
 def _undefined(shape: Shape, path: str, slot: Slot | None) -> Violation:
