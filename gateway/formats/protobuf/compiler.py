@@ -184,7 +184,9 @@ def _lay_out(compilation: Compilation, folder: Path) -> list[str]:
         except (FileExistsError, IsADirectoryError, NotADirectoryError):
             raise SchemaError(f"{quoted(name)} uses one name for a file and a folder; rename one") from None
     imported = {name for text in compilation.sources.values() for name, _ in imports_of(text)}
-    bundled = [file for name in imported - compilation.sources.keys() if (file := bundled_file(name))]
+    imported.update(name for file in compilation.descriptors for name in file.dependency)
+    imported -= {*compilation.sources, *(file.name for file in compilation.descriptors)}
+    bundled = [*compilation.descriptors, *filter(None, map(bundled_file, imported))]
     (folder / "bundled").write_bytes(FileDescriptorSet(file=bundled).SerializeToString())
     return [
         "protoc",
