@@ -1,0 +1,168 @@
+"""The things that a first contract can be made from."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from gateway.authoring.init.conversion import convert
+from gateway.authoring.init.document import FirstContract, relative_to, write_contract
+from gateway.authoring.init.samples import inferred_properties, propose
+from gateway.authoring.init.schema_properties import debezium_row, schema_properties
+from gateway.contract.loading import is_contract, read_contract_text
+from gateway.contract.model import Stream
+from gateway.errors import Place, UsageError
+from gateway.formats.avro.text import parse_avro_json
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.parsing import parse_json
+from gateway.formats.records import decode
+from gateway.formats.schemas import Schema, read_schema_file
+from gateway.formats.source import Format
+from gateway.limits import Limits
+from gateway.textfiles import read_text
+from gateway.validation.files import Entry, open_file, read_entries
+from gateway.validation.validator import Validator
+from gateway.violations import first_error
+from gateway.wording import counted
+
+_SCHEMA_SUFFIXES = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
+_JSON_SCHEMA_SUFFIXES = (".yaml", ".yml")
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+
+Sample = tuple[Any, "Schema | None"]
+"""A record as plain values, and the schema that wrote it."""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user chose."""
+
+    folder: Path
+    """Where the contract will be."""
+    name: str | None
+    message_type: str | None
+    records: int
+    limits: Limits
+
+
+def from_file(path: Path, wishes: Wishes) -> str:
+    suffix = path.suffix.lower()
+    if suffix in _JSON_SCHEMA_SUFFIXES:
+        text = read_contract_text(path, wishes.limits)
+        if is_contract(text):
+            return write_contract(convert(text, path, wishes.folder, wishes.limits), path.name)
+        if not re.search(r"""(?m)^["']?(\$schema|properties|allOf|\$ref)["']? *:""", text):
+            raise UsageError("this is neither a contract nor a JSON Schema", Place(path))
+        return written(_from_schema_file(path, Format.JSON, wishes))
+    if format := _SCHEMA_SUFFIXES.get(suffix) or _schema_in_json(path, wishes.limits):
+        return written(_from_schema_file(path, format, wishes))
+    with open_file(path) as file:
+        return from_sample_file(file, path, wishes)
+
+
+def from_sample_file(file: IO[bytes], path: Path, wishes: Wishes) -> str:
+    validator = bare_validator(wishes.limits)
+    entries = islice(read_entries(file, path, validator), wishes.records)
+    samples = list(_decoded(entries, path, validator))
+    return written(from_samples(samples, wishes.name or _stem(path), path.name))
+
+
+def from_schema(schema: Schema, name: str, origin: str) -> FirstContract:
+    settings: dict[str, Any] = {"format": schema.format.value}
+    if debezium_row(schema.shape):
+        settings["envelope"] = "debezium"
+    if message := getattr(schema, "message", None):
+        settings["messageType"] = message.full_name
+    document = getattr(schema, "document", None)
+    about = document.get("doc") or document.get("description") if isinstance(document, dict) else None
+    return FirstContract(origin, name, schema_properties(schema), settings, description=about and str(about))
+
+
+def from_samples(samples: list[Sample], name: str, source: str) -> FirstContract:
+    """Types come from the schema that wrote most of them, or else from the values."""
+    objects = [(record, schema) for record, schema in samples if isinstance(record, dict)]
+    if not objects:
+        raise UsageError(f"{source} holds no records with fields, so there is nothing to describe")
+    origin = f"{counted(len(objects), 'record')} of {source}"
+    records = [record for record, _ in objects]
+    [(schema, _)] = Counter(schema for _, schema in objects).most_common(1)
+    changes = all({"before", "after", "op"} <= record.keys() for record in records)
+    if changes:
+        records = [record["after"] for record in records if isinstance(record["after"], dict)]
+    if schema and schema.shape.members:
+        first = from_schema(schema, name, origin)
+    else:
+        settings = {"envelope": "debezium"} if changes else {}
+        first = FirstContract(origin, name, inferred_properties(records), settings)
+    # In a stream of changes a key rightly repeats.
+    first.quality = propose(first.properties, records, with_key=not changes)
+    return first
+
+
+def written(first: FirstContract) -> str:
+    return write_contract(first.as_odcs(), first.origin)
+
+
+def bare_validator(limits: Limits) -> Validator:
+    """With no rules: it tells only whether bytes are well-formed, and so safe to decode."""
+    stream = Stream(name="", place=Place(Path()), topic="", raw_topic="", dead_letter_topic="")
+    return Validator(stream, limits=limits)
+
+
+def _from_schema_file(path: Path, format: Format, wishes: Wishes) -> FirstContract:
+    schema = read_schema_file(path, format, wishes.message_type)
+    root = schema.shape.name.rpartition(".")[2] if format is Format.PROTOBUF and wishes.message_type else None
+    first = from_schema(
+        schema, wishes.name or (root and _WORD_START.sub("_", root).lower()) or _stem(path), path.name
+    )
+    if _SCHEMA_SUFFIXES.get(path.suffix.lower(), Format.JSON) is format:
+        del first.settings["format"]
+    first.settings = {"schemaFile": relative_to(wishes.folder, path), **first.settings}
+    return first
+
+
+def _schema_in_json(path: Path, limits: Limits) -> Format | None:
+    """A `.json` file can hold a JSON Schema, an Avro schema, or records."""
+    document = None
+    with suppress(UsageError):  # Too large, binary or many documents: records, then.
+        document = parse_avro_json(read_text(path, limits.contract_bytes), path) if path.is_file() else None
+    if not isinstance(document, dict):
+        return Format.JSON if document is None and path.name.endswith(".schema.json") else None
+    if document.get("type") == "record" and isinstance(document.get("fields"), list):
+        return Format.AVRO
+    members = document.get("properties")
+    described = isinstance(members, dict) and all(isinstance(each, dict | bool) for each in members.values())
+    is_schema = "$schema" in document and document.keys() & {
+        "type",
+        "properties",
+        "$ref",
+        "allOf",
+        "oneOf",
+        "anyOf",
+    }
+    return Format.JSON if is_schema or (described and document.get("type", "object") == "object") else None
+
+
+def _decoded(entries: Iterable[Entry], path: Path, validator: Validator) -> Iterator[Sample]:
+    judge = None
+    for number, entry in enumerate(entries, 1):
+        if entry.writer is None:
+            try:
+                yield parse_json(entry.payload, 0, validator.limits), None
+            except (MalformedError, LimitError) as fault:
+                raise UsageError(f"record {number}: {fault}", Place(path, entry.line or 1)) from None
+            continue
+        judge = judge or validator.judge_for(entry.writer)
+        if violation := first_error(validator.check_payload(judge, entry.payload)):
+            raise UsageError(f"{path}: record {number}: {violation}")
+        yield decode(entry.writer, entry.payload), entry.writer
+
+
+def _stem(path: Path) -> str:
+    return re.sub(r"(?i)[._-](schema|samples?)$", "", path.stem)
