@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from gateway.contract.model import Stream
 from gateway.formats.framing import FramingError, Headers, SchemaId, read_frame
@@ -113,7 +113,7 @@ class Writers:
             return Violation.of_record(
                 Code.WRONG_SUBJECT, f"it is a {message}, and the stream carries {wanted}"
             )
-        expected = self._expected_shape(message)
+        expected = self._expected_shape(message, schema.shape)
         compiled = compile_payloads(self._stream, expected, schema, self._limits, source.encrypted_tags)
         unenforced = (
             *(f"the rule {name} of its ruleSet" for name in source.rule_names),
@@ -122,13 +122,23 @@ class Writers:
         self._on_writer(Writer(source.label, compiled.unlisted_fields, unenforced))
         return compiled.judge
 
-    def _expected_shape(self, message: str) -> Shape | None:
+    def _expected_shape(self, message: str, written: Shape) -> Shape | None:
         if self._expected is None or not message or self._stream.message_type:
             return self._expected.shape if self._expected else None
-        # Field numbers mean something only within one message type.
+        # Field numbers mean something only within one message type, which may have been renamed.
         file: Any = self._expected
-        same = file.named(message) or file.named(message.rpartition(".")[2])
-        return same.shape if same else None
+        if same := file.named(message) or file.named(message.rpartition(".")[2]):
+            return cast(Shape, same.shape)
+        return self._expected.shape if _numbered_alike(self._expected.shape, written) else None
+
+
+def _numbered_alike(one: Shape, other: Shape) -> bool:
+    """Whether most fields agree in name and number, and none contradicts it."""
+    pairs = [(a, b) for a in one.members.values() for b in other.members.values()]
+    agreeing = sum((a.name, a.number) == (b.name, b.number) for a, b in pairs)
+    moved = any(a.name == b.name and a.number != b.number for a, b in pairs)
+    retyped = any(a.number == b.number and a.shape.kind is not b.shape.kind for a, b in pairs)
+    return 2 * agreeing > min(len(one.members), len(other.members)) and not moved and not retyped
 
 
 def _spellings(schema: Any) -> tuple[str, str]:

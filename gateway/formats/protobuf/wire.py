@@ -23,7 +23,8 @@ def undefined_enum_numbers(message: Any, path: tuple[str, ...] = ()) -> Iterator
     upb keeps an undefined number of a closed enum among them: those are yielded, with their field's path.
     Declared extension ranges are allowed. For anything else this raises MalformedError.
     """
-    descriptor = message.DESCRIPTOR
+    cls = type(message)  # On the message itself, a field can hide a method.
+    descriptor = cls.DESCRIPTOR
     unknown_fields: Any = UnknownFieldSet(message)
     for unknown in unknown_fields:
         number = unknown.field_number
@@ -37,7 +38,7 @@ def undefined_enum_numbers(message: Any, path: tuple[str, ...] = ()) -> Iterator
             yield (*path, field.name), value
         else:
             raise MalformedError(f"field {number} is not written as the type of {field.full_name}")
-    for field, value in message.ListFields():
+    for field, value in cls.ListFields(message):
         inner = field.message_type.fields_by_name["value"] if is_map(field) else field
         if inner.message_type:
             for item in value.values() if is_map(field) else value if field.is_repeated else (value,):

@@ -87,7 +87,7 @@ class BinaryReader:
         if not isinstance(demand, Slot):
             values = {name: self.code.local() for name in shape.members}
             for name, member in shape.members.items():
-                read(member, demand, values[name], where)
+                read(member, demand, values[name], where.member(name))
             if demand is Unbound.BUILD:
                 pairs = (f"{self.code.const(name)}: {value}" for name, value in values.items())
                 self.code.add(f"{target} = {{{', '.join(pairs)}}}")

@@ -7,7 +7,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from gateway.formats.shapes import CONTAINERS, DYNAMIC, TEMPORAL, Kind, Shape
+from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind, Shape
+from gateway.validation.declared_types import declared_kind
 from gateway.validation.locations import Location
 from gateway.validation.quoting import HIDDEN, quote
 from gateway.validation.readers.coercion import MismatchError, bounded_throughout, coercer
@@ -62,7 +63,7 @@ class DocumentReader:
     def check(self, variable: str, slot: Slot, where: Location) -> None:
         """Leave in `variable` the value that `slot` promises, or None and a violation."""
         kind = slot.shape.kind
-        if slot.encrypted or (kind in DYNAMIC and not slot.needed):
+        if slot.encrypted or not (slot.needed or declared_kind(slot.declared)):
             return
         self._coerce(variable, slot, where)
         if kind in CONTAINERS:

@@ -57,7 +57,7 @@ class ProtobufReader(BinaryReader):
         self.read(schema.shape, demand, "message", "root", Location())
 
     def read(self, shape: Shape, demand: Demand, source: str, target: str, where: Location) -> None:
-        """`source` is an expression for upb's value, and is evaluated once at most."""
+        """`source` is an expression for upb's value."""
         self.fill(shape, demand, target, where, lambda want: self._decode(shape, want, source, target, where))
 
     def _decode(self, shape: Shape, demand: Demand, source: str, target: str, where: Location) -> None:
@@ -130,14 +130,14 @@ class ProtobufReader(BinaryReader):
         index, item, value = outer.local("i"), outer.local(), outer.local()
         hidden = bool(shape.keys) and (not isinstance(demand, Slot) or demand.hides_keys)
         self.code = body = outer.draft(deeper=1)
-        if shape.keys and shape.keys.wire is UNVERIFIED:
-            self._require_text(index)
         self.read(shape.items, wanted, item, value, where.item(index, hidden))
         self.code = outer
         if is_built(demand):
             outer.add(f"{target} = {'{}' if shape.keys else '[]'}")
             value = value if is_built(wanted) else "None"
             body.add(f"{target}[{index}] = {value}" if shape.keys else f"{target}.append({value})")
+        if shape.keys and shape.keys.wire is UNVERIFIED:
+            outer.add(f"{outer.const(_require_text_keys)}({source})")
         if body:
             # A slice is quicker to go through than upb's container, whose iteration ends in an IndexError.
             pairs = f"{source}.items()" if shape.keys else f"enumerate({source}[:])"
@@ -238,6 +238,13 @@ def _undefined_at(path: tuple[str, ...], shape: Shape, demand: Demand) -> Violat
         )
         shape, slot = member.shape.items or member.shape, slot and (slot.items or slot)
     return _undefined(shape, slot.path if slot else ".".join(path), slot)
+
+
+def _require_text_keys(entries: Any) -> None:
+    try:
+        list(entries)
+    except UnicodeDecodeError:
+        raise _not_utf8() from None
 
 
 def _not_utf8() -> MalformedError:

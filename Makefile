@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FUZZ_SECONDS ?= 60
+
+.PHONY: demo test lint kafka chaos fuzz bench constraints
+
+demo: .venv/runtime
+	$(BIN)/gateway demo $(ARGS)
+
+test: .venv/development
+	$(BIN)/pytest -q -n 3 --dist loadfile $(ARGS)
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict gateway
+	$(BIN)/lint-imports
+
+kafka: .venv/development
+	$(BIN)/python -m tests.support.broker
+
+chaos: .venv/development
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+fuzz: .venv/development
+	$(BIN)/pip install -q -c constraints.txt atheris
+	for target in records files cel; do $(BIN)/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit 1; done
+
+bench: .venv/development
+	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
+	$(BIN)/python -m benchmarks $(ARGS)
+
+constraints: .venv/development
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints.txt -e '.[console]'
+	@touch $@
+
+.venv/development: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	@touch $@ .venv/runtime

@@ -1,0 +1,107 @@
+import json
+from uuid import UUID
+
+import pytest
+
+from gateway.errors import OutageError
+from tests.validation.harness import Gate, field, prefix, record, source, summary
+
+GUID = UUID(int=7)
+HEADER = ("__value_schema_id", b"\x01" + GUID.bytes)
+POSITIVE = [field("x", "integer", {"minimum": 1})]
+
+
+@pytest.fixture
+def gate():
+    gate = Gate("avro", record(x="int"), properties=POSITIVE)
+    gate.sources[GUID] = gate.sources[1]
+    return gate
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (b"", "is empty"),
+        (b"\0\0", "ends after 2"),
+        (b'{"a":1}', "plain JSON"),
+        (b"\x03\x00" + bytes(17), "AWS Glue"),
+    ],
+)
+def test_a_value_that_names_no_schema_says_why(gate, value, reason):
+    (violation,) = gate.violations(value)
+    assert violation.code == "framing"
+    assert reason in violation.message
+
+
+def test_the_last_guid_header_frames_a_bare_value(gate):
+    for _ in range(2):  # The second round is served from the caches.
+        assert gate.violations(b"\x02", headers=[HEADER]) == []
+        assert summary(gate.violations(b"\x00", headers=[(HEADER[0], b"junk"), HEADER])) == ["range x"]
+        assert summary(gate.violations(b"\x02", headers=[HEADER, (HEADER[0], b"junk")])) == ["framing"]
+        assert gate.violations(prefix() + b"\x02", headers=[("trace", None), (HEADER[0], None)]) == []
+        assert summary(gate.violations(prefix() + b"\x02", headers=[HEADER])) == ["malformed"]
+
+
+def test_protobuf_indexes_follow_the_guid_in_the_header():
+    gate = Gate("protobuf", "syntax = 'proto3'; message A { string s = 1; } message B { int32 x = 1; }")
+    gate.sources[GUID] = gate.sources[1]
+    assert gate.violations(b"\x08\x01", headers=[(HEADER[0], HEADER[1] + b"\x02\x02")]) == []
+    assert summary(gate.violations(b"\x08\x01", headers=[(HEADER[0], HEADER[1] + b"\x00")])) == ["malformed"]
+
+
+def test_an_unknown_id_passes_once_it_is_registered(gate):
+    assert summary(gate.violations(prefix(2) + b"\x02")) == ["unknown_schema"]
+    gate.sources[2] = gate.sources[1]
+    assert gate.violations(prefix(2) + b"\x02") == []
+
+
+def test_an_outage_is_no_verdict(gate):
+    class Down(dict):
+        def get(self, _):
+            raise OutageError("the registry is down")
+
+    gate.sources = Down()
+    with pytest.raises(OutageError):
+        gate.violations(prefix() + b"\x02")
+
+
+def test_a_schema_in_another_format_than_the_contracts_is_refused(gate):
+    gate.sources[2] = source("json", {})
+    assert gate.raw(b"{}", 2) == ["schema"]
+
+
+def test_a_bare_payload_is_read_with_the_schema_file(tmp_path):
+    (tmp_path / "e.avsc").write_text(json.dumps(record(x="int")))
+    gate = Gate("avro", properties=POSITIVE, folder=tmp_path, schemaFile="e.avsc", framing="none")
+    assert [summary(gate.violations(value)) for value in (b"\x02", b"\x00", b"")] == [
+        [],
+        ["range x"],
+        ["malformed"],
+    ]
+
+
+def test_tombstones_pass_unless_the_contract_rejects_them(gate):
+    assert gate.violations(None) == []
+    assert summary(Gate("json", tombstones="reject").violations(None)) == ["tombstone"]
+
+
+def test_keys_are_opaque_unless_key_subjects_are_set(gate):
+    assert gate.violations(prefix() + b"\x02", key=b"plain") == []
+    keyed = Gate(
+        "avro", record(x="int"), source("json", {"type": "integer"}), properties=POSITIVE, keySubjects=["k"]
+    )
+    assert keyed.violations(prefix() + b"\x02", key=prefix(2) + b"1") == []
+    assert keyed.violations(prefix() + b"\x02", key=None) == []
+    assert summary(keyed.violations(prefix() + b"\x00", key=b"plain")) == ["framing kafka.key", "range x"]
+    (violation,) = keyed.violations(None, key=prefix(2) + b'"hush"')
+    assert (violation.code, "hush" in violation.message) == ("schema", False)
+
+
+def test_a_replay_is_judged_at_its_original_time_and_skips_no_field_rule():
+    gate = Gate("json", properties=[field("at", "timestamp"), *POSITIVE], eventTime="at", maxLateness="1h")
+    value, now = gate.encode({"at": 1000, "x": 0}), 10**12
+    original = ("__contract.timestamp", b"2000")
+    assert summary(gate.violations(value, headers=[original], timestamp=now)) == ["range x", "late at"]
+    assert summary(
+        gate.violations(value, headers=[("__contract.attempt", b"1"), original], timestamp=now)
+    ) == ["range x"]
