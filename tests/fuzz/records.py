@@ -4,6 +4,9 @@ from functools import cache
 from pathlib import Path
 
 from gateway.contract.loading import load_contracts
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.parsing import parse_json
+from gateway.formats.records import encode
 from gateway.formats.source import Format, SchemaSource
 from gateway.limits import Limits
 from gateway.validation.guarantees.tally import Tally
@@ -26,9 +29,6 @@ def _validator(stream):
 
 
 def seeds():
-    from gateway.formats.json.parsing import parse_json
-    from gateway.formats.records import encode
-
     for number, validator in enumerate(validators()):
         indexes = b"\0" if validator.stream.format is Format.PROTOBUF else b""
         for line in (EXAMPLES / f"{validator.stream.topic}.sample.jsonl").read_bytes().splitlines():
@@ -46,9 +46,10 @@ def test_one_input(data):
             b"\0\0\0\0\1" + data[1:], None, None, 1_772_442_845_000, 0, memory, tally
         )
     else:
-        from gateway.validation.file_checks import FileCheck
-        from gateway.validation.files import Entry
-
-        violations = FileCheck(validator).check(Entry(data[1:], None))
+        try:
+            document = parse_json(data[1:])
+        except (MalformedError, LimitError):
+            return
+        violations = validator.check_plain(document, memory=memory, tally=tally)
     for violation in violations:
         assert str(violation).isprintable()

@@ -241,10 +241,8 @@ def _undefined_at(path: tuple[str, ...], shape: Shape, demand: Demand) -> Violat
 
 
 def _require_text_keys(entries: Any) -> None:
-    try:
-        list(entries)
-    except UnicodeDecodeError:
-        raise _not_utf8() from None
+    if any(type(key) is not str for key in entries):
+        raise _not_utf8()
 
 
 def _not_utf8() -> MalformedError:
