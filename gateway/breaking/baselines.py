@@ -21,7 +21,7 @@ _DESCRIPTOR_SUFFIXES = (".binpb", ".bin", ".pb", ".desc", ".protoset", ".fds", "
 _GIT_OPTIONS = ("branch", "tag", "ref", "subdir", "depth", "format", "recurse_submodules")
 _REMOTE = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 _SHALLOW = (
-    "THIS CLONE IS SHALLOW, so a number or name that was retired before its first commit can be reused unseen. "
+    "THIS CLONE IS SHALLOW, so a number or name that was retired before it starts can be reused unseen. "
     "Run `git fetch --unshallow`, or set `fetch-depth: 0` for actions/checkout or `GIT_DEPTH: 0` in GitLab."
 )
 

@@ -137,7 +137,7 @@ def _named_by_contract(tree: FolderTree, new: str, old_tree: Tree, old: str) -> 
 
 
 def _schema_names_by_topic(tree: Tree, name: str) -> dict[str, str]:
-    """An old contract may name another file for a topic. One that cannot be read must not block its repair."""
+    """An old contract may name another file for a topic. An unreadable one must not block its repair."""
     with suppress(UsageError):
         if contract := read_contract(tree, name):
             here = contract.path.parent.resolve()

@@ -113,7 +113,7 @@ class GitTree(Tree):
         return Path(f"{self.commit[:7]}:{self._in_repository(name)}")
 
     def history(self, since: str | None) -> Iterator[Revision]:
-        """Newest first, following renames. Only first parents: what a merged branch held was never released."""
+        """Newest first, following renames. Only first parents: a merged branch's drafts were not released."""
         start = (
             since and self.repository.run("merge-base", self.repository.commit(since), self.commit).strip()
         )

@@ -106,8 +106,8 @@ def _reuse_of(slot: Slot, lineage: Lineage) -> Breach | None:
             deleted = f", was deleted in {vacant_in}" if vacant_in else ""
             return Breach(
                 lineage.span(slot),
-                f'number {slot.number} of {lineage.element} was "{holders[0].name}" in {version.label}{deleted}, '
-                f'and is now "{slot.name}"',
+                f'number {slot.number} of {lineage.element} was "{holders[0].name}" in {version.label}'
+                f'{deleted}, and is now "{slot.name}"',
                 str(holders[0]),
                 str(slot),
                 f'give "{slot.name}" an unused number such as {lineage.unused_number}, and add:\n'
@@ -158,7 +158,8 @@ def _reused_names(lineage: Lineage) -> Iterator[Breach]:
             label, old = found
             yield Breach(
                 lineage.span(slot),
-                f'"{slot.name}" of {lineage.element} had number {old.number} in {label}, and now has {slot.number}',
+                f'"{slot.name}" of {lineage.element} had number {old.number} in {label}, '
+                f"and now has {slot.number}",
                 str(old),
                 str(slot),
                 f'give "{slot.name}" number {old.number} again, or choose a name that was never used{_SINCE}',

@@ -30,7 +30,7 @@ def command(
         str,
         typer.Option(
             metavar="BASELINE",
-            help="A file, folder or descriptor set; .git#branch=main (or tag=, ref=, subdir=); or registry:URL.",
+            help="A file, folder, descriptor set, .git#branch=main (or tag=, ref=, subdir=) or registry:URL.",
         ),
     ],
     category: Annotated[

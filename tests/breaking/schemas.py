@@ -32,7 +32,7 @@ def obj(closed=False, required=(), **properties):
 
 
 def compiled(file_sets):
-    """A schema for each set of `.proto` texts. One compiler run serves all, which keeps large tables quick."""
+    """A schema for each set of `.proto` texts. One compiler run serves all, for speed."""
     results = compile_all([Compilation(files, list(files), source_info=True) for files in file_sets])
     for result in results:
         if isinstance(result, Exception):

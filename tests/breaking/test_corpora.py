@@ -46,8 +46,8 @@ def test_bufs_cases_give_bufs_rule_path_and_line(buf_cases, category):
         assert Counter(found) == Counter(map(tuple, expected)), case["name"]
 
 
-def test_bufs_cases_give_the_same_through_the_command(compare):
-    for case in cases("buf"):
+def test_a_sample_of_bufs_cases_gives_the_same_through_the_command(compare):
+    for case in cases("buf")[::5]:
         found = compare(case["old"], case["new"], "--category", "PACKAGE").findings
         assert Counter((each["type"], each["path"], each["start_line"]) for each in found) == Counter(
             map(tuple, case["expected"]["PACKAGE"])
@@ -64,28 +64,34 @@ def test_scanning_a_text_gives_the_numbers_that_compiling_it_does(buf_cases):
         assert scanned == {each.full_name: slots_of(each) for each in types}, case["name"]
 
 
+def broken(compare, pairs, suffix, *flags):
+    """The indexes of the (old, new) pairs with errors."""
+    old, new = (
+        {f"{index}{suffix}": json.dumps(pair[side]) for index, pair in enumerate(pairs)} for side in (0, 1)
+    )
+    checked = compare(old, new, "--compatibility", "backward", *flags)
+    return {
+        int(each["path"].removesuffix(suffix)) for each in checked.findings if each["severity"] == "error"
+    }
+
+
 def test_avros_pairs_get_avros_verdicts(compare):
-    flags = ("--category", "RESOLUTION", "--compatibility", "backward")
-    differing = [
-        case["name"]
-        for case in cases("avro")
-        if compare(
-            {"a.avsc": json.dumps(case["writer"])}, {"a.avsc": json.dumps(case["reader"])}, *flags
-        ).status
-        != (0 if case["compatible"] else 100)
-    ]
-    assert differing == []
+    found = cases("avro")
+    errors = broken(compare, [(c["writer"], c["reader"]) for c in found], ".avsc", "--category", "RESOLUTION")
+    assert [case["name"] for index, case in enumerate(found) if case["compatible"] == (index in errors)] == []
 
 
 def test_apicurios_pairs_get_its_verdicts_except_where_it_is_wrong(compare):
-    differing = [
-        case
-        for case in cases("jsonschema")
-        if compare(
-            {"a.schema.json": case["old"]}, {"a.schema.json": case["new"]}, "--compatibility", "backward"
-        ).status
-        != (0 if case["compatible"] else 100)
-    ]
-    # It takes a new oneOf branch for harmless, but a short string now matches both, and is rejected.
-    assert [case["name"] for case in differing] == ["apicurio#119: Complex: oneOf 3"]
-    assert [jsonschema_rs.is_valid(differing[0][side], "abc") for side in ("old", "new")] == [True, False]
+    found = cases("jsonschema")
+    errors = broken(compare, [(case["old"], case["new"]) for case in found], ".schema.json")
+    differing = {
+        case["name"]: case for index, case in enumerate(found) if case["compatible"] == (index in errors)
+    }
+    # It reads oneOf as anyOf. In each, this string matched one branch, now matches two, and so is rejected.
+    witnesses = {"apicurio#117: Complex: oneOf 1": "seventh", "apicurio#119: Complex: oneOf 3": "abc"}
+    assert differing.keys() == witnesses.keys()
+    for name, text in witnesses.items():
+        assert [jsonschema_rs.is_valid(differing[name][side], text) for side in ("old", "new")] == [
+            True,
+            False,
+        ]

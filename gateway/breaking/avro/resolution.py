@@ -1,4 +1,4 @@
-"""The specification's schema resolution: can a reader with one schema decode what was written with another."""
+"""The specification's schema resolution: can one schema read what was written with another."""
 
 from __future__ import annotations
 

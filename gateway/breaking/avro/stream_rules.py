@@ -174,9 +174,10 @@ def avro_field_no_delete_unless_reserved(record: RecordHistory) -> Iterator[Brea
         if old in kept or (old.id is None and not reserved_in(record.old)):
             continue
         if missing := [each for each in (old.id, old.name) if each is not None and each not in reserved]:
+            unreserved = " or ".join(map(shown, missing))
             yield Breach(
                 record.new.span("name"),
-                f"field {record.element}.{old.name} was deleted without reserving {' or '.join(map(shown, missing))}",
+                f"field {record.element}.{old.name} was deleted without reserving {unreserved}",
                 str(old),
                 "deleted",
                 f'add to the record:\n"reserved": [{", ".join(map(shown, reserved + missing))}]',

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from gateway.breaking.comparison import Direction
+from gateway.breaking.json_schema.keywords import ASSERTIONS
 from gateway.breaking.json_schema.model import Node, has_same, is_same
 from gateway.breaking.json_schema.promises import (
     Promise,
@@ -28,7 +29,9 @@ from gateway.violations import Severity
 R = TypeVar("R", bound=Reading)
 
 # Unions inside unions multiply. Past this many comparisons the change counts as not classified.
-_MOST_STEPS = 200_000
+_MOST_STEPS = 50_000
+# A fault in a shared definition is told for each property that leads to it, until those are too many.
+_STEPS_FOR_EVERY_PATH = 1_000
 
 
 def compare(old: Node, new: Node, direction: Direction, selection: Selection) -> list[Finding]:
@@ -40,6 +43,11 @@ def _as(kind: type[R], pair: Reading) -> R:
     return kind(pair.reader, pair.writer, pair.direction, pair.element, pair.site)
 
 
+def _gist(nodes: Iterable[Node]) -> frozenset[Node]:
+    """Without those that only point at another."""
+    return frozenset(each for each in nodes if not each.target or len(each.keywords.keys() & ASSERTIONS) > 1)
+
+
 def _errors(findings: Iterable[Finding]) -> int:
     return sum(each.severity is Severity.ERROR for each in findings)
 
@@ -47,30 +55,41 @@ def _errors(findings: Iterable[Finding]) -> int:
 class _Walk:
     def __init__(self, selection: Selection) -> None:
         self._apply = selection.apply
-        self._open: set[tuple[Node, Promise]] = set()
+        self._open: set[object] = set()
         """Comparisons under way. A recursive schema meets them again, and they are then taken to hold."""
+        self._done: dict[object, list[Finding]] = {}
         self._steps = 0
 
     def accepts(self, pair: Reading) -> list[Finding]:
-        key = (pair.reader, pair.writer)
-        if key in self._open or pair.writer.is_impossible:
+        writer = pair.writer
+        key = (
+            _gist(pair.reader.parts),
+            _gist(writer.nodes),
+            writer.settled,
+            writer.only_type,
+            writer.only_value,
+        )
+        if key in self._open or writer.is_impossible:
             return []
+        if key in self._done and (not self._done[key] or self._steps > _STEPS_FOR_EVERY_PATH):
+            return self._done[key]
         self._steps += 1
         if self._steps > _MOST_STEPS:
             return list(self._apply(_as(OpaqueReading, pair)))
-        if any(is_same(pair.reader, node) for node in pair.writer.nodes):
-            return []
         self._open.add(key)
-        if (alternatives := pair.writer.alternatives()) is not None:
-            findings = [each for writer in alternatives for each in self._inner(pair, pair.reader, writer)]
-        else:
-            findings = [
-                each
-                for part in pair.reader.parts
-                for each in self._keywords(pair.moved_to(part, pair.writer))
-            ]
+        self._done[key] = list(dict.fromkeys(self._differences(pair)))
         self._open.remove(key)
-        return findings
+        return self._done[key]
+
+    def _differences(self, pair: Reading) -> Iterator[Finding]:
+        if _is_unchanged(pair):
+            return
+        if (alternatives := pair.writer.alternatives()) is not None:
+            for writer in alternatives:
+                yield from self._inner(pair, pair.reader, writer)
+            return
+        for part in pair.reader.parts:
+            yield from self._keywords(pair.moved_to(part, pair.writer))
 
     def _inner(
         self, pair: Reading, reader: Node, writer: Promise, element: str | None = None
@@ -171,14 +190,20 @@ class _Walk:
         results = [self._inner(pair, each, pair.writer) for each in candidates]
         best = min(results, key=lambda findings: (_errors(findings), len(findings)), default=None)
         if best is not None and not _errors(best):
-            had = max(map(len, pair.writer.all("oneOf")), default=0)
-            overlaps = keyword == "oneOf" and len(candidates) > 1 and len(branches) > had
+            others = [each for each in candidates if each is not candidates[results.index(best)]]
+            overlaps = keyword == "oneOf" and not all(self._was_ruled_out(pair, each) for each in others)
             return [*best, *(self._apply(_as(OverlapReading, pair)) if overlaps else ())]
         if len(candidates) > 1 and (cases := pair.writer.cases()):
             return [
                 each for case in cases for each in self._branches(pair.moved_to(pair.reader, case), keyword)
             ]
         return best or list(self._apply(_as(BranchReading, pair)))
+
+    def _was_ruled_out(self, pair: Reading, branch: Node) -> bool:
+        """Whether a branch lies within one that the writer's own `oneOf` says that its values do not match."""
+        nodes = pair.writer.nodes
+        untaken = (each for node in nodes for each in node.children("oneOf") if each not in nodes)
+        return any(not _errors(self._inner(pair, each, Promise.of([branch]))) for each in untaken)
 
     def _condition(self, pair: Reading) -> Iterator[Finding]:
         if "if" not in pair.reader.keywords:

@@ -232,14 +232,15 @@ def json_open_property_changed(pair: PropertyReading) -> Iterator[Breach]:
 )
 def json_branch_readable(pair: BranchReading) -> Iterator[Breach]:
     written = _types(pair.writer.types) if pair.writer.values is None else shown(pair.writer.values)
-    message = f"{pair.title} may be {written}, for which {'new' if pair.is_backward else 'old'} readers have no branch"
+    readers = "new" if pair.is_backward else "old"
+    message = f"{pair.title} may be {written}, for which {readers} readers have no branch"
     yield pair.breach(pair.span("anyOf", "oneOf", "type"), message, "no such branch", written)
 
 
 @rule(
     OverlapReading,
     _RESOLUTION,
-    "A branch added to a `oneOf` cannot match what another does.",
+    "A `oneOf` branch that is added or widened cannot match what another does.",
     fix="tell the branches apart by a required `const` property, or use `anyOf`",
 )
 def json_one_of_exclusive(pair: OverlapReading) -> Iterator[Breach]:

@@ -1,32 +1,28 @@
 """The keywords of JSON Schema, drafts 4 to 2020-12, by what their values are."""
 
-TYPES = frozenset({"null", "boolean", "object", "array", "number", "integer", "string"})
 
-ONE_SCHEMA = frozenset(
-    ["additionalProperties", "additionalItems", "items", "contains", "propertyNames", "not", "if", "then", "else", "unevaluatedProperties", "unevaluatedItems", "contentSchema"]
+def _words(*lines: str) -> frozenset[str]:
+    return frozenset(" ".join(lines).split())
+
+
+TYPES = _words("null boolean object array number integer string")
+
+ONE_SCHEMA = _words(
+    "additionalProperties additionalItems items contains propertyNames not if then else",
+    "unevaluatedProperties unevaluatedItems contentSchema",
 )
-SCHEMA_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
-DEFINITIONS = frozenset({"definitions", "$defs"})
-SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", "dependencies"}) | DEFINITIONS
-NUMBERS = frozenset(
-    ["minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains"]
+SCHEMA_LISTS = _words("allOf anyOf oneOf prefixItems")
+SCHEMA_MAPS = _words("properties patternProperties dependentSchemas dependencies definitions $defs")
+NUMBERS = _words(
+    "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength",
+    "minItems maxItems minProperties maxProperties minContains maxContains",
 )
-TEXTS = frozenset({"pattern", "format", "contentEncoding", "contentMediaType", "$ref"})
-PROSE = frozenset({"title", "description", "$comment", "examples"})
-ANNOTATIONS = (
-    PROSE
-    | DEFINITIONS
-    | frozenset(["$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"])
-    | {"default", "deprecated", "readOnly", "writeOnly"}
+TEXTS = _words("pattern format contentEncoding contentMediaType $ref")
+_OTHERS = _words("type enum const required dependentRequired uniqueItems $dynamicRef $recursiveRef")
+PROSE = _words("title description $comment examples")
+ANNOTATIONS = PROSE | _words(
+    "definitions $defs $schema $id id $anchor $dynamicAnchor $recursiveAnchor $vocabulary",
+    "default deprecated readOnly writeOnly",
 )
-KNOWN = (
-    ONE_SCHEMA
-    | SCHEMA_LISTS
-    | SCHEMA_MAPS
-    | NUMBERS
-    | TEXTS
-    | ANNOTATIONS
-    | frozenset(["type", "enum", "const", "required", "dependentRequired", "uniqueItems", "$dynamicRef", "$recursiveRef"])
-    | {"exclusiveMinimum", "exclusiveMaximum"}
-)
+KNOWN = ONE_SCHEMA | SCHEMA_LISTS | SCHEMA_MAPS | NUMBERS | TEXTS | _OTHERS | ANNOTATIONS
 ASSERTIONS = KNOWN - ANNOTATIONS

@@ -21,7 +21,7 @@ _SHAPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(keywords.ONE_SCHEMA, (dict | bool, "a schema")),
     **dict.fromkeys([*keywords.SCHEMA_LISTS, "enum", "required"], (list, "a list")),
     **dict.fromkeys([*keywords.SCHEMA_MAPS, "dependentRequired"], (dict, "an object")),
-    **dict.fromkeys([*keywords.NUMBERS, "exclusiveMinimum", "exclusiveMaximum"], (int | Decimal, "a number")),
+    **dict.fromkeys(keywords.NUMBERS, (int | Decimal, "a number")),
     **dict.fromkeys(keywords.TEXTS, (str, "text")),
     "items": (dict | bool | list, "a schema"),
     "type": (str | list, "a type, or a list of types"),
@@ -172,7 +172,7 @@ class SchemaDocument:
 
 
 def load(tree: Tree, name: str) -> Node:
-    """The root of a file's schema. Every reference is followed now, so that a bad one is never passed over."""
+    """The root of a file's schema. Every reference is followed now, so that a bad one is not missed."""
     loaded: dict[str, SchemaDocument] = {}
     root = SchemaDocument.open(tree, name, loaded).nodes[()]
     followed: set[Node] = set()
@@ -218,9 +218,9 @@ def has_same(one: Node, other: Node, keyword: str, assumed: set[tuple[Node, Node
     if keyword == "$ref" and one.target and other.target:
         return is_same(one.target, other.target, assumed)
     mine, theirs = ([steps for steps, _ in subschemas({keyword: each.get(keyword)})] for each in (one, other))
-    if not mine or keyword == "dependencies":
-        if canonical(one.get(keyword)) != canonical(other.get(keyword)):
-            return False
+    has_plain_values = not mine or keyword == "dependencies"
+    if has_plain_values and canonical(one.get(keyword)) != canonical(other.get(keyword)):
+        return False
     inner = ((one.child(*steps), other.child(*steps)) for steps in mine)
     return set(mine) == set(theirs) and all(a and b and is_same(a, b, assumed) for a, b in inner)
 

@@ -22,6 +22,8 @@ from gateway.formats.protobuf.compiler import compile_all
 def check_protobuf(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
     workspace = Workspace(comparison.tree)
     files = [file for file in files if file.named or not workspace.leaves_out(file.element)]
+    if not files:
+        return Outcome(warnings=["no .proto file was checked: buf.yaml's modules leave them all out"])
     try:
         groups = [(files, _compile(comparison, workspace, [files])[0])]
     except (SchemaError, AmbiguousImportError) as error:
@@ -118,7 +120,8 @@ def _check(
             findings += policy.apply(lineage, file, file)
     levels = {
         name: Level.NONE if _essence(old.files.get(name)) == _essence(new.files.get(name)) else Level.MINOR
-        for name in old.files | new.files
+        for name, file in (old.files | new.files).items()
+        if file.listed or name in new.files
     }
     return Outcome(findings, levels)
 

@@ -15,7 +15,7 @@ T = TypeVar("T")
 K = TypeVar("K")
 E = TypeVar("E", bound=Element[Any])
 
-# buf's categories nest: a rule of a looser one is in the stricter ones too, unless a stricter rule replaces it.
+# buf's categories nest: a looser one's rule is in the stricter ones too, unless another replaces it.
 SOURCE = (Category.FILE, Category.PACKAGE)
 SOURCE_AND_CSR = (*SOURCE, Category.CSR)
 UP_TO_JSON = (*SOURCE_AND_CSR, Category.WIRE_JSON)
