@@ -16,6 +16,7 @@ import typer
 
 from gateway.authoring.lint import require_enforceable
 from gateway.cli.app import FINDINGS_STATUS
+from gateway.cli.golden import GoldenOption, GoldenReport
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
 from gateway.contract.loading import load_contracts
 from gateway.validation.file_checks import FileCheck
@@ -38,9 +39,12 @@ class _Summary:
     warned: int = 0
     guarantees: list[tuple[str | None, Outcome]] = field(default_factory=list)
     """Each with its file, or None where it is about the contract."""
+    golden: GoldenReport | None = None
 
     @property
     def failed(self) -> bool:
+        if self.golden and self.golden.failed:
+            return True
         broken = (each for _, each in self.guarantees if each.status is Status.BROKEN)
         return self.rejected > 0 or any(each.severity is Severity.ERROR for each in broken)
 
@@ -56,19 +60,20 @@ def command(
         FileKind | None,
         typer.Option("--input", help="What the files are, where that is not plain from them."),
     ] = None,
+    golden: GoldenOption = False,
     maxima: MaxOption = None,
 ) -> None:
     """Check records as the gateway would, with no broker or registry.
 
     A file is JSON Lines, a JSON array, an Avro container file or length-delimited Protobuf.
-    Exits 100 if a record would be dead-lettered or a guarantee is broken.
+    Exits 100 if a record would be dead-lettered, a guarantee is broken or a golden example is not met.
     """
     limits = read_limits(maxima)
     contract, stream = pick_stream(load_contracts([contract_path], limits), stream_name)
     for finding in require_enforceable(contract, limits):
         print(printable(f"note: {finding.place}: {finding.message}"), file=sys.stderr)
     validator = Validator(stream, limits=limits)
-    summary = _Summary()
+    summary = _Summary(golden=GoldenReport(validator) if golden else None)
     for path in files:
         _check_file(path, kind, validator, form, summary)
     summary.guarantees += ((None, each) for each in judge_contract(contract, datetime.now(UTC)))
@@ -85,6 +90,8 @@ def _check_file(
         for entry in read_entries(file, path, validator, kind):
             if violations := check.check(entry):
                 _print_record(path, check.records, entry.line, violations, form)
+            if summary.golden:
+                summary.golden.see_entry(entry)
     if not check.records:
         print(printable(f"note: {path} holds no records"), file=sys.stderr)
     summary.records += check.records
@@ -110,7 +117,10 @@ def _print_record(
 def _print_json_summary(summary: _Summary) -> None:
     guarantees = [{"file": file, **asdict(outcome)} for file, outcome in summary.guarantees]
     counts = {"records": summary.records, "rejected": summary.rejected, "warned": summary.warned}
-    print(json.dumps({"summary": {**counts, "guarantees": guarantees}}))
+    if summary.golden:
+        summary.golden.print_json()
+    golden = {"golden": summary.golden.counts} if summary.golden else {}
+    print(json.dumps({"summary": {**counts, "guarantees": guarantees, **golden}}))
 
 
 def _print_summary(summary: _Summary) -> None:
@@ -125,6 +135,8 @@ def _print_summary(summary: _Summary) -> None:
             )
     if skipped:
         print(printable(f"Guarantees not judged, for want of records or a clock: {', '.join(skipped)}"))
+    if summary.golden:
+        summary.golden.print_text()
     held = sum(outcome.status is Status.HELD for _, outcome in summary.guarantees)
     kept = f"; {counted(held, 'guarantee')} held" if held else ""
     verdicts = f"{summary.rejected:,} rejected, {summary.warned:,} warned"

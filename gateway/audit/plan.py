@@ -1,0 +1,69 @@
+"""What an audit is to read and check."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway.audit import placeholders
+from gateway.audit.sources import Files, Topic
+from gateway.contract.model import Relationship, SqlRule, Stream, UniqueKey
+from gateway.errors import UsageError
+from gateway.limits import Limits
+from gateway.wording import did_you_mean, quoted
+
+Check = UniqueKey | Relationship | SqlRule
+
+
+@dataclass(frozen=True)
+class FileTable:
+    path: Path
+    inner_name: str | None = None
+
+
+@dataclass(frozen=True)
+class TopicTable:
+    stream: Stream
+    source: Topic
+
+
+@dataclass(frozen=True)
+class Plan:
+    stream: Stream
+    source: Files | Topic
+    checks: Sequence[Check]
+    tables: Mapping[str, FileTable | TopicTable]
+    limits: Limits
+    shown: int
+    memory_limit: str
+
+
+def choose_checks(stream: Stream, names: Sequence[str], schedule: str | None) -> list[Check]:
+    """Those with these names, or all. A rule that names no schedule runs on every one."""
+    checks: list[Check] = [*stream.enforced_keys, *stream.relationships, *stream.sql_rules]
+    known = [check.name for check in checks]
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known) or f"; it has {', '.join(known) or 'none'}"
+            raise UsageError(f"--rule: {stream.name} has no rule {quoted(name)} to audit{hint}")
+    schedules = sorted({each for rule in stream.sql_rules for each in rule.schedule})
+    if schedule and schedules and schedule not in schedules:
+        raise UsageError(f"--schedule: no rule runs {quoted(schedule)}; there are {', '.join(schedules)}")
+    return [
+        check
+        for check in checks
+        if (not names or check.name in names)
+        and not (schedule and isinstance(check, SqlRule) and schedule not in (check.schedule or [schedule]))
+    ]
+
+
+def mentioned_names(checks: Sequence[Check]) -> set[str]:
+    """Whatever the checks might mean as a table or column outside the stream."""
+    names: set[str] = set()
+    for check in checks:
+        if isinstance(check, SqlRule):
+            names |= placeholders.names_in(check.query)
+        elif isinstance(check, Relationship):
+            names |= {check.target, *check.target_fields}
+    return names

@@ -1,0 +1,155 @@
+"""A stream's decoded records, from its clean topic or from files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from gateway.errors import UsageError
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.framing import FramingError, SchemaId, read_frame
+from gateway.formats.records import decode
+from gateway.formats.schemas import Schema, parse_schema
+from gateway.formats.source import Format
+from gateway.kafka.admin import Admin
+from gateway.kafka.reading import Record, TopicReader, read_topic
+from gateway.kafka.settings import KafkaSettings
+from gateway.registry.catalog import Catalog
+from gateway.registry.client import RegistryClient, RegistrySettings
+from gateway.validation.files import FileKind, read_entries
+from gateway.validation.rows import Rows
+from gateway.validation.validator import Validator
+from gateway.violations import Violation
+
+
+class Decoded(NamedTuple):
+    part: int
+    """A partition, or the position of a file among the others."""
+    number: int
+    """An offset, or a record's number in its file."""
+    timestamp: int | None
+    value: Any
+    fault: str | None = None
+    """Why there is no value."""
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: Sequence[Path]
+    open: Callable[[Path], AbstractContextManager[IO[bytes]]]
+    kind: FileKind | None = None
+
+    def records(self, rows: Rows) -> Iterator[Decoded]:
+        validator = Validator(rows.stream, limits=rows.limits)
+        for part, path in enumerate(self.paths):
+            with self.open(path) as file:
+                for number, entry in enumerate(read_entries(file, path, validator, self.kind), 1):
+                    try:
+                        yield Decoded(part, number, None, rows.from_entry(entry))
+                    except (MalformedError, LimitError) as fault:
+                        yield Decoded(part, number, None, None, str(fault))
+
+    def position(self, part: int, number: int) -> str:
+        return f"{self.paths[part]} record {number}"
+
+
+@dataclass(frozen=True)
+class Topic:
+    kafka: KafkaSettings
+    registry: RegistrySettings | None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def records(self, rows: Rows) -> Iterator[Decoded]:
+        stream = rows.stream
+        framed = stream.framing == "registry"
+        if framed and not self.registry:
+            raise UsageError(f"reading {stream.topic} needs its registry; use --registry URL")
+        with (
+            RegistryClient(self.registry) if framed and self.registry else nullcontext() as client,
+            closing(read_topic(self.kafka, stream.topic, self.since, self.until)) as records,
+        ):
+            decoder = _Decoder(rows, client and Catalog(client, stream.subjects, rows.limits))
+            for record in records:
+                try:
+                    yield Decoded(*record[:3], decoder.decode(record))
+                except (FramingError, MalformedError, LimitError) as fault:
+                    yield Decoded(*record[:3], None, str(fault))
+
+    def position(self, part: int, number: int) -> str:
+        return f"partition {part} offset {number}"
+
+    def missing_history(self, topic: str) -> str | None:
+        """In words, where the topic does not reach back to `since`."""
+        if self.since is None:
+            return None
+        partitions = range(Admin(self.kafka).partitions(topic) or 0)
+        with TopicReader(self.kafka, topic) as reader:
+            firsts, ends = reader.first_offsets(partitions), reader.end_offsets(partitions)
+            oldest = {each: _oldest(reader, each, firsts, ends) for each in partitions}
+        late = {each: moment for each, moment in oldest.items() if moment is None or moment > self.since}
+        # A quiet partition may simply have had no earlier record. One whose offsets start above 0 had.
+        cut = {each: moment for each, moment in late.items() if firsts[each]}
+        asked = f"{topic} holds less history than was asked for (since {_written(self.since)})"
+        if cut:
+            partition = max(cut, key=lambda each: cut[each] or datetime.max.replace(tzinfo=UTC))
+            moment = cut[partition]
+            left = f"its oldest is from {_written(moment)}" if moment else "none is left"
+            return f"{asked}: records of partition {partition} have been deleted, and {left}"
+        if len(late) < len(oldest):
+            return None
+        first = min(filter(None, late.values()), default=None)
+        return f"{asked}: " + (f"its first record is from {_written(first)}" if first else "it is empty")
+
+
+def _oldest(
+    reader: TopicReader, partition: int, firsts: dict[int, int], ends: dict[int, int]
+) -> datetime | None:
+    reader.begin({partition: firsts[partition]}, ends)
+    record = next(reader.rest(), None)
+    return record and datetime.fromtimestamp(min(record.timestamp or 0, 2**47) / 1000, UTC)
+
+
+def _written(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+class _Decoder:
+    def __init__(self, rows: Rows, catalog: Catalog | None) -> None:
+        self._own = rows.schema
+        self._limits = rows.limits
+        self._catalog = catalog
+        self._schemas: dict[SchemaId, Schema] = {}
+        self._messages: dict[tuple[SchemaId, tuple[int, ...]], Schema] = {}
+
+    def decode(self, record: Record) -> Any:
+        if record.value is None:
+            return None
+        if self._catalog is None:
+            return decode(self._own, record.value, framed=False, limits=self._limits)
+        frame = read_frame(record.value, record.headers)
+        if frame.schema_id not in self._schemas:
+            # Every record was written before the audit began, so one reading of the subjects serves all.
+            source = self._catalog.resolve(frame.schema_id)
+            if isinstance(source, Violation):
+                raise FramingError(source.message)
+            self._schemas[frame.schema_id] = parse_schema(source)
+        schema, start = self._schemas[frame.schema_id], frame.start
+        if schema.format is Format.PROTOBUF:
+            indexes, start = frame.message_indexes(record.value)
+            if (frame.schema_id, indexes) not in self._messages:
+                self._messages[frame.schema_id, indexes] = self._message(schema, indexes)
+            schema = self._messages[frame.schema_id, indexes]
+        return decode(schema, record.value[start:], limits=self._limits)
+
+    def _message(self, file: Any, indexes: tuple[int, ...]) -> Schema:
+        """The contract's own version of the message where it has one, so that fields match by number."""
+        written: Schema | None = file.at(indexes)
+        if written is None:
+            raise FramingError("its Protobuf message indexes lead to no message")
+        own = self._own
+        return own if own and own.shape.name == written.shape.name else written

@@ -1,0 +1,170 @@
+"""Finding each example's record by its key, and telling where they differ."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gateway.errors import UsageError
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.records import to_json
+from gateway.formats.shapes import TEMPORAL, Kind
+from gateway.tables.printing import aligned
+from gateway.validation.files import Entry
+from gateway.validation.golden.examples import Example, Examples, essence, read_examples
+from gateway.validation.quoting import HIDDEN, quote, quoter
+from gateway.validation.rows import Column, Rows
+from gateway.validation.values import as_written
+from gateway.violations import Severity
+from gateway.wording import counted, printable, quoted
+
+_WIDEST_VALUE = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    """One way in which the records fall short of one example. Values are text, with classified ones masked."""
+
+    rule: str
+    severity: Severity
+    file: Path
+    line: int
+    key: Mapping[str, str]
+    field: str | None
+    """None, like `expected` and `actual`, where no record has the key."""
+    expected: str | None
+    actual: str | None
+
+
+class _Misfit(NamedTuple):
+    """A value of the wrong type, which equals no example."""
+
+    value: Any
+
+
+def read_goldens(rows: Rows) -> list[Examples]:
+    if not rows.stream.goldens:
+        how = "add a rule with `engine: gateway` and `implementation: {check: golden, file: ..., key: [...]}`"
+        raise UsageError(f"{rows.stream.name} has no golden examples; {how}", rows.stream.place)
+    return [read_examples(rule, rows) for rule in rows.stream.goldens]
+
+
+class Comparison:
+    """Every record with an example's key must match it. Records with other keys are passed by."""
+
+    def __init__(self, rows: Rows, goldens: Sequence[Examples]) -> None:
+        self.goldens = goldens
+        self._rows = rows
+        self._read = rows.reader(rows.root, lambda _, value: _Misfit(value))
+        self._found: dict[tuple[str, int], list[Difference]] = {}
+
+    def see_entry(self, entry: Entry) -> None:
+        with suppress(MalformedError, LimitError):  # The validator reports these.
+            self._see(self._rows.from_entry(entry))
+
+    def see_plain(self, document: Any) -> None:
+        with suppress(MalformedError, LimitError):
+            self._see(self._rows.from_plain(document))
+
+    @property
+    def examples(self) -> int:
+        return sum(len(golden.by_key) for golden in self.goldens)
+
+    def differences(self) -> list[Difference]:
+        return [
+            difference
+            for golden in self.goldens
+            for example in golden.by_key.values()
+            for difference in self._found.get(
+                (golden.rule.name, example.line), [_difference(golden, example)]
+            )
+        ]
+
+    def _see(self, decoded: Any) -> None:
+        row = self._read(self._rows.opened(decoded))
+        if not isinstance(row, dict):
+            return
+        values = dict(_flattened(self._rows.root, row))
+        for golden in self.goldens:
+            if example := golden.by_key.get(tuple(_essence(column, values) for column in golden.key)):
+                found = self._found.setdefault((golden.rule.name, example.line), [])
+                for column in golden.compared:
+                    if _essence(column, values) != _essence(column, example.values):
+                        difference = _difference(golden, example, column, values.get(column))
+                        found += [] if difference in found else [difference]
+
+
+def side_by_side(differences: Sequence[Difference]) -> Iterator[str]:
+    """A table for each rule."""
+    for rule in dict.fromkeys(difference.rule for difference in differences):
+        own = [difference for difference in differences if difference.rule == rule]
+        unmet = counted(len({each.line for each in own}), "golden example is", "golden examples are")
+        yield printable(f"{own[0].file}: {own[0].severity}: {unmet} not met [{rule}]")
+        rows = [
+            (
+                str(each.line),
+                *each.key.values(),
+                each.field or "",
+                each.expected or "",
+                each.actual or "no record",
+            )
+            for each in own
+        ]
+        yield from (
+            f"  {line}" for line in aligned([("line", *own[0].key, "field", "expected", "actual"), *rows])
+        )
+
+
+def count_unmet(differences: Sequence[Difference]) -> int:
+    return len({(difference.rule, difference.line) for difference in differences})
+
+
+def _flattened(record: Column, row: dict[str, Any]) -> Iterator[tuple[Column, Any]]:
+    for member in record.members:
+        yield member, (value := row[member.name])
+        if isinstance(value, dict):
+            yield from _flattened(member, value)
+
+
+def _essence(column: Column, values: Mapping[Column, Any]) -> Hashable:
+    value = values.get(column)
+    return object() if _holds_misfit(value) else essence(column, value)
+
+
+def _holds_misfit(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_misfit, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, _Misfit)
+
+
+def _difference(
+    golden: Examples, example: Example, column: Column | None = None, actual: Any = None
+) -> Difference:
+    return Difference(
+        rule=golden.rule.name,
+        severity=golden.rule.severity,
+        file=golden.rule.file,
+        line=example.line,
+        key={part.path: _shown(part, example.values[part]) for part in golden.key},
+        field=column.path if column else None,
+        expected=_shown(column, example.values[column]) if column else None,
+        actual=_shown(column, actual) if column else None,
+    )
+
+
+def _shown(column: Column, value: Any) -> str:
+    if column.secret:
+        return HIDDEN
+    if _holds_misfit(value):
+        return f"{quote(value.value) if isinstance(value, _Misfit) else quote(value)} (not a valid {column.kind})"
+    if column.kind in TEMPORAL:
+        return quoter(column.kind)(value)
+    if isinstance(value, dict | list):
+        text = to_json(value)
+        return text if len(text) <= _WIDEST_VALUE else text[:_WIDEST_VALUE] + "…"
+    if column.kind is Kind.FLOAT and value is not None:
+        return str(as_written(value, column.slot.shape.bits))
+    return quoted(value, _WIDEST_VALUE) if isinstance(value, str) else quote(value)
