@@ -64,7 +64,10 @@ class EmbeddedRegistry(ThreadingHTTPServer):
         query = {name: value.lower() for name, value in parse_qsl(url.query)}
         try:
             with self._lock:
-                return 200, self._route(method, path, query, _request(body))
+                answer = self._route(method, path, query, _request(body))
+                if query.get("format") == "serialized" and isinstance(answer, dict):
+                    answer = self.store.serialized(answer)
+            return 200, answer
         except ApiError as error:
             return error.status, {"error_code": error.code, "message": str(error)}
 

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import json
+from base64 import b64encode
 from dataclasses import dataclass
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
+
+from gateway.errors import SchemaError
+from gateway.formats.schemas import parse_schema
+from gateway.formats.source import Format, SchemaSource
 
 Json = dict[str, Any]
 
@@ -78,6 +83,20 @@ class SchemaStore:
             if version.schema_id == wanted
         ]
 
+    def serialized(self, schema: Json) -> Json:
+        """A Protobuf schema as a base64 descriptor, which is how Confluent's Python client asks for it."""
+        if schema.get("schemaType") != "PROTOBUF":
+            return schema
+        # Compiled as an import, since a file of enums alone has no message to parse.
+        importer = 'syntax = "proto3"; import "served.proto"; message RegistryImporter {}'
+        try:
+            parsed: Any = parse_schema(
+                SchemaSource(Format.PROTOBUF, importer, "the schema", {"served.proto": self._source(schema)})
+            )
+        except SchemaError as error:
+            raise ApiError(42201, f"Invalid schema: {error}") from None
+        return schema | {"schema": b64encode(parsed.file.dependencies[0].serialized_pb).decode()}
+
     def delete(self, subject: str, number: str | None = None, permanent: bool = False) -> list[int]:
         """Delete one version or all. Unless it is permanent, `deleted=true` still shows them."""
         doomed = [self._version(subject, number, permanent)] if number else self._versions(subject, permanent)
@@ -86,6 +105,13 @@ class SchemaStore:
             if permanent:
                 self._subjects[subject].remove(version)
         return [version.number for version in doomed]
+
+    def _source(self, schema: Json) -> SchemaSource:
+        references = {
+            each["name"]: self._source(self.version(each["subject"], str(each["version"]), deleted=True))
+            for each in schema.get("references", ())
+        }
+        return SchemaSource(Format.PROTOBUF, schema["schema"], f"schema {schema['id']}", references)
 
     def _versions(self, subject: str, deleted: bool) -> list[_Version]:
         if versions := _visible(self._subjects.get(subject, []), deleted):

@@ -1,0 +1,127 @@
+"""`gateway demo`: the whole system on an embedded broker and registry."""
+
+from __future__ import annotations
+
+import math
+import os
+import shlex
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.text import Text
+
+from gateway.demo import screens
+from gateway.demo.system import Demo, start_demo
+
+_TICK_SECONDS = 0.25
+_WIDEST = 110
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def command(
+    seconds: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How long the producers write; 0 is until Ctrl-C.")
+    ] = 15,
+) -> None:
+    """Run the whole system on an embedded broker and registry."""
+    console = Console(highlight=False)
+    console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
+    # The user's own brokers and credentials must not reach the demo's gateway.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GATEWAY_")}
+    _show(console, [screens.introduction()])
+    with _stop_requests() as stop, ExitStack() as stack:
+        with Console(stderr=True).status("Starting a broker, a schema registry and the gateway"):
+            demo = stack.enter_context(start_demo(environment))
+        contract = _shortest(demo.lanes[0].watch.contract.path)
+        offers = [] if seconds else _offer_while_up(demo, contract, stack)
+        if offers:
+            _show_unwrapped(console, offers)
+        _watch(console, demo, seconds or math.inf, stop, lines_in_sight=len(offers))
+        _show(console, screens.dead_letters(demo))
+        _show_unwrapped(console, screens.metrics(demo))
+        _show(console, [screens.board(demo), Text(), screens.conclusion(demo), Text()])
+        _show_unwrapped(console, screens.commands_after(_program(), contract))
+
+
+def _offer_while_up(demo: Demo, contract: Path, stack: ExitStack) -> list[Text]:
+    """What only an endless demo offers. Whatever is entered on `stack` lasts as long as it does."""
+    return list(screens.commands_beside(demo, _program(), contract))
+
+
+def _watch(console: Console, demo: Demo, seconds: float, stop: threading.Event, lines_in_sight: int) -> None:
+    began, elapsed = time.monotonic(), 0.0
+    with ExitStack() as stack:
+        live = Live(console=console, auto_refresh=False, transient=True)
+        if console.is_interactive:
+            stack.enter_context(live)
+        else:
+            until = f"for {seconds} s" if seconds < math.inf else "until Ctrl-C"
+            print(f"The producers write {until}.", file=sys.stderr, flush=True)
+        while elapsed < seconds and not stop.wait(_TICK_SECONDS):
+            elapsed = min(time.monotonic() - began, seconds)
+            demo.advance(elapsed, seconds)
+            if live.is_started:
+                height = console.height - lines_in_sight
+                live.update(screens.live_board(demo, elapsed, seconds, height), refresh=True)
+        demo.settle()
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """The first signal asks for an orderly end. A second one interrupts, and still cleans up."""
+    stop = threading.Event()
+
+    def request(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    previous = {number: signal.signal(number, request) for number in _STOP_SIGNALS}
+    try:
+        yield stop
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _show(console: Console, parts: Iterable[RenderableType]) -> None:
+    with console.capture() as captured:
+        console.print(Group(*parts))
+    _write(line.rstrip() for line in captured.get().splitlines())
+
+
+def _show_unwrapped(console: Console, lines: Iterable[Text]) -> None:
+    """A wrapped command could not be pasted."""
+    with console.capture() as captured:
+        console.print(*lines, Text(), sep="\n", soft_wrap=True)
+    _write(captured.get().splitlines())
+
+
+def _write(lines: Iterable[str]) -> None:
+    text, encoding = "".join(f"{line}\n" for line in lines), sys.stdout.encoding
+    print(text.encode(encoding, "replace").decode(encoding), end="", flush=True)
+
+
+def _program() -> str:
+    """How the user can call this installation from here."""
+    script = Path(sys.executable).with_name("gateway")
+    if not script.exists():
+        return f"{shlex.quote(sys.executable)} -m gateway"
+    on_path = shutil.which("gateway")
+    if on_path and script.samefile(on_path):
+        return "gateway"
+    return shlex.quote(str(_shortest(script)) if script.parent != Path.cwd() else "./gateway")
+
+
+def _shortest(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -1,0 +1,138 @@
+"""The whole system on one machine: broker, registry, producers and the gateway between them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from gateway.contract.loading import load_contracts
+from gateway.demo.examples import contracts_folder
+from gateway.demo.producers import ShopProducer
+from gateway.demo.registry import EmbeddedRegistry
+from gateway.demo.shop import TEAMS
+from gateway.demo.sidecar import Sidecar
+from gateway.demo.watch import StreamWatch
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.framing import FramingError, read_frame
+from gateway.formats.records import decode
+from gateway.formats.schemas import read_schema_file
+from gateway.formats.source import Format
+from gateway.kafka.mock_cluster import MockCluster
+from gateway.kafka.reading import Record, TopicReader
+from gateway.kafka.settings import KafkaSettings
+from gateway.registry.client import RegistrySettings
+
+_PATIENCE_SECONDS = 120
+_MOCK_PARTITIONS = range(4)
+# Then a tenth of the pace, since the embedded broker drops what is past 5 MiB a partition.
+_BUSY_SECONDS = 60
+_LATEST_DRIFT_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One stream, from its producer to what came of its records."""
+
+    producer: ShopProducer
+    watch: StreamWatch
+    dead_letters: TopicReader
+
+    @property
+    def settled(self) -> bool:
+        outcomes, read = self.watch.outcomes, sum(reason.count for reason in self.watch.reasons.values())
+        return outcomes.total() >= self.producer.sent and read >= outcomes["dead_lettered"]
+
+    def decoded(self, record: Record) -> Any:
+        """The plain value of one of the producer's records, or None where its bytes have none."""
+        stream, data = self.watch.stream, record.value or b""
+        assert stream.schema_file is not None
+        schema = read_schema_file(stream.schema_file, stream.format, stream.message_type)
+        try:
+            frame = read_frame(data, record.headers)
+            start = frame.message_indexes(data)[1] if stream.format is Format.PROTOBUF else frame.start
+            return decode(schema, data[start:])
+        except (FramingError, LimitError, MalformedError):
+            return None
+
+
+class Demo:
+    def __init__(self, cluster: MockCluster, registry_url: str, sidecar: Sidecar, lanes: list[Lane]) -> None:
+        self.kafka: KafkaSettings = cluster.settings
+        self.registry = RegistrySettings(registry_url)
+        self.metrics_url = ""
+        self.lanes = lanes
+        self.metrics = ""
+        """The last answer of /metrics."""
+        self.drifted = False
+        self._cluster = cluster
+        self._sidecar = sidecar
+
+    def await_gateway(self) -> None:
+        self._wait_until(self._sidecar.is_ready, "did not get ready")
+        self.metrics_url = f"{self._sidecar.url}/metrics"
+
+    def advance(self, elapsed: float, seconds: float) -> None:
+        """Send what is due `elapsed` into a run of `seconds`, which may be infinite, and look."""
+        drift_at = min(seconds / 3, _LATEST_DRIFT_SECONDS)
+        busy = min(elapsed, _BUSY_SECONDS)
+        paced = busy + (elapsed - busy) / 10
+        for lane in self.lanes:
+            producer, rate = lane.producer, lane.producer.team.per_second
+            numbers = range(producer.sent, int(paced * rate))
+            records = [producer.next_record(drifted=number >= drift_at * rate) for number in numbers]
+            self._cluster.produce(lane.watch.stream.raw_topic, records)
+        self.drifted = elapsed > drift_at
+        self._look()
+
+    def settle(self) -> None:
+        """Wait until every record that was sent has its verdict."""
+
+        def settled() -> bool:
+            self._look()
+            return all(lane.settled for lane in self.lanes)
+
+        self._wait_until(settled, "did not judge every record")
+
+    def _look(self) -> None:
+        self.metrics = self._sidecar.metrics()
+        samples = [each for family in text_string_to_metric_families(self.metrics) for each in family.samples]
+        for lane in self.lanes:
+            lane.watch.read_metrics(samples)
+            lane.watch.add_dead_letters(lane.dead_letters.poll(timeout=0))
+
+    def _wait_until(self, condition: Callable[[], bool], otherwise: str) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition():
+            if time.monotonic() > deadline:
+                raise self._sidecar.failure(f"{otherwise} in {_PATIENCE_SECONDS} s")
+            time.sleep(0.2)
+
+
+@contextmanager
+def start_demo(environment: Mapping[str, str]) -> Iterator[Demo]:
+    """A system that is ready for records. `environment` is for the gateway's process."""
+    watches = {each.stream.topic: each for each in map(StreamWatch, load_contracts([contracts_folder()]))}
+    streams = [watches[team.topic].stream for team in TEAMS]
+    topics = [name for each in streams for name in (each.raw_topic, each.topic, each.dead_letter_topic)]
+    with ExitStack() as stack:
+        cluster = stack.enter_context(MockCluster(topics))
+        registry = stack.enter_context(EmbeddedRegistry())
+        lanes = []
+        for team, stream in zip(TEAMS, streams, strict=True):
+            reader = stack.enter_context(TopicReader(cluster.settings, stream.dead_letter_topic))
+            reader.begin(dict.fromkeys(_MOCK_PARTITIONS, 0), dict.fromkeys(_MOCK_PARTITIONS, math.inf))
+            lanes.append(Lane(ShopProducer(team, stream, registry.url), watches[team.topic], reader))
+        arguments = [
+            *(str(lane.watch.contract.path) for lane in lanes),
+            *("--bootstrap-servers", cluster.settings.bootstrap_servers, "--registry", registry.url),
+            *("--delivery", "at-least-once", "-X", "group.protocol=consumer"),
+        ]
+        demo = Demo(cluster, registry.url, stack.enter_context(Sidecar(arguments, environment)), lanes)
+        demo.await_gateway()
+        yield demo
