@@ -1,5 +1,6 @@
 """Random values of any schema, in the form that fastavro and Protobuf's own classes take."""
 
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -26,6 +27,10 @@ def avro_sample(shape, random, depth=_DEPTH):
             return {f"key{index}": value for index, value in enumerate(some())}
         case "enum":
             return random.choice(list(shape.symbols))
+        case "long" if shape.kind is Kind.TIMESTAMP:
+            return datetime.fromtimestamp(random.randrange(2**34) / 8, UTC)
+        case "int" if shape.kind is Kind.DATE:
+            return date.fromordinal(random.randrange(700_000, 750_000))
         case "bytes" | "fixed" if shape.kind is Kind.DECIMAL:
             return Decimal(random.randrange(10**shape.precision)).scaleb(-shape.scale)
         case "bytes" | "fixed":
