@@ -78,5 +78,6 @@ def _empty_ranges(path: str, checks: tuple[Check, ...]) -> Iterator[Finding]:
                 continue
             touching = low.value == high.value and (low.kind in _EXCLUSIVE or high.kind in _EXCLUSIVE)
             if low.value > high.value or touching:
-                bounds = f"{low.kind} {low.value} is {'equal to' if touching else 'above'} {high.kind} {high.value}"
+                relation = "equal to" if touching else "above"
+                bounds = f"{low.kind} {low.value} is {relation} {high.kind} {high.value}"
                 yield Finding("EMPTY_RANGE", f"no value of {path} can pass: {bounds}", low.place)

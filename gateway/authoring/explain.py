@@ -133,7 +133,7 @@ def _of_settings(stream: Stream) -> Iterator[Term]:
         return Term(Where.RECORD, setting, meaning, stream.place_of(setting), severity)
 
     schema = f"a schema of {', '.join(stream.subjects)}" if stream.framing == "registry" else None
-    schema = schema or (stream.schema_file and stream.schema_file.name)
+    schema = schema or (stream.schema_file.name if stream.schema_file else None)
     meaning = f"the value is valid {stream.format}" + (f", written with {schema}" if schema else "")
     yield Term(Where.RECORD, "format", meaning, stream.place_of("schemaFile"), Severity.ERROR)
     if stream.message_type:
@@ -159,7 +159,8 @@ def _of_settings(stream: Stream) -> Iterator[Term]:
                 on_record(setting, meaning), name=f"{stream.event_time}.{code}", field=stream.event_time
             )
     if stream.halt_above is not None:
-        meaning = f"the stream pauses once over {percent(stream.halt_above)} of a partition's last 1,000 records fail"
+        share = percent(stream.halt_above)
+        meaning = f"the stream pauses once over {share} of a partition's last 1,000 records fail"
         yield Term(Where.ALERT, "haltAbove", meaning, stream.place_of("haltAbove"))
     if stream.schema_file:
         meaning = f"{stream.schema_file.name} agrees with the contract, and changes compatibly"

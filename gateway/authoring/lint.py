@@ -56,9 +56,11 @@ def lint_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[F
         findings += [*disagreements(scope), *unknown_fields(scope), *expression_findings(scope)]
     if len(scopes) == len(contract.streams):
         findings += unknown_reads(contract, scopes)
+    mistaken = {finding.place for finding in findings if finding.rule == "BAD_PATTERN"}
     findings += [
         Finding("UNENFORCED", f"{term.term} is not enforced: {term.reason}", term.place, Severity.WARNING)
         for term in unenforced_terms(contract, scopes)
+        if term.place not in mistaken
     ]
     return _in_order(findings)
 

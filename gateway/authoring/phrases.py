@@ -35,7 +35,8 @@ _CHECKS = {
 def check_phrase(check: Check) -> str:
     """To follow the field's name."""
     if check.kind in (CheckKind.ALLOWED, CheckKind.MISSING):
-        return f"is {'one' if check.kind is CheckKind.ALLOWED else 'none'} of {', '.join(map(_value, check.value))}"
+        how_many = "one" if check.kind is CheckKind.ALLOWED else "none"
+        return f"is {how_many} of {', '.join(map(_value, check.value))}"
     if check.kind is CheckKind.TIME_ZONE:
         return "has a time zone" if check.value else "has no time zone"
     return _CHECKS[check.kind].format(check.value)
@@ -74,9 +75,11 @@ def _in_a_window(rule: Guarantee) -> str:
                 f"{baseline:f}" + (f" for {rule.by} {_value(value)}" if rule.by else "")
                 for value, baseline in rule.baselines.items()
             )
-            return f"quantile {rule.q:f} of {rule.field} is within {percent(rule.band)} of {', '.join(baselines)}"
+            band = f"within {percent(rule.band)} of {', '.join(baselines)}"
+            return f"quantile {rule.q:f} of {rule.field} is {band}"
         case guarantees.Share():
-            return f"{rule.field} is {_value(rule.value)} in {percent(rule.low)} to {percent(rule.high)} of records"
+            share = f"{percent(rule.low)} to {percent(rule.high)}"
+            return f"{rule.field} is {_value(rule.value)} in {share} of records"
         case guarantees.EventTimeLag():
             lag = format_duration(rule.min_median_lag)
             return f"the median of Kafka timestamp minus {rule.field} is above {lag}"

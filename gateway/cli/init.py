@@ -52,7 +52,7 @@ def command(
     property_file: PropertyFileOption = None,
     maxima: MaxOption = None,
 ) -> None:
-    """Write a first contract, in warn mode, from a schema, sample records or a contract of another dialect."""
+    """Write a first contract, in warn mode, from a schema, sample records or another dialect."""
     if output and (output.exists() or output.is_symlink()):
         raise UsageError(f"{output} exists, and init never overwrites a file; choose another name")
     path = output or Path("contract.odcs.yaml")

@@ -106,7 +106,7 @@ class _Builder:
                 raise ContractError("a key must be text; quote a value that starts with { or [", key.place)
             name = key.written
             value = replace(self._node(next(self._events), name, depth), place=key.place)
-            if name == "<<":
+            if name == "<<" and getattr(event, "style", None) is None:
                 for source in value.one_or_many():
                     merged = source.entries() | merged
             elif name in entries:

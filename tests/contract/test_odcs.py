@@ -86,15 +86,16 @@ def test_only_info_and_warning_let_a_record_through(written, severity):
 
 
 def test_an_objects_required_option_marks_members_listed_or_not():
+    members = "properties: [{name: b}, {name: c}]"
     stream = stream_of(
-        "{name: a, logicalType: object, logicalTypeOptions: {required: [b, d]}, properties: [{name: b}, {name: c}]}"
+        f"{{name: a, logicalType: object, logicalTypeOptions: {{required: [b, d]}}, {members}}}"
     )
     assert [path for path, field in stream.walk() if field.required] == ["a.b", "a.d"]
 
 
 def test_a_classification_covers_everything_inside():
     stream = stream_of(
-        "{name: a, classification: pii, logicalType: array, items: {properties: [{name: b, classification: public}]}}",
+        "{name: a, classification: pii, items: {properties: [{name: b, classification: public}]}}",
         "{name: c, classification: Public}",
     )
     assert [path for path, field in stream.walk() if field.classified] == ["a", "a.b"]
@@ -117,9 +118,9 @@ def test_a_key_declared_twice_is_one_rule_and_only_an_explicit_one_holds_for_upd
 
 
 def test_a_metric_with_a_threshold_is_a_guarantee_over_its_window_or_the_frequency():
-    own_window = "customProperties: [{property: window, value: 10m}]"
+    with_window = "{metric: nullValues, mustBe: 1, customProperties: [{property: window, value: 10m}]}"
     stream = stream_of(
-        f"{{name: a, quality: [{{metric: nullValues, mustBe: 3}}, {{metric: nullValues, mustBe: 1, {own_window}}}]}}",
+        f"{{name: a, quality: [{{metric: nullValues, mustBe: 3}}, {with_window}]}}",
         rest="slaProperties: [{property: frequency, value: 1, unit: d}]",
     )
     counts = {rule.name: rule.window for rule in stream.guarantees if isinstance(rule, FailureCount)}

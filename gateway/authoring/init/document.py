@@ -47,7 +47,7 @@ class FirstContract:
 
     def as_odcs(self) -> dict[str, Any]:
         name = topic_name(self.name)
-        stream = {
+        stream: dict[Any, Any] = {
             "name": name,
             "physicalType": "topic",
             "description": self.description,
@@ -71,7 +71,7 @@ def relative_to(folder: Path, file: Path) -> str:
 def write_contract(odcs: dict[str, Any], origin: str) -> str:
     """Complete `odcs`, start each stream in warn mode, and mark what a person has yet to say."""
     heading = f"Written by `gateway init` from {origin}. Fill in each TODO, then run `gateway lint` on it."
-    start = {
+    start: dict[Any, Any] = {
         Comment(heading + (f"\n{_PROPOSALS}" if _holds(odcs, "tags", ["proposal"]) else "")): None,
         # Maps came with 3.2. Without one, the older version suits more tools.
         "apiVersion": "v3.2.0" if _holds(odcs, "logicalType", "map") else "v3.1.0",
@@ -87,7 +87,7 @@ def write_contract(odcs: dict[str, Any], origin: str) -> str:
 
 
 def _with_guidance(stream: dict[str, Any]) -> dict[str, Any]:
-    settings = next((entry["value"] for entry in stream.get("customProperties", ())), {})
+    settings: dict[str, Any] = next((entry["value"] for entry in stream.get("customProperties", ())), {})
     if "mode" not in settings:
         settings = settings | {_MODE: None, "mode": "warn"}
     later = ("customProperties", "properties", "quality")

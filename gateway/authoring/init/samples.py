@@ -12,7 +12,7 @@ from itertools import combinations
 from typing import Any
 
 from gateway.authoring.init.schema_properties import Property, allowed_values
-from gateway.authoring.init.yaml_text import Comment
+from gateway.authoring.init.yaml_text import Comment, OneLine
 from gateway.formats.times import parse_date, parse_time, parse_timestamp
 from gateway.wording import counted
 
@@ -25,6 +25,7 @@ _TIME_PARSERS: dict[str, Callable[[str], int]] = {
 }
 _IDENTIFIER = re.compile(r"(?i:(?:^|[_.-])(?:id|key|uuid|guid|number|no|code|ref))$|[a-z](?:Id|ID|Key|No)$")
 _MOMENT = re.compile(r"(?i:time|date|stamp|updated|created|epoch|(?:^|_)(?:at|ts)$)|[a-z]At$")
+_PROPOSED = {"severity": "warning", "tags": ["proposal"]}
 _MOST_MEMBERS = 200
 """An object with more distinct keys than this is a map, whose keys are data."""
 _DEEPEST = 12
@@ -94,14 +95,14 @@ def _columns(properties: list[Property], records: Sequence[Any], prefix: str) ->
 
 
 def _proposal(reason: str, rule: dict[str, Any]) -> dict[str, Any]:
-    return {"description": f"Proposal: {reason}.", **rule, "severity": "warning", "tags": ["proposal"]}
+    return {"description": f"Proposal: {reason}.", **rule, **_PROPOSED}
 
 
 def _for_field(path: str, described: Property, values: list[Any]) -> Iterator[dict[str, Any]]:
     present = [value for value in values if value is not None]
     samples = counted(len(present), "sample")
     if len(present) == len(values) and not described.get("required") and "physicalType" not in described:
-        yield _proposal(f"all {samples} have it", {"metric": "nullValues", "mustBe": 0})
+        yield OneLine(metric="nullValues", mustBe=0, **_PROPOSED)
     if len(present) < _FEWEST_RECORDS:
         return
     if described["logicalType"] == "string" and not described.get("quality"):
@@ -113,7 +114,7 @@ def _for_field(path: str, described: Property, values: list[Any]) -> Iterator[di
             yield _proposal(f"{samples} have only these values", allowed_values(sorted(counts)))
     elif described["logicalType"] in ("integer", "number") and (median := _median(path, present)):
         check = {"check": "quantile", "q": Decimal("0.5"), "baseline": median, "band": "25%"}
-        rule = {"type": "custom", "engine": "gateway", "implementation": {**check, "field": path}}
+        rule = {"type": "custom", "engine": "gateway", "implementation": OneLine(check)}
         yield _proposal(f"the median stays near that of {samples}", rule)
 
 

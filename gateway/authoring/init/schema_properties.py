@@ -60,7 +60,7 @@ class _Describer:
         records = [option for option in shape.options or (shape,) if option.kind is Kind.RECORD]
         names = dict.fromkeys(name for record in records for name in record.members)
         self._room -= len(names)
-        properties = []
+        properties: list[Property] = []
         for name in names:
             found = [(record, record.members[name]) for record in records if name in record.members]
             record, member = found[0]

@@ -19,6 +19,10 @@ class Comment(str):
     """As a list's item or a mapping's key, a comment at that position."""
 
 
+class OneLine(dict[str, Any]):
+    """A short mapping, written in braces."""
+
+
 def to_yaml(document: dict[str, Any]) -> str:
     """Entries that are None or empty are left out."""
     lines: list[str] = []
@@ -78,6 +82,8 @@ def _comment(text: str, margin: str) -> Iterator[str]:
 
 def _flow(value: Any) -> str | None:
     """On one line, for a scalar or a list of them. None for anything else."""
+    if isinstance(value, OneLine):
+        return "{" + ", ".join(f"{_scalar(key)}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, dict) or (isinstance(value, str) and _fits_a_block(value)):
         return None
     if not isinstance(value, list):
