@@ -21,6 +21,11 @@ def to_int(number: int | float | Decimal) -> int:
     return int(number) if INT_MIN <= number <= INT_MAX else fail("out of range for an int")
 
 
+def double_to_int(number: float) -> int:
+    # CEL leaves out the least int too, since doubles below it round to it.
+    return to_int(number if number != INT_MIN else -math.inf)
+
+
 def to_uint(number: int | float | Decimal) -> int:
     return int(number) if 0 <= number <= UINT_MAX else fail("out of range for a uint")
 

@@ -109,7 +109,8 @@ _FORMS = {
         *("string(double_a)", "string(double(<int>) / 7.0)"),
     ],
     "bytes": ["(<bytes> + <bytes>)", "bytes(<string>)"],
-    "timestamp": ["(<timestamp> + <duration>)", "(<timestamp> - <duration>)", "timestamp(<string>)"],
+    # Not any string: the oracle reads more than RFC 3339, such as a year of six digits.
+    "timestamp": ["(<timestamp> + <duration>)", "(<timestamp> - <duration>)", "timestamp(string_a)"],
     "duration": [
         "(<timestamp> - <timestamp>)",
         "(<duration> + <duration>)",

@@ -107,6 +107,7 @@ def test_is_true(text):
         "net / (count - 3) > 0",
         "number % (count - 3) > 0",
         "size - 3 > 0",
+        "int(ratio - 9223372036854775808.0) < 0",
         "items[-1].quantity == 1",
         "extra.other == 1",
         "extra.tags > 1",
