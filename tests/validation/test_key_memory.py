@@ -133,7 +133,7 @@ def test_a_key_takes_under_150_bytes_and_no_more_than_the_budget_assumes(ordered
     tracemalloc.start()
     memory = KeyMemory(stream, budget)
     [window] = memory.windows.values()
-    for offset in range(33_000):  # The table has just grown, so it is at its emptiest.
+    for offset in range(25_000):  # The table has just grown, so it is at its emptiest.
         window.remember(chance.randbytes(16), offset, NOON, bytes(32 * ordered))
         if offset % 1000 == 999:
             memory.commit()

@@ -222,3 +222,14 @@ def test_one_key_in_two_partitions_is_reported_once_even_after_many_keys():
     assert [batch(n % 2, range(n * 1000, n * 1000 + 1000)) for n in range(12)] == [None] * 12
     assert "the same id arrived in partitions 0 and 1" in batch(1, range(10_000, 11_000))
     assert batch(1, range(1000)) is None
+
+
+@pytest.mark.parametrize("stamp", [2**63 - 1, 2**63, 10**30, -(10**30), -1, 0])
+def test_no_timestamp_in_a_replays_header_stops_the_partition(stamp):
+    partition = Partition(stream_of(ID))
+    partition.judge({"id": "a"}, NOON, replay_headers(stamp))
+    partition.offset += 5000
+    assert partition.codes({"id": "b"}) == []
+    partition.commit()
+    partition.restart()
+    assert partition.codes({"id": "b"}) == ["duplicate"]

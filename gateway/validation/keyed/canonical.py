@@ -14,6 +14,7 @@ RANK_BYTES = 32
 _RANK_UNIT = 10**18
 _RANK_MIDDLE = 1 << (8 * (RANK_BYTES - 1) - 1)
 _NUMBER, _TEXT = b"n", b"s"
+_RANK_ZERO = int.from_bytes(_NUMBER.ljust(RANK_BYTES, b"\0")) + _RANK_MIDDLE
 
 
 def spell(value: object) -> str:
@@ -43,7 +44,11 @@ def rank(value: object) -> bytes | None:
     that rank as equal, so the fixed size can let a record pass but never rejects one.
     """
     if isinstance(value, int):
-        return _ranked_units(value * _RANK_UNIT)
+        units = value * _RANK_UNIT
+        # The usual case, a time or a sequence number, spares itself the call.
+        return (
+            (units + _RANK_ZERO).to_bytes(RANK_BYTES) if 0 <= units < _RANK_MIDDLE else _ranked_units(units)
+        )
     if isinstance(value, str):
         value = value.encode("utf-8", "surrogatepass")
     if isinstance(value, bytes):
@@ -56,6 +61,4 @@ def rank(value: object) -> bytes | None:
 
 
 def _ranked_units(units: int) -> bytes:
-    if not -_RANK_MIDDLE <= units < _RANK_MIDDLE:
-        units = -_RANK_MIDDLE if units < 0 else _RANK_MIDDLE - 1
-    return _NUMBER + (units + _RANK_MIDDLE).to_bytes(RANK_BYTES - 1)
+    return (max(-_RANK_MIDDLE, min(units, _RANK_MIDDLE - 1)) + _RANK_ZERO).to_bytes(RANK_BYTES)

@@ -28,8 +28,8 @@ from gateway.validation.keyed.rows import (
 from gateway.validation.keyed.table import RowTable
 
 BLOCK_OFFSETS = 1024
-# What Python adds to a row: its share of a bucket's header, and what the allocator cannot reuse.
-_ROW_OVERHEAD = 24
+# Measured: a bucket's header, and the gaps that growing buckets leave, add three quarters to a row.
+_ROW_FACTOR = 1.75
 _BLOCK_OVERHEAD = 320
 _pack, _unpack = ROW.pack, ROW.unpack_from
 
@@ -138,7 +138,7 @@ class KeyWindow:
     @property
     def size(self) -> int:
         """An estimate in bytes."""
-        return len(self._table) * (self.width + _ROW_OVERHEAD) + self._block_bytes + len(self._open)
+        return int(len(self._table) * self.width * _ROW_FACTOR) + self._block_bytes + len(self._open)
 
     @property
     def held(self) -> int:
