@@ -76,9 +76,10 @@ class GuaranteeMetrics(Collector):
     def _observe(self, times: list[int], now: int) -> None:
         for edge in self._buckets:
             self._buckets[edge] += _within(times, now, edge)
-        past = bisect_left(times, now)  # An event in the future has no lag: the sum must never fall.
+        # The sum must neither fall nor overflow: a future event has no lag, and none is older than 1970.
+        ancient, past = bisect_left(times, 0), bisect_left(times, now)
         self._lag_count += len(times)
-        self._lag_sum += (now * past - sum(times[:past])) / SECOND
+        self._lag_sum += (now * past - sum(times[ancient:past])) / SECOND
 
     def _families(self) -> Iterator[Metric]:
         names, values = list(self._labels), list(self._labels.values())

@@ -151,3 +151,11 @@ def test_series_start_at_zero_and_lag_is_taken_at_the_commit_with_the_limit_as_a
     ] == [1, 2, 3]
     assert after["contract_gateway_event_lag_seconds_sum", "sales"] == pytest.approx(840.001)
     assert after["contract_gateway_last_landed_timestamp_seconds", "sales"] == now
+
+
+@pytest.mark.parametrize("at", ["-1e400", "-" + "9" * 400, "9" * 400, '"0001-01-01T00:00:00Z"'])
+def test_no_event_time_stops_the_metrics(at):
+    stream, registry = stream_of(field("at", "timestamp"), settings={"eventTime": "at"}), CollectorRegistry()
+    partition, failing = judged(stream, [f'{{"at": {at}}}'.encode()])
+    GuaranteeMetrics(stream, {}, registry).add(partition.tally, NOON / 1000)
+    assert registry.get_sample_value("contract_gateway_event_lag_seconds_count") == 1 - failing
