@@ -32,7 +32,7 @@ class Baseline:
     """Its root stands for the checked folder, or for the checked file's folder."""
     file: str | None = None
     """Where it is a single file, that file's name."""
-    descriptor_set: Path | None = None
+    descriptor_set: tuple[Path, bytes] | None = None
     """Protobuf schemas that are already compiled, in place of the tree's."""
     walk: Callable[[], Iterable[Revision]] = tuple
     warnings: tuple[str, ...] = ()
@@ -73,7 +73,10 @@ def _on_disk(old: Path, new: Path) -> Baseline:
             "write a branch as .git#branch=main, and a registry as registry:URL"
         )
     if old.suffix.lower() in _DESCRIPTOR_SUFFIXES:
-        return Baseline(MemoryTree("the baseline", {}), descriptor_set=old)
+        try:
+            return Baseline(MemoryTree("the baseline", {}), descriptor_set=(old, old.read_bytes()))
+        except OSError as error:
+            raise UsageError(f"cannot read {old}: {error.strerror}") from None
     return Baseline(FolderTree(old.parent), file=old.name)
 
 

@@ -30,7 +30,13 @@ def subject_baseline(
         for each in reversed(versions)
         if each.version >= int(since or 0) and each.source.format is latest.source.format
     ]
-    return Baseline(_tree(latest, name), walk=lambda: history), latest.source.format
+    tree = _tree(latest, name)
+    compiled = None
+    if latest.source.format is Format.PROTOBUF:
+        from gateway.breaking.protobuf.serialized import descriptor_set
+
+        compiled = (tree.path(name), data) if (data := descriptor_set(latest.source)) else None
+    return Baseline(tree, descriptor_set=compiled, walk=lambda: history), latest.source.format
 
 
 def _tree(version: RegisteredSchema, name: str) -> MemoryTree:

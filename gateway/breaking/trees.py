@@ -11,9 +11,16 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from gateway.textfiles import decode_text, read_text
+
+
+@lru_cache(maxsize=8192)
+def _relative(path: str, start: str) -> str:
+    """Cached, since history asks for the same few hundred paths in every commit."""
+    return posixpath.relpath(path, start)
 
 
 def is_within(name: str, folder: str) -> bool:
@@ -47,10 +54,10 @@ class Tree(ABC):
 
     def join(self, folder: str, relative: str) -> str:
         """The one name of a file or folder, however `relative` reaches it."""
-        return posixpath.relpath(posixpath.join(self._root, folder, relative), self._root)
+        return _relative(posixpath.join(self._root, folder, relative), self._root)
 
     def relative(self, name: str, folder: str) -> str:
-        return posixpath.relpath(self._locate(name), self._locate(folder))
+        return _relative(self._locate(name), self._locate(folder))
 
     def folder_of(self, name: str) -> str:
         return self.join(name, "..")
@@ -60,7 +67,7 @@ class Tree(ABC):
         location = self._locate(name)
         while location not in (self._top, "/"):
             location = posixpath.dirname(location)
-            yield posixpath.relpath(location, self._root)
+            yield _relative(location, self._root)
 
     def materialise(self, names: list[str], folder: Path) -> dict[str, Path]:
         """Copy files under `folder`, as they lie to one another, for code that reads only from disk."""

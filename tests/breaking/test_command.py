@@ -124,13 +124,15 @@ def test_with_categories_exactly_those_run(compare):
         ({"proto/buf.yaml": "version: v1\nbreaking: {ignore: [shop/money.proto]}"}, set()),
         (
             {
-                "buf.yaml": "version: v2\nmodules: [{path: proto}]\nbreaking: {ignore_only: {FILE: [proto/shop]}}"
+                "buf.yaml": "version: v2\nmodules: [{path: proto}]\n"
+                "breaking: {ignore_only: {FILE: [proto/shop]}}"
             },
             {"FIELD_NO_NARROW_TYPE"},
         ),
         (
             {
-                "buf.yaml": "version: v2\nmodules: [{path: proto, breaking: {use: [WIRE_JSON], except: [STREAM]}}]"
+                "buf.yaml": "version: v2\n"
+                "modules: [{path: proto, breaking: {use: [WIRE_JSON], except: [STREAM]}}]"
             },
             {"FIELD_WIRE_JSON_COMPATIBLE_TYPE"},
         ),
@@ -173,7 +175,7 @@ def test_two_versions_of_one_message_in_a_folder_are_each_compared_with_themselv
 
 @pytest.mark.parametrize("path", ["new", "new/shop/money.proto"])
 def test_a_descriptor_set_from_buf_is_a_baseline(breaking, tmp_path, path):
-    timed = 'syntax = "proto3"; import "google/protobuf/duration.proto"; message T { google.protobuf.Duration a = 1; }'
+    timed = proto("google.protobuf.Duration a = 1;", 'import "google/protobuf/duration.proto";')
     files = {"shop/a.proto": PRICED, "shop/money.proto": MONEY % "int64", "t.proto": timed}
     subprocess.run(
         [tool("buf"), "build", "-o", "../old.binpb"], cwd=write(tmp_path / "new", files), check=True

@@ -1,10 +1,12 @@
 """Git and registry baselines, and the breaks that show only across several versions."""
 
+import base64
 import subprocess
 
 import pytest
 
 from gateway.breaking.baselines import open_baseline
+from gateway.formats.protobuf.compiler import compile_sources
 from gateway.formats.source import Format, SchemaSource
 from tests.breaking.conftest import write
 from tests.breaking.schemas import field, obj, proto, record
@@ -191,9 +193,17 @@ def test_a_topic_that_gets_another_schema_file_is_compared_with_its_old_one(proj
     assert breaking("a.yaml", MAIN).only("AVRO_TYPE_COMPATIBLE")["path"] == "v2.avsc"
 
 
-def test_a_number_reused_since_an_old_registry_version_names_that_version(registry, breaking, tmp_path):
+def as_descriptor(text):
+    """As Confluent's Python serializer registers it."""
+    return base64.b64encode(compile_sources({"a.proto": text}).file[0].SerializeToString()).decode()
+
+
+@pytest.mark.parametrize("spell", [str, as_descriptor])
+def test_a_number_reused_since_an_old_registry_version_names_that_version(
+    registry, breaking, tmp_path, spell
+):
     for text in (FIRST, DELETED):
-        registry.register("orders.raw-value", text, "protobuf")
+        registry.register("orders.raw-value", spell(text), "protobuf")
     write(tmp_path, {"order.proto": REUSED, "orders.yaml": contract("order.proto")})
     against = f"registry:{registry.url}"
     assert (

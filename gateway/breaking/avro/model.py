@@ -92,6 +92,7 @@ class Loader:
     def __init__(self, include: tuple[Path, ...]) -> None:
         self._include = [FolderTree(folder) for folder in include]
         self._defines: dict[str, set[str]] = {}
+        self._found: dict[tuple[str, str], str] = {}
         self._listings: dict[tuple[Tree, str], list[str]] = {}
 
     def load(self, tree: Tree, name: str) -> Type:
@@ -100,6 +101,10 @@ class Loader:
     def find(self, tree: Tree, user: str, wanted: list[str]) -> tuple[Tree, str] | None:
         """The file that defines one of the full names `wanted`: near its user first, and named after it."""
         home = tree.folder_of(user)
+        # In most versions it is where it was in the last, which saves listing each commit's files.
+        last = self._found.get((home, wanted[0]))
+        if last and not self._defined_in(tree, last).isdisjoint(wanted):
+            return tree, last
         stem = wanted[0].rpartition(".")[2].lower()
         folders = [(tree, home), *([(tree, ".")] if is_within(user, ".") else [])]
         for source, folder in (*folders, *((each, ".") for each in self._include)):
@@ -110,6 +115,7 @@ class Loader:
             names = self._listings[source, folder]
             for name in sorted(names, key=lambda name: stem not in posixpath.basename(name).lower()):
                 if not self._defined_in(source, name).isdisjoint(wanted):
+                    self._found[home, wanted[0]] = name
                     return source, name
         return None
 

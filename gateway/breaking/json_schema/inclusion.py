@@ -200,7 +200,7 @@ class _Walk:
         return best or list(self._apply(_as(BranchReading, pair)))
 
     def _was_ruled_out(self, pair: Reading, branch: Node) -> bool:
-        """Whether a branch lies within one that the writer's own `oneOf` says that its values do not match."""
+        """Whether a branch lies within one that, by the writer's own `oneOf`, its values do not match."""
         nodes = pair.writer.nodes
         untaken = (each for node in nodes for each in node.children("oneOf") if each not in nodes)
         return any(not _errors(self._inner(pair, each, Promise.of([branch]))) for each in untaken)

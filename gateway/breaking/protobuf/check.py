@@ -44,10 +44,10 @@ def _compile(
     """The old and the new schema of each group."""
     tree, baseline = comparison.tree, comparison.baseline
     include = {tree.name_of(folder.resolve()): folder for folder in comparison.options.include}
-    old_workspace = Workspace(baseline.tree)
+    old_workspace, is_text = Workspace(baseline.tree), baseline.descriptor_set is None
     new = [Sources(tree, workspace, include, {f.new: f.new for f in group if f.new}) for group in groups]
     old = [
-        Sources(baseline.tree, old_workspace, include, {f.old: f.element for f in group if f.old})
+        Sources(baseline.tree, old_workspace, include, {f.old: f.element for f in group if f.old and is_text})
         for group in groups
     ]
     results = compile_all(
@@ -55,9 +55,11 @@ def _compile(
     )
     schemas = [each.schema(_or_raise(result)) for each, result in zip(new + old, results, strict=True)]
     new_schemas, old_schemas = schemas[: len(new)], schemas[len(new) :]
-    if path := baseline.descriptor_set:
+    if baseline.descriptor_set:
         whole = len(groups) == 1 and not all(file.named for file in groups[0])
-        old_schemas = [read_descriptor_set(path, each, whole=whole) for each in new_schemas]
+        old_schemas = [
+            read_descriptor_set(*baseline.descriptor_set, each, whole=whole) for each in new_schemas
+        ]
     return list(zip(old_schemas, new_schemas, strict=True))
 
 

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.message import DecodeError
 
 from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLineage
 from gateway.breaking.protobuf.model import Enum, File, Message, Schema
 from gateway.breaking.protobuf.outline import outline, short_type
+from gateway.breaking.protobuf.serialized import is_base64
 from gateway.breaking.trees import Revision, is_within
 from gateway.errors import UsageError
 
@@ -30,8 +36,8 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
             if name not in names and not (deleted and name.endswith(".proto")):
                 continue
             types: dict[str, list[Slot]] = {}
-            with suppress(UsageError):
-                types = outline(revision.tree.read(then) or "")
+            with suppress(UsageError, ValueError, DecodeError):
+                types = _types_in(revision.tree.read(then) or "")
             later_label, later_types = newer.get(name, ("", types))
             for full_name, slots in types.items():
                 versions = past[full_name]
@@ -41,6 +47,13 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
                 versions.append(Numbering(label, slots))
             newer[name] = (label, types)
     return past
+
+
+def _types_in(text: str) -> dict[str, list[Slot]]:
+    if not is_base64(text):
+        return outline(text)
+    schema = Schema([File(FileDescriptorProto.FromString(b64decode(text)), "", Path())])
+    return {name: slots_of(each) for name, each in (schema.messages | schema.enums).items()}
 
 
 def slots_of(holder: Message | Enum) -> list[Slot]:

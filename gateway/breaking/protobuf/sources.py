@@ -55,7 +55,6 @@ class Sources:
             name = self._imported.get(proto.name)
             listed = name in self.listed
             own = name is not None and not proto.name.startswith(_LIBRARIES) and self._is_own(name)
-            )
             paired = self.listed.get(name, name) if name else f"/{proto.name}"
             files.append(
                 File(proto, paired, self.tree.path(name) if name else Path(proto.name), listed or own, listed)
@@ -105,11 +104,11 @@ class Sources:
         return path
 
 
-def read_descriptor_set(path: Path, new: Schema, *, whole: bool) -> Schema:
+def read_descriptor_set(path: Path, data: bytes, new: Schema, *, whole: bool) -> Schema:
     """A set that protoc or buf wrote. Only if `whole` is a file that `new` lacks a deletion."""
     try:
-        protos = FileDescriptorSet.FromString(path.read_bytes()).file
-    except (DecodeError, OSError):
+        protos = FileDescriptorSet.FromString(data).file
+    except DecodeError:
         protos = FileDescriptorSet().file
     if not protos or not all(proto.name for proto in protos):
         raise SchemaError(
