@@ -1,4 +1,4 @@
-"""`gateway validate`: the gateway's checks, on files."""
+"""`gateway validate`: the gateway's checks, on files or on a topic."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from enum import StrEnum
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -16,20 +16,27 @@ import typer
 
 from gateway.authoring.lint import require_enforceable
 from gateway.cli.app import FINDINGS_STATUS
+from gateway.cli.connection import (
+    BootstrapOption,
+    PropertyFileOption,
+    PropertyOption,
+    RegistryOption,
+    read_connection,
+)
+from gateway.cli.dlq_options import Form, FormOption, SinceOption, UntilOption
 from gateway.cli.golden import GoldenOption, GoldenReport
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
+from gateway.cli.validate_topic import check_topic
 from gateway.contract.loading import load_contracts
+from gateway.errors import UsageError
+from gateway.triage.export_checks import ExportCheck
+from gateway.triage.exports import is_export
 from gateway.validation.file_checks import FileCheck
 from gateway.validation.files import FileKind, open_file, read_entries
 from gateway.validation.guarantees.verdicts import Outcome, Status, judge_contract
 from gateway.validation.validator import Validator
 from gateway.violations import Severity, Violation, first_error
 from gateway.wording import counted, printable
-
-
-class Form(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 @dataclass
@@ -52,29 +59,48 @@ class _Summary:
 def command(
     contract_path: ContractArgument,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Files of records; - is standard input.")
-    ],
+        list[Path] | None, typer.Argument(metavar="FILE...", help="Files of records; - is standard input.")
+    ] = None,
     stream_name: StreamOption = None,
-    form: Annotated[Form, typer.Option("--format", help="json writes one object a line.")] = Form.TEXT,
+    form: FormOption = Form.TEXT,
     kind: Annotated[
         FileKind | None,
         typer.Option("--input", help="What the files are, where that is not plain from them."),
     ] = None,
     golden: GoldenOption = False,
+    topic: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Read this topic instead of files.")
+    ] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    bootstrap_servers: BootstrapOption = None,
+    registry: RegistryOption = None,
+    properties: PropertyOption = None,
+    property_file: PropertyFileOption = None,
     maxima: MaxOption = None,
 ) -> None:
-    """Check records as the gateway would, with no broker or registry.
+    """Check records as the gateway would, and write nothing. Files need no broker or registry.
 
-    A file is JSON Lines, a JSON array, an Avro container file or length-delimited Protobuf.
+    A file is JSON Lines, a JSON array, an Avro container file, length-delimited Protobuf or a `dlq export`.
     Exits 100 if a record would be dead-lettered, a guarantee is broken or a golden example is not met.
     """
+    if bool(files) == bool(topic):
+        raise UsageError("name either files (- is standard input) or a --topic")
+    if (golden or kind) if topic else (since or until):
+        raise UsageError("--since and --until are for a --topic, and --golden and --input are for files")
     limits = read_limits(maxima)
     contract, stream = pick_stream(load_contracts([contract_path], limits), stream_name)
     for finding in require_enforceable(contract, limits):
         print(printable(f"note: {finding.place}: {finding.message}"), file=sys.stderr)
+    if topic:
+        connection = read_connection(bootstrap_servers, registry, properties, property_file)
+        rejected = check_topic(
+            contract, stream, limits, connection, topic, since, until, as_json=form is Form.JSON
+        )
+        raise typer.Exit(FINDINGS_STATUS if rejected else 0)
     validator = Validator(stream, limits=limits)
     summary = _Summary(golden=GoldenReport(validator) if golden else None)
-    for path in files:
+    for path in files or ():
         _check_file(path, kind, validator, form, summary)
     summary.guarantees += ((None, each) for each in judge_contract(contract, datetime.now(UTC)))
     (_print_json_summary if form is Form.JSON else _print_summary)(summary)
@@ -85,9 +111,12 @@ def command(
 def _check_file(
     path: Path, kind: FileKind | None, validator: Validator, form: Form, summary: _Summary
 ) -> None:
-    check = FileCheck(validator)
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else open_file(path) as file:
-        for entry in read_entries(file, path, validator, kind):
+        entries = read_entries(file, path, validator, kind)
+        first = list(islice(entries, 1))
+        exported = first and not first[0].writer and is_export(first[0].payload)
+        check = ExportCheck(validator, path) if exported else FileCheck(validator)
+        for entry in chain(first, entries):
             if violations := check.check(entry):
                 _print_record(path, check.records, entry.line, violations, form)
             if summary.golden:

@@ -1,0 +1,148 @@
+"""`gateway dlq replay`."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Annotated
+
+import typer
+
+from gateway.authoring.lint import require_enforceable
+from gateway.cli.dlq_options import Form, FormOption, Target
+from gateway.cli.dlq_screens import note, progress_bar, say, say_groups, say_json
+from gateway.contract.model import Stream
+from gateway.errors import GatewayError
+from gateway.triage.exports import Exported, read_export
+from gateway.triage.replay import MAX_ATTEMPTS, Fate, Outcome, Replay, ReplayOptions
+from gateway.triage.report import Row
+from gateway.validation.files import open_file
+from gateway.validation.validator import Validator
+from gateway.wording import counted
+
+_FATES = {
+    Fate.FAILING: "still fail",
+    Fate.ALREADY_REPLAYED: "were replayed already",
+    Fate.LEFT_OUT: "are duplicate or out_of_order; name that code with --code to replay them",
+    Fate.CAPPED: "came back too often; see --max-attempts",
+    Fate.SUPERSEDED: "have a newer value on a compacted topic",
+    Fate.GONE: "are stubs whose record cannot be fetched from the raw topic",
+    Fate.MISPLACED: "came from a topic or partition that is not this stream's",
+    Fate.REFUSED: "were refused by the raw topic",
+    Fate.FOREIGN: "are foreign",
+}
+
+
+def replay(
+    target: Target,
+    execute: Annotated[bool, typer.Option("--execute", help="Send those that pass.")] = False,
+    export: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Replay a corrected export; - is standard input."),
+    ] = None,
+    max_attempts: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Leave out letters that were replayed this often.")
+    ] = MAX_ATTEMPTS,
+    skip_superseded: Annotated[
+        bool, typer.Option("--skip-superseded", help="Leave out those that would overwrite a newer value.")
+    ] = False,
+    form: FormOption = Form.TEXT,
+) -> None:
+    """Judge letters by today's contract, and with --execute send those that pass back to the raw topic.
+
+    It is safe to run again, or to kill: each record is sent once.
+    """
+    source = target.dead_letters
+    require_enforceable(source.contract, source.decoder.limits)
+    run = Replay(source, target.selection, ReplayOptions(execute, max_attempts, skip_superseded))
+    if execute and source.cluster.admin.is_mock:
+        note("this broker enforces no transactions, so a replay that is killed can repeat records")
+    for topic in run.compacted.unknown:
+        note(f"cannot tell whether {topic} is compacted, so overwrites there are not looked for")
+    if export:
+        with _checked_export(export, source.decoder.validator()) as lines, run:
+            run.from_export(lines)
+    else:
+        with progress_bar(source.topic) as progress, run:
+            run.from_topic(progress)
+    outcome = run.outcome
+    rows = outcome.still_failing.rows(target.viewer)
+    warnings = _warnings(outcome, run.compacted.names, execute)
+    if form is Form.JSON:
+        _say_as_json(outcome, rows, warnings, execute)
+    else:
+        _say_as_text(outcome, rows, warnings, execute, source.stream)
+    if outcome.refusal:
+        refused = counted(outcome.fates[Fate.REFUSED], "record")
+        raise GatewayError(f"{source.stream.raw_topic} refused {refused}: {outcome.refusal}")
+
+
+@contextmanager
+def _checked_export(path: Path, validator: Validator) -> Iterator[Iterator[Exported]]:
+    """A private copy, read through once, so that a bad line stops the replay before it sends anything."""
+    with TemporaryFile() as copy:
+        source: IO[bytes] = sys.stdin.buffer if str(path) == "-" else open_file(path)
+        with source:
+            shutil.copyfileobj(source, copy)
+        copy.seek(0)
+        if not sum(1 for _ in read_export(copy, path, validator)):
+            note(f"{path} holds no letters")
+        copy.seek(0)
+        yield read_export(copy, path, validator)
+
+
+def _warnings(outcome: Outcome, compacted: list[str], executed: bool) -> list[str]:
+    warnings = []
+    if outcome.overwrites:
+        records, examples = counted(outcome.overwrites, "record"), ", ".join(outcome.overwrite_examples)
+        warnings.append(
+            f"{records} (such as {examples}) {'overwrote' if executed else 'would overwrite'} a newer value "
+            f"on the compacted topic {' and '.join(compacted)}; --skip-superseded leaves such records out"
+        )
+    if outcome.inexact:
+        warnings.append(
+            f"{counted(outcome.inexact, 'corrected record')} had parts that JSON cannot tell, such as "
+            "Protobuf extensions or look-alike union branches; to keep them, edit value_base64 instead"
+        )
+    return warnings
+
+
+def _say_as_json(outcome: Outcome, rows: list[Row], warnings: list[str], executed: bool) -> None:
+    for row in rows:
+        say_json(row.as_json())
+    counts = {"letters": outcome.fates.total(), **{fate.value: outcome.fates[fate] for fate in Fate}}
+    effects = {"sent": outcome.sent, "corrected": outcome.corrected, "overwrites": outcome.overwrites}
+    say_json({"summary": {"executed": executed, **counts, **effects, "warnings": warnings}})
+
+
+def _say_as_text(
+    outcome: Outcome, rows: list[Row], warnings: list[str], executed: bool, stream: Stream
+) -> None:
+    passing, raw = outcome.fates[Fate.PASSING], stream.raw_topic
+    title = "Replay" if executed else "Preview"
+    say(f"{title} of {counted(outcome.fates.total(), 'letter')} from {stream.dead_letter_topic}", bold=True)
+    corrected = f" ({outcome.corrected:,} corrected)" if outcome.corrected else ""
+    say(f"{passing:>11,}  now pass{corrected}{f', and were sent to {raw}' if executed and passing else ''}")
+    for fate, words in _FATES.items():
+        if outcome.fates[fate]:
+            plain = fate in (Fate.FAILING, Fate.ALREADY_REPLAYED)
+            examples = "" if plain else f" (such as {', '.join(outcome.examples[fate])})"
+            say(f"{outcome.fates[fate]:>11,}  {words}{examples}")
+    if rows:
+        say()
+        say("Why they still fail:")
+        say_groups(outcome.still_failing, rows)
+    for warning in warnings:
+        say()
+        say(f"warning: {warning}", fg="yellow", bold=True)
+    if passing and not executed:
+        say()
+        say(f"Nothing was sent. --execute sends {counted(passing, 'record')} to {raw}, where:")
+        say("  - they arrive out of order, after newer records of their keys;")
+        say("  - uniqueness is judged on arrival, so one can come back as a duplicate;")
+        say(f"  - other readers of {raw} see them again;")
+        say("  - the running gateway judges them again, so give it this contract first.")

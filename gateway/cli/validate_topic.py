@@ -1,0 +1,49 @@
+"""`gateway validate --topic`: what would be rejected, before anything is enforced."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+
+from gateway.cli.connection import Connection
+from gateway.cli.dlq_screens import progress_bar, say, say_groups, say_json, say_owner
+from gateway.contract.model import Contract, Stream
+from gateway.limits import Limits
+from gateway.registry.client import RegistryClient
+from gateway.triage.decoding import Decoder
+from gateway.triage.dry_run import DryRun
+from gateway.triage.scan import Cluster, Period, Scan
+from gateway.triage.views import Viewer
+from gateway.wording import counted
+
+
+def check_topic(
+    contract: Contract,
+    stream: Stream,
+    limits: Limits,
+    connection: Connection,
+    topic: str,
+    since: str | None,
+    until: str | None,
+    *,
+    as_json: bool,
+) -> int:
+    """Print the report, and return how many records would be rejected."""
+    period, settings = Period.parse(since, until), connection.registry()
+    with RegistryClient(settings) if settings else nullcontext() as client:
+        decoder = Decoder(stream, client, limits)
+        run = DryRun(contract, decoder, topic)
+        with progress_bar(topic) as progress:
+            run.check(Scan(Cluster(connection.kafka()), topic).records(period, progress))
+        rows = run.report.rows(Viewer(decoder, reveal=False))
+    if as_json:
+        for row in rows:
+            say_json({key: value for key, value in row.as_json().items() if key not in ("open", "replayed")})
+        counts = {"records": run.records, "rejected": run.rejected, "warned": run.warned}
+        say_json({"summary": {"topic": topic, **counts, **run.report.timeline_json()}})
+    else:
+        share = f" ({run.rejected / run.records:.2%})" if run.rejected else ""
+        verdicts = f"{run.rejected:,} would be rejected{share}, {run.warned:,} warned"
+        say(f"{topic}: {counted(run.records, 'record')}, {verdicts}", bold=True)
+        say_owner(contract)
+        say_groups(run.report, rows)
+    return run.rejected

@@ -1,0 +1,102 @@
+"""Writing in transactions under a fixed id, so that only the newest writer can commit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from gateway.errors import GatewayError
+from gateway.headers import Header
+from gateway.kafka.failures import RefusedError, failure
+from gateway.kafka.settings import KafkaSettings
+
+_TIMEOUT = 30.0
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+_FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
+
+
+class Outgoing(NamedTuple):
+    """A record that is stamped with the time at which it is sent."""
+
+    topic: str
+    partition: int
+    key: bytes | None
+    value: bytes | None
+    headers: list[Header] | None = None
+
+
+class FencedError(GatewayError):
+    """A newer writer has the id, or the broker gave up on a transaction. This writer is finished."""
+
+
+class SoleWriter:
+    """Making one settles the last writer's open transaction, and stops that writer for good."""
+
+    def __init__(self, settings: KafkaSettings, transactional_id: str) -> None:
+        self._settings = settings
+        self._failures: list[KafkaError] = []
+        defaults = {
+            "compression.type": "lz4",
+            # The client would measure a record before compression. Only the broker knows whether it fits.
+            "message.max.bytes": 100_000_000,
+            "retry.backoff.ms": 10,
+            # Readers wait this long for the transaction of a writer that was killed.
+            "transaction.timeout.ms": 15_000,
+        }
+        self._producer = settings.client(Producer, defaults, {"transactional.id": transactional_id})
+        try:
+            self._producer.init_transactions(_TIMEOUT)
+        except KafkaException as error:
+            raise self._failure(error.args[0], f"start transactions as {transactional_id}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._producer.purge()
+        self._producer.poll(0)
+
+    def commit(self, records: Sequence[Outgoing]) -> None:
+        """All or none. Only after a RefusedError, which means none, can the writer be used again."""
+        self._failures.clear()
+        try:
+            self._producer.begin_transaction()
+            self._send(records)
+        except KafkaException as error:
+            raise self._abort([*self._failures, error.args[0]]) from None
+        try:
+            self._producer.commit_transaction(_TIMEOUT)
+        except KafkaException as error:
+            raise self._failure(error.args[0], "commit a transaction") from None
+
+    def _send(self, records: Sequence[Outgoing]) -> None:
+        produce: Any = self._producer.produce
+        for topic, partition, key, value, headers in records:
+            produce(topic, value, key, partition, self._report, None, 0, headers)
+        if self._producer.flush(_TIMEOUT):
+            raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+        if self._failures:
+            raise KafkaException(self._failures[0])
+
+    def _report(self, error: KafkaError | None, _: Message) -> None:
+        if error is not None:
+            self._failures.append(error)
+
+    def _abort(self, errors: list[KafkaError]) -> GatewayError:
+        if not any(error.fatal() for error in errors):
+            try:
+                self._producer.abort_transaction(_TIMEOUT)
+            except KafkaException as error:
+                return self._failure(error.args[0], "abort a transaction")
+            for cause in [*errors, *self._failures]:
+                if cause.code() in (*_TOO_LARGE, KafkaError.INVALID_RECORD):
+                    return RefusedError(self._settings.describe(cause), too_large=cause.code() in _TOO_LARGE)
+        return self._failure(next((each for each in errors if each.code() in _FENCED), errors[0]), "write")
+
+    def _failure(self, error: KafkaError, action: str) -> GatewayError:
+        # Any later call reports a fatal error under a code of its own, with the cause as text.
+        if error.code() in _FENCED or "fenced" in error.str().lower():
+            return FencedError(self._settings.describe(error))
+        return failure(self._settings, KafkaException(error), action)

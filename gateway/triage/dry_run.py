@@ -1,0 +1,73 @@
+"""What the gateway would do with a topic's records. Nothing is written, and no group is joined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from gateway.contract.model import Contract
+from gateway.headers import DeadLetter, own_headers
+from gateway.kafka.reading import Record
+from gateway.triage.decoding import Decoder
+from gateway.triage.letters import Letter
+from gateway.triage.report import Report
+from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.validation.keyed.rules import needs_memory
+from gateway.violations import Code, Violation, first_error
+
+_KEY_BYTES = 1024**3
+_PACK_EVERY = 5000
+_UNREADABLE = (Violation.of_record(Code.MALFORMED, "the name of one of its headers is not UTF-8"),)
+
+
+class DryRun:
+    def __init__(self, contract: Contract, decoder: Decoder, topic: str) -> None:
+        self._contract = contract
+        self._topic = topic
+        self._validator = decoder.validator()
+        self._keyed = needs_memory(decoder.stream)
+        self._budget = MemoryBudget(_KEY_BYTES)
+        self._memories: dict[int, KeyMemory] = {}
+        self.report = Report(decoder)
+        self.records = self.rejected = self.warned = 0
+
+    def check(self, records: Iterable[Record]) -> None:
+        for record in records:
+            self.records += 1
+            self.report.cover(record.timestamp or 0)
+            if found := self._judge(record):
+                rejected = first_error(found) is not None
+                self.rejected += rejected
+                self.warned += not rejected
+                self.report.add(self._as_letter(record, found), found)
+            if self.records % _PACK_EVERY == 0:
+                for memory in self._memories.values():
+                    memory.commit()
+
+    def _judge(self, record: Record) -> Sequence[Violation]:
+        if record.headers_unreadable:
+            return _UNREADABLE
+        if self._keyed and record.partition not in self._memories:
+            self._memories[record.partition] = KeyMemory(self._validator.stream, self._budget)
+        memory = self._memories.get(record.partition)
+        return self._validator.check(
+            record.value, record.key, record.headers, record.timestamp, record.offset, memory
+        )
+
+    def _as_letter(self, record: Record, found: Sequence[Violation]) -> Letter:
+        about = DeadLetter(
+            reason=str(first_error(found) or found[0]),
+            violations=tuple(found),
+            contract_id=self._contract.id,
+            version=self._contract.version,
+            owner=self._contract.owner,
+            topic=self._topic,
+            partition=record.partition,
+            offset=record.offset,
+            timestamp=record.timestamp,
+            attempt=0,
+            stub=(),
+            size=None,
+            sha256=None,
+            own_headers=tuple(own_headers(record.headers)),
+        )
+        return Letter(record, about)

@@ -1,0 +1,51 @@
+"""`gateway validate` on an export of dead letters, with no registry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gateway.errors import Place
+from gateway.triage.exports import parse_line
+from gateway.validation.file_checks import FileCheck
+from gateway.validation.files import Entry
+from gateway.validation.guarantees.verdicts import Outcome
+from gateway.validation.validator import Validator
+from gateway.violations import Code, Violation
+
+_OF_THE_BYTES = (Code.FRAMING, Code.UNKNOWN_SCHEMA, Code.WRONG_SUBJECT, Code.MALFORMED)
+_STUB = Violation.of_record(Code.LIMIT, "its value was too large to keep, and is not in the export")
+
+
+class ExportCheck(FileCheck):
+    """Judges each line's value as a replay would bring it: with its key, headers and first timestamp."""
+
+    def __init__(self, validator: Validator, path: Path) -> None:
+        super().__init__(validator)
+        self._path = path
+
+    def guarantees(self) -> list[Outcome]:
+        """None: rejected records are no sample of their stream."""
+        return []
+
+    def _judge(self, entry: Entry) -> Sequence[Violation]:
+        line = parse_line(entry.payload, Place(self._path, entry.line or 1))
+        record, about = line.letter.record, line.letter.about
+        assert about is not None
+        key, headers, number = record.key, about.replay_headers(), self.records
+        if line.value is not None and not line.bytes_edited:
+            return self._validator.check_plain(
+                line.value,
+                key=key,
+                headers=headers,
+                timestamp=about.timestamp,
+                offset=number,
+                memory=self._memory,
+            )
+        if "value" in about.stub and not line.bytes_edited:
+            return [_STUB]
+        # Without the registry, the gateway's own words about these bytes are the best there are.
+        recorded = [each for each in about.violations if each.code in _OF_THE_BYTES]
+        if recorded and self._validator.stream.framing == "registry" and not line.bytes_edited:
+            return recorded
+        return self._validator.check(record.value, key, headers, about.timestamp, number, self._memory)

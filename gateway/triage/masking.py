@@ -1,0 +1,98 @@
+"""Keeping the values of classified fields off the screen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from gateway.contract.model import Field, Stream
+from gateway.formats.records import to_json
+from gateway.triage.binding import Node
+from gateway.triage.letters import declared_path
+from gateway.validation.expressions import fields_read
+from gateway.validation.quoting import HIDDEN
+from gateway.violations import Code, Violation
+
+# A shorter text is inside too many others by chance.
+_TELLING_LENGTH = 4
+_QUOTE_NOTHING = (Code.REQUIRED, Code.MALFORMED, Code.LIMIT)
+
+
+class Secrets:
+    """What a contract classifies."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.paths = frozenset(path for path, field in stream.walk() if _is_classified(field))
+        keys = [key.fields for key in stream.unique_keys] + [
+            stream.ordered_by.key if stream.ordered_by else ()
+        ]
+        self.in_key = any(path in self.paths for key in keys for path in key)
+        """Whether a field that identifies a record is classified, as its Kafka key then likely is."""
+        reads = {rule.name: fields_read(rule.text) for rule in stream.expressions} if self.paths else {}
+        reads |= {key.name: set(key.fields) for key in stream.unique_keys}
+        self._rules = frozenset(name for name, paths in reads.items() if any(map(self.covers, paths)))
+
+    def __bool__(self) -> bool:
+        return bool(self.paths)
+
+    def covers(self, path: str | None) -> bool:
+        return path is not None and any(f"{path}.".startswith(f"{secret}.") for secret in self.paths)
+
+    def masked_violation(self, violation: Violation, hidden: Hidden) -> Violation:
+        """A letter can be older than the classification of a value that its message quotes."""
+        path = declared_path(violation.field)
+        if self.covers(path) and '["' in (violation.field or ""):
+            violation = violation._replace(field=path)
+        if violation.code in _QUOTE_NOTHING:
+            return violation
+        reads_secret = self.covers(path) or violation.rule in self._rules
+        if (reads_secret and HIDDEN not in violation.message) or hidden.shows_in(violation.message):
+            return violation._replace(message=f"{HIDDEN} breaks the rule")
+        return violation
+
+
+class Hidden:
+    """Masks one record's value and remembers what it took out, to find the same in its key and headers."""
+
+    def __init__(self) -> None:
+        self._values: list[Any] = []
+        self._bytes = b""
+
+    def mask(self, value: Any, node: Node) -> Any:
+        if value is None or not node.secret:
+            return value
+        if node.classified or node.hides_keys or not isinstance(value, dict | list):
+            self._values.append(value)
+            return HIDDEN
+        masked = {part.key: self.mask(part.value, part.node) for part in node.parts(value)}
+        return masked if isinstance(value, dict) else list(masked.values())
+
+    def mask_bytes(self, data: bytes) -> None:
+        self._bytes = data
+
+    def shows_in(self, text: str) -> bool:
+        return any(
+            secret == text or (len(secret) >= _TELLING_LENGTH and secret in text)
+            for secret in _texts(self._values)
+        )
+
+    def shows_in_bytes(self, data: bytes) -> bool:
+        return bool(data) and (data in self._bytes or self.shows_in(data.decode(errors="replace")))
+
+
+def _is_classified(field: Field | None) -> bool:
+    return field is not None and (
+        field.classified or _is_classified(field.items) or _is_classified(field.keys)
+    )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
+    elif isinstance(value, bytes):
+        yield value.decode(errors="replace")
+    elif value is not None and not isinstance(value, bool):
+        yield to_json(value).strip('"')

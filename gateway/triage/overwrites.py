@@ -1,0 +1,49 @@
+"""Where a replay would put an old value over a newer one, on a topic that keeps only the last."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gateway.contract.model import Stream
+from gateway.headers import Replay
+from gateway.triage.letters import Letter, moment_of
+from gateway.triage.scan import Cluster, Period, Scan
+
+
+class CompactedTopics:
+    """The stream's clean and raw topics, where they are compacted, as they are before the replay."""
+
+    def __init__(self, cluster: Cluster, stream: Stream) -> None:
+        topics = [topic for topic in (stream.topic, stream.raw_topic) if cluster.admin.partitions(topic)]
+        configs = {topic: cluster.admin.config(topic) for topic in topics}
+        self.names = [topic for topic, config in configs.items() if config and config.compacted]
+        self.unknown = [] if cluster.admin.is_mock else [topic for topic in topics if not configs[topic]]
+        """Those whose settings the cluster will not tell."""
+        self._scans = [Scan(cluster, topic) for topic in self.names]
+        self._raw_topic = stream.raw_topic
+
+    def superseded(self, letters: Sequence[Letter]) -> list[bool]:
+        """For each letter, whether its key has had another value since. Each call reads the topics."""
+        keyed = [letter.about for letter in letters if letter.about and letter.record.key is not None]
+        if not keyed or not self._scans:
+            return [False] * len(letters)
+        # On the clean topic only time tells the order. On the raw one, offsets do.
+        times: dict[bytes | None, int] = dict.fromkeys((letter.record.key for letter in letters), -1)
+        offsets: dict[tuple[int, bytes | None], int] = {}
+        since = Period(moment_of(min(about.timestamp or 0 for about in keyed)))
+        for scan in self._scans:
+            for record in scan.records(since):
+                if record.key is None or record.key not in times:
+                    continue
+                if scan.topic != self._raw_topic:
+                    times[record.key] = record.timestamp or 0
+                elif not Replay.of(record.headers):
+                    offsets[record.partition, record.key] = record.offset
+        return [
+            about is not None
+            and (
+                times[record.key] >= (about.timestamp or 0)
+                or offsets.get((about.partition, record.key), -1) > about.offset
+            )
+            for record, about, *_ in letters
+        ]

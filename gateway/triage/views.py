@@ -1,0 +1,132 @@
+"""A letter as people may see it. Every screen and listing is made from this, so all mask alike."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from gateway.headers import Header, reason
+from gateway.triage.binding import PLAIN, Node, bind
+from gateway.triage.decoding import Decoder, UndecodableError
+from gateway.triage.letters import Letter, rfc3339
+from gateway.triage.masking import Hidden, Secrets
+from gateway.validation.quoting import HIDDEN
+from gateway.violations import Code, Violation
+
+
+@dataclass(frozen=True)
+class Content:
+    """A record's value: decoded, or else its bytes and why. A tombstone has neither."""
+
+    value: Any = None
+    root: Node | None = None
+    """Set where the value was decoded."""
+    schema: str | None = None
+    problem: str | None = None
+    data: bytes | None = None
+    failing_byte: int | None = None
+    masked: bool = False
+    """There are bytes, and they may not be shown."""
+
+
+@dataclass(frozen=True)
+class View:
+    letter: Letter
+    reason: str
+    violations: tuple[Violation, ...]
+    key: str | bytes | None
+    headers: tuple[Header, ...]
+    content: Content
+
+    def as_json(self) -> dict[str, Any]:
+        """For `to_json`, since the value can hold decimals and times."""
+        record, about, content = self.letter.record, self.letter.about, self.content
+        document = {
+            "partition": record.partition,
+            "offset": record.offset,
+            "time": rfc3339(record.timestamp),
+            "state": self.letter.state.value,
+            "source": about and {"topic": about.topic, "partition": about.partition, "offset": about.offset},
+            "attempt": about and about.attempt,
+            "reason": self.reason,
+            "violations": [violation.as_json() for violation in self.violations],
+            "schema": content.schema,
+            **text_or_base64("key", self.key),
+            "value": content.value,
+        }
+        if content.problem:
+            encoded = None if content.data is None else b64encode(content.data).decode()
+            document |= {"value_base64": encoded, "undecoded": content.problem}
+        return document
+
+
+class Viewer:
+    def __init__(self, decoder: Decoder, *, reveal: bool) -> None:
+        self._decoder = decoder
+        self._secrets = Secrets(decoder.stream)
+        self.masks = bool(self._secrets) and not reveal
+        self._root_for = lru_cache(maxsize=256)(partial(bind, decoder.stream, decoder.own_schema))
+
+    def __call__(self, letter: Letter) -> View:
+        record, about, hidden = letter.record, letter.about, Hidden()
+        content = self._content(letter, hidden)
+        text = self._decoder.key_text(record)
+        key = record.key if text is None else text
+        headers = about.own_headers if about else tuple(record.headers or ())
+        violations = about.violations if about else ()
+        why = about.reason if about else f"foreign: {letter.why_foreign}"
+        if self.masks:
+            if record.key and (
+                self._secrets.in_key or hidden.shows_in_bytes(record.key) or hidden.shows_in(text or "\0")
+            ):
+                key = HIDDEN
+            # Other tools put a record's values into their error headers.
+            headers = tuple(
+                (name, HIDDEN.encode() if data and (not about or hidden.shows_in_bytes(data)) else data)
+                for name, data in headers
+            )
+            masked = tuple(self._secrets.masked_violation(each, hidden) for each in violations)
+            why, violations = why if masked == violations else reason(masked), masked
+        return View(letter, why, violations, key, headers, content)
+
+    def _content(self, letter: Letter, hidden: Hidden) -> Content:
+        record, about = letter.record, letter.about
+        if about and "value" in about.stub:
+            return Content(
+                problem=f"it was too large to keep, and is at {about.topic} {about.partition}:{about.offset}"
+            )
+        if record.value is None:
+            return Content()
+        try:
+            if about is None:
+                raise UndecodableError("the record is foreign")
+            value, writer = self._decoder.value(record, about.violations)
+            described = writer.ours and all(each.code is not Code.WRONG_SUBJECT for each in about.violations)
+            if self.masks and not described:
+                raise UndecodableError("the contract does not describe its schema")
+        except UndecodableError as error:
+            hidden.mask_bytes(record.value)
+            data = None if self.masks else record.value
+            return Content(problem=str(error), data=data, failing_byte=error.byte, masked=self.masks)
+        root = self._root_for(writer.schema) if described else PLAIN
+        return Content(hidden.mask(value, root) if self.masks else value, root, writer.label)
+
+
+def text_or_base64(name: str, data: str | bytes | None) -> dict[str, str | None]:
+    try:
+        return {name: data.decode() if isinstance(data, bytes) else data}
+    except UnicodeDecodeError as error:
+        return {name: None, f"{name}_base64": b64encode(error.object).decode()}
+
+
+def readable(data: str | bytes | None, limit: int = 200) -> str:
+    """A key or header, shortened. It can still hold control characters."""
+    if data is None:
+        return "null"
+    try:
+        text = data.decode() if isinstance(data, bytes) else data
+    except UnicodeDecodeError as error:
+        text = f"0x{error.object[:limit].hex()}"
+    return text if len(text) <= limit else f"{text[:limit]}…"
