@@ -53,15 +53,6 @@ def count_records(batches: Iterable[Batch]) -> int:
     return sum(len(batch.offsets) for batch in batches)
 
 
-def halves(batches: Sequence[Batch]) -> tuple[Sequence[Batch], Sequence[Batch]]:
-    """Of batches that hold more than one record between them."""
-    if len(batches) > 1:
-        return batches[: len(batches) // 2], batches[len(batches) // 2 :]
-    [batch] = batches
-    middle = len(batch.offsets) // 2
-    return [batch.part(0, middle, batch.offsets[middle])], [batch.part(middle, len(batch.offsets), batch.end)]
-
-
 def _headers(
     messages: Sequence[Message], offsets: list[int]
 ) -> tuple[list[list[Header] | None], frozenset[int]]:

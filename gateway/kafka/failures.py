@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
+
 from confluent_kafka import KafkaError, KafkaException
 
 from gateway.errors import GatewayError, OutageError, UsageError
@@ -24,12 +26,19 @@ class RebalanceError(GatewayError):
     """The group changed under a batch, so nothing was committed."""
 
 
+class Objection(Enum):
+    SIZE = auto()
+    TIMESTAMP = auto()
+    RECORD = auto()
+    """Such as a null key for a compacted topic."""
+
+
 class RefusedError(GatewayError):
     """These records will never be accepted as they are. Nothing was committed."""
 
-    def __init__(self, message: str, *, too_large: bool) -> None:
+    def __init__(self, message: str, objection: Objection | None) -> None:
         super().__init__(message)
-        self.too_large = too_large
+        self.objection = objection
 
 
 class OffsetsLostError(GatewayError):

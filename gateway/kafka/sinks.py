@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,6 +17,7 @@ from gateway.headers import Header
 from gateway.kafka.admin import partition_count
 from gateway.kafka.failures import (
     BrokerError,
+    Objection,
     OutputError,
     RebalanceError,
     RefusedError,
@@ -30,11 +32,17 @@ BY_KEY = -1
 NOW = 0
 
 _TIMEOUT = 5.0
+_FLUSH_STEP = 0.2
 _TRANSACTION_TIMEOUT_MS = 15_000
-_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
-_FOR_GOOD = (*_TOO_LARGE, KafkaError.INVALID_TIMESTAMP, KafkaError.INVALID_RECORD)
+_FOR_GOOD = {
+    KafkaError.MSG_SIZE_TOO_LARGE: Objection.SIZE,
+    KafkaError.RECORD_LIST_TOO_LARGE: Objection.SIZE,
+    KafkaError.INVALID_TIMESTAMP: Objection.TIMESTAMP,
+    KafkaError.INVALID_RECORD: Objection.RECORD,
+}
+_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 # What a batch can fail with because of one of its records, or its size, without saying so.
-_UNCLEAR = (KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
+_UNCLEAR = (*_PURGED, KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
 
 
 class Write(NamedTuple):
@@ -112,6 +120,7 @@ class Sink:
             for writes in filter(None, (records, state)):
                 self._refusable = writes is records
                 self._send(producer, writes, listen=self._HEARS_EVERY_DELIVERY or count == 1)
+                self._flush(producer, offsets)
             self._refusable = False
             before_commit()
             self._send_offsets(producer, offsets)
@@ -134,8 +143,13 @@ class Sink:
                 produce, repeat(topic), values, keys, partitions, report, nothing, timestamps, headers
             )
             deque(calls, maxlen=0)
-        if producer.flush(2 * _TIMEOUT):
-            raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+
+    def _flush(self, producer: Producer, offsets: Mapping[int, int]) -> None:
+        deadline = time.monotonic() + 2 * _TIMEOUT
+        while producer.flush(_FLUSH_STEP) and not self._failures:
+            if time.monotonic() > deadline:
+                raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+            self._raise_if_failed(producer, offsets)
         if self._failures:
             raise KafkaException(self._failures[0][0])
 
@@ -144,18 +158,23 @@ class Sink:
             self._failures.append((error, message.topic()))
 
     def _classify(self, error: KafkaError, count: int, writes: Sequence[Write]) -> GatewayError:
-        error, topic = self._failures[0] if self._failures else (error, None)
+        # The failure that ends a transaction purges its other records, and theirs can be reported first.
+        reported = (failed for failed in self._failures if failed[0].code() not in _PURGED)
+        error, topic = next(reported, (error, None))
         code, problem = error.code(), self._settings.describe(error)
         if is_rebalance(error):
             return RebalanceError(problem)
-        if code in _FOR_GOOD + _UNCLEAR if count > 1 else code in _FOR_GOOD and self._refusable:
-            return RefusedError(problem, too_large=code in _TOO_LARGE)
+        if code in (*_FOR_GOOD, *_UNCLEAR) if count > 1 else code in _FOR_GOOD and self._refusable:
+            return RefusedError(problem, _FOR_GOOD.get(code))
         topics = topic or " or ".join(dict.fromkeys(write.topic for write in writes))
         if error.fatal() or not topics:
             return BrokerError(f"cannot commit a batch: {problem}")
         return OutputError(f"cannot write to {topics}: {problem}")
 
     def _begin(self, producer: Producer) -> None:
+        pass
+
+    def _raise_if_failed(self, producer: Producer, offsets: Mapping[int, int]) -> None:
         pass
 
     def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
@@ -198,6 +217,8 @@ class TransactionalSink(Sink):
         producer = super().open()
         if not self._initialised:
             try:
+                # With no broker connected yet, the client would sit out half a second first.
+                producer.list_topics(self._source.topic, _TIMEOUT)
                 producer.init_transactions(2 * _TIMEOUT)
             except KafkaException as error:
                 if error.args[0].fatal() or not error.args[0].retriable():
@@ -213,6 +234,10 @@ class TransactionalSink(Sink):
 
     def _begin(self, producer: Producer) -> None:
         producer.begin_transaction()
+
+    def _raise_if_failed(self, producer: Producer, offsets: Mapping[int, int]) -> None:
+        # Requests in flight behind a refused one never finish. Only a call in the transaction tells of it.
+        self._send_offsets(producer, offsets)
 
     def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
         positions, membership = self._source.positions(offsets), self._source.membership()
@@ -234,5 +259,8 @@ class TransactionalSink(Sink):
         # After a fatal error an abort calls itself retriable, and never succeeds.
         if cause is None or not cause.fatal():
             with suppress(KafkaException):
-                return producer.abort_transaction(_TIMEOUT)
-        return self.close()
+                producer.abort_transaction(_TIMEOUT)
+                if cause is None or is_rebalance(cause):
+                    return
+        # A refused batch leaves a gap in the producer's sequence numbers, for which the next would fail.
+        self.close()

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import compress, groupby
 from operator import not_
 from typing import Any, cast
@@ -41,6 +42,7 @@ class Source:
         self._group = group
         self._flowing: set[int] = set()
         self._revoked: set[int] = set()
+        self._given_up: set[int] = set()
         self._rebalanced = False
 
         classic = settings.properties.get("group.protocol", "classic").lower() == "classic"
@@ -61,7 +63,8 @@ class Source:
             "isolation.level": "read_committed",
             "error_cb": self._note_error,
         }
-        self._consumer = settings.client(Consumer, defaults, required)
+        self._new_consumer = partial(settings.client, Consumer, defaults, required)
+        self._consumer = self._new_consumer()
 
     def join(self) -> None:
         self._consumer.subscribe([self.topic], self._assigned, self._taken, self._taken)
@@ -77,7 +80,7 @@ class Source:
 
     def hold(self) -> None:
         """Stop giving out records, and forget where we were. `fetch` still keeps us in the group."""
-        flowing, self._flowing = self._flowing & self.owned, set()
+        flowing, self._flowing = self._flowing, set()
         with suppress(KafkaException):
             self._consumer.pause(self._partitions(flowing))
 
@@ -89,8 +92,14 @@ class Source:
                 self._consumer.resume([position])
                 self._consumer.seek(position)
             except KafkaException as error:
-                raise failure(self._settings, error, f"seek in {self.topic}") from None
-            self._flowing.add(partition)
+                if error.args[0].code() != KafkaError._STATE:
+                    raise failure(self._settings, error, f"seek in {self.topic}") from None
+                if partition in self._given_up:
+                    return self._rejoin()
+                # The client has not started on it yet.
+            else:
+                self._flowing.add(partition)
+        return None
 
     def fetch(self, count: int, timeout: float) -> list[Batch]:
         """Waits all of `timeout` unless `count` arrive. After an exception, `hold` and `release` again."""
@@ -161,6 +170,14 @@ class Source:
         if count is None:
             raise BrokerError(f"the raw topic {self.topic} no longer exists")
 
+    def _rejoin(self) -> None:
+        """Once the client has met an offset out of range, no seek makes it fetch that partition again."""
+        self.close()
+        self._revoked |= self.owned
+        self.owned, self._flowing, self._given_up = set(), set(), set()
+        self._consumer = self._new_consumer()
+        self.join()
+
     def _read_event(self, event: Message, ends: dict[int, int]) -> None:
         error, partition = cast(KafkaError, event.error()), cast(int, event.partition())
         code = error.code()
@@ -168,6 +185,7 @@ class Source:
             if partition in self._flowing:
                 ends[partition] = cast(int, event.offset())
         elif code in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
+            self._given_up.add(partition)
             if partition in self._flowing:
                 raise OffsetsLostError(partition, truncated=code == KafkaError._LOG_TRUNCATION)
         elif code == KafkaError._MAX_POLL_EXCEEDED:
@@ -193,6 +211,7 @@ class Source:
     def _taken(self, _: Consumer, revoked: list[TopicPartition]) -> None:
         partitions = {position.partition for position in revoked}
         self.owned -= partitions
+        self._flowing -= partitions
         self._revoked |= partitions
         self._rebalanced |= bool(revoked)
 

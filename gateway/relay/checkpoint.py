@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import repeat
 
 from gateway.kafka.batch import Batch, count_records
-from gateway.kafka.failures import OutputError, RefusedError
+from gateway.kafka.failures import Objection, OutputError, RefusedError
 from gateway.kafka.sinks import NOW, Sink, Write
 from gateway.kafka.source import Source
 from gateway.relay.judge import Judge
@@ -78,7 +78,7 @@ class Checkpoint:
         """Deliver ever smaller forms of a dead letter for as long as its size is refused."""
         forms = self.router.smaller(letter)
         while refusal is not None:
-            if not refusal.too_large or (smaller := next(forms, None)) is None:
+            if refusal.objection is not Objection.SIZE or (smaller := next(forms, None)) is None:
                 topic = self.judge.stream.dead_letter_topic
                 raise OutputError(f"cannot write to {topic}: {refusal}; check that topic's settings")
             letter, refusal = smaller, self._attempt([smaller], [])

@@ -13,7 +13,7 @@ from threading import Event
 
 from gateway.contract.model import Mode
 from gateway.errors import GatewayError, OutageError, SchemaError, UsageError
-from gateway.kafka.batch import Batch, count_records, halves
+from gateway.kafka.batch import Batch, count_records
 from gateway.kafka.failures import (
     BrokerError,
     OffsetsLostError,
@@ -28,6 +28,7 @@ from gateway.relay.checkpoint import Checkpoint, Committed
 from gateway.relay.judge import Judge
 from gateway.relay.logs import Log
 from gateway.relay.metrics import StreamMetrics
+from gateway.relay.narrowing import narrowed
 from gateway.relay.options import Delivery, Options, changelog_of, group_of
 from gateway.relay.pacing import BatchSize, Cause, Pause
 from gateway.relay.partitions import HALT_WINDOW, Partitions, RecentErrors
@@ -178,7 +179,7 @@ class StreamRelay:
         return [batch for batch in batches if batch.end > self._partitions.ready[batch.partition].position]
 
     def _relay(self, batches: Sequence[Batch]) -> None:
-        """Commit the batches. Where a record is refused, halve them until it is alone."""
+        """Commit the batches. Where a record is refused, split them until it is alone."""
         self._in_hand = batches
         self.judge.subjects.begin_batch()
         began, progressed = time.monotonic(), False
@@ -193,9 +194,9 @@ class StreamRelay:
             try:
                 self._settle(self._checkpoint.commit(part, self._partitions.ready))
                 progressed = progressed or count_records(part) > 0
-            except RefusedError:
+            except RefusedError as refusal:
                 self.metrics.count_abort()
-                pending.extendleft(reversed(halves(part)))
+                pending.extendleft(reversed(narrowed(part, refusal.objection)))
         self._size.learn(batches, time.monotonic() - began)
 
     def _settle(self, committed: Committed) -> None:

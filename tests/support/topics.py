@@ -85,7 +85,7 @@ class Cluster:
 
     def read(self, topic, at_least=0, isolation="read_committed"):
         """All of a topic by partition and offset, once it has `at_least` records."""
-        partitions = self.partitions(topic)
+        partitions = eventually(lambda: self.partitions(topic), f"the topic {topic}")
         settings = {"group.id": unique("reader"), "enable.auto.commit": False, "enable.partition.eof": True}
         tuning = {"isolation.level": isolation, "fetch.wait.max.ms": 20, "fetch.queue.backoff.ms": 10}
         consumer = Consumer({**self.settings_for_clients, **settings, **tuning})

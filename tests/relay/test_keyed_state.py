@@ -1,0 +1,63 @@
+from confluent_kafka import Producer
+
+from tests.support.pipeline import KEYED_FIELDS, order, orders
+from tests.support.topics import Record, unique
+
+
+def test_keys_survive_a_restart_and_a_rewind_makes_no_duplicates(pipeline, kafka):
+    pipeline.write(KEYED_FIELDS)
+    pipeline.create()
+    pipeline.send([order(1), order(2, -1), order(3)])
+    pipeline.drain()
+    kafka.commit(pipeline.group, pipeline.raw, {0: 2})
+    pipeline.send([order(1), order(2)])
+    pipeline.drain()
+    assert pipeline.forwarded() == orders([1, 3, 3, 2])
+    assert pipeline.codes() == ["range", "duplicate"]
+
+
+def test_a_restore_waits_for_entries_behind_an_open_transaction(pipeline, kafka):
+    pipeline.write(KEYED_FIELDS)
+    first = pipeline.start().ready()
+    first.await_event("restored")
+    dead = Producer({"bootstrap.servers": kafka.address, "transactional.id": unique()})
+    dead.init_transactions(60)
+    dead.begin_transaction()
+    dead.produce(pipeline.changelog, b"never committed", partition=0)
+    dead.flush(60)
+    pipeline.send([order(1)])
+    first.await_metric("records_total", 1)
+    assert first.stop() == 0
+
+    pipeline.send([order(1)])
+    pipeline.start().await_metric("paused", 1, cause="restoring")
+    dead.abort_transaction(60)
+    assert pipeline.codes(1) == ["duplicate"]
+
+
+def test_keys_move_with_their_partition(pipeline):
+    pipeline.write(KEYED_FIELDS)
+    pipeline.create(partitions=2)
+    records = [Record(order(number), partition=number % 2) for number in range(20)]
+    pipeline.send(records)
+    first = pipeline.start()
+    first.await_metric("state_keys", 20)
+    second = pipeline.start()
+    second.await_metric("state_keys", 10)
+    first.await_metric("state_keys", 10)
+    pipeline.send(records)
+    assert pipeline.codes(20) == ["duplicate"] * 20
+    second.await_metric("records_total", 10, outcome="dead_lettered")
+
+
+def test_the_memory_cap_rejects_nothing_and_a_spread_key_is_named(pipeline):
+    pipeline.write(KEYED_FIELDS)
+    pipeline.create(partitions=2)
+    pipeline.send([order(0), Record(order(0), partition=1)])
+    gateway = pipeline.start("--state-memory", "256Ki")
+    assert "partitions" in gateway.await_event("key_spread")["message"]
+    pipeline.send(orders(range(1, 20_000)))
+    gateway.await_metric("records_total", 20_001, outcome="forwarded")
+    gateway.until(lambda: gateway.metric("state_evicted_keys_total") > 10_000)
+    assert gateway.metric("state_window_seconds") < 3600
+    assert gateway.metric("key_spread") == 1

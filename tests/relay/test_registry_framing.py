@@ -1,0 +1,97 @@
+import json
+from uuid import UUID
+
+import pytest
+
+from tests.support.pipeline import FIELDS, order
+from tests.support.registries import prefix
+from tests.support.topics import Record
+
+AVRO = {"type": "record", "name": "Order", "fields": [{"name": "id", "type": "long"}]}
+AVRO_2 = {**AVRO, "fields": [*AVRO["fields"], {"name": "extra", "type": "long", "default": 0}]}
+PROTO = """syntax = "proto3";
+message First {
+  optional int64 id = 1;
+  message Zero { optional bool id = 3; }
+  message One { optional int64 id = 2; }
+}"""
+
+
+def use(pipeline, registry, format, schema):
+    pipeline.write(FIELDS[:1], format=format, framing="registry")
+    pipeline.create()
+    return registry.register(f"{pipeline.raw}-value", schema, format)
+
+
+def test_each_framing_gets_its_verdict(pipeline, kafka, registry):
+    schema_id = use(pipeline, registry, "avro", AVRO)
+    foreign = registry.register("other-value", {**AVRO, "name": "Other"})
+    good = prefix(schema_id) + b"\x02"
+    guid = [("__value_schema_id", b"\x01" + UUID(str(registry.guid(schema_id))).bytes)]
+    cases = [
+        (Record(good, b"plain key"), None),
+        (Record(b'{"a":1}'), "framing"),
+        (Record(good), None),
+        (Record(None, b"deleted"), None),
+        (Record(b""), "framing"),
+        (Record(prefix(987_654) + b"\x02"), "unknown_schema"),
+        (Record(b"\x02", headers=guid), None),
+        (Record(b"\x03\x00" + bytes(17)), "framing"),
+    ]
+    pipeline.send([record for record, _ in cases])
+    gateway = pipeline.start("--registry", registry.url)
+    gateway.await_metric("records_total", len(cases))
+    cases.append((Record(prefix(foreign) + b"\x02"), "wrong_subject"))
+    pipeline.send([cases[-1][0]])
+
+    assert pipeline.codes(5) == [code for _, code in cases if code]
+    assert [letter.value for letter in pipeline.dead_letters()] == [r.value for r, code in cases if code]
+    assert [record[:3] for record in kafka.read(pipeline.clean)] == [r[:3] for r, code in cases if not code]
+    assert "AWS Glue" in pipeline.dead_letters()[3].header("__contract.reason")
+    assert "--mirror-subjects" in gateway.await_event("clean_subject_missing")["message"]
+
+
+def test_protobuf_indexes_pick_the_message(pipeline, registry):
+    start = prefix(use(pipeline, registry, "protobuf", PROTO))
+    good = [start + b"\x00\x08\x01", start + b"\x02\x00\x08\x01", start + b"\x04\x00\x02\x10\x01"]
+    pipeline.send([*good, start + b"\x04\x00\x02\x08\x01"])
+    pipeline.drain("--registry", registry.url)
+    assert (pipeline.forwarded(), pipeline.codes()) == (good, ["malformed"])
+
+
+def test_a_registry_outage_pauses_one_stream_and_dead_letters_nothing(pipeline, new_pipeline, registry):
+    old = prefix(use(pipeline, registry, "avro", AVRO)) + b"\x02"
+    other = new_pipeline()
+    gateway = pipeline.start(other.contract, "--registry", registry.url, "--mirror-subjects").ready()
+    with registry.failing("503"):
+        new_id = registry.register(f"{pipeline.raw}-value", AVRO_2)
+        sent = [old, prefix(new_id) + b"\x02\x04", old]
+        pipeline.send(sent)
+        gateway.await_metric("paused", 1, cause="registry", topic=pipeline.clean)
+        other.send([order(1)])
+        assert other.forwarded(1) == [order(1)]
+        assert gateway.metric("paused", topic=other.clean) == 0
+        assert gateway.get("/healthz")[0] == 200
+        assert "503" in gateway.await_event("paused")["message"]
+    assert pipeline.forwarded(3) == sent
+    gateway.await_metric("paused", 0)
+    gateway.await_metric("records_total", 3, topic=pipeline.clean)
+    gateway.await_metric("unlisted_fields", 1)
+    assert pipeline.dead_letters() == []
+    assert registry.confluent_client().get_latest_version(f"{pipeline.clean}-value").schema_id == new_id
+
+
+def test_a_registered_schema_that_cannot_be_read_pauses(pipeline, registry):
+    use(pipeline, registry, "json", {"type": "object"})
+    broken = registry.register(f"{pipeline.raw}-value", json.dumps({"type": "nothing"}), "json")
+    pipeline.send([prefix(broken) + order(1)])
+    pipeline.start("--registry", registry.url).await_metric("paused", 1, cause="schema")
+    assert pipeline.dead_letters() == []
+
+
+@pytest.mark.parametrize(("fault", "status", "words"), [(None, 2, "holds avro schemas"), ("503", 1, "503")])
+def test_a_wrong_or_absent_registry_is_told_at_start(pipeline, registry, fault, status, words):
+    use(pipeline, registry, "avro", AVRO)
+    pipeline.write(FIELDS[:1], format="protobuf", framing="registry")
+    registry.fault = fault
+    assert words in pipeline.drain("--registry", registry.url, status=status).log
