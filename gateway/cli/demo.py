@@ -25,6 +25,7 @@ from gateway.demo.system import Demo, start_demo
 
 _TICK_SECONDS = 0.25
 _WIDEST = 110
+_IN_ASCII = str.maketrans("─▶┬└✓✗", "->++.x")
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -109,6 +110,8 @@ def _show_unwrapped(console: Console, lines: Iterable[Text]) -> None:
 
 def _write(lines: Iterable[str]) -> None:
     text, encoding = "".join(f"{line}\n" for line in lines), sys.stdout.encoding
+    if not encoding.lower().startswith("utf"):
+        text = text.translate(_IN_ASCII)
     print(text.encode(encoding, "replace").decode(encoding), end="", flush=True)
 
 

@@ -43,31 +43,30 @@ A = {"type": "record", "name": "A", "fields": [{"name": "a", "type": "int"}]}
 B = {"type": "record", "name": "B", "fields": [{"name": "b", "type": "int"}]}
 
 
-@pytest.mark.parametrize(
-    ("kind", "value", "text"),
-    [
-        ("long", -(2**63), "-9223372036854775808"),
-        ("float", 0.1, "0.1"),
-        ("double", float("-inf"), '"-Infinity"'),
-        ("string", "é\x1b\n", r'"\u00e9\u001b\n"'),
-        ("bytes", b"\xff\x00", '"/wA="'),
-        (MONEY, Decimal("12345678901234567890123456789012345.10"), "12345678901234567890123456789012345.10"),
-        (FIXED_MONEY, Decimal("-1.29"), "-1.29"),
-        (logical("long", "timestamp-millis"), NOON, '"2026-03-02T12:00:00.25Z"'),
-        (logical("long", "local-timestamp-micros"), NOON.replace(tzinfo=None), '"2026-03-02T12:00:00.25"'),
-        (logical("long", "timestamp-millis"), 2**62, str(2**62)),
-        (logical("int", "date"), date(1969, 12, 31), '"1969-12-31"'),
-        (logical("int", "time-millis"), time(0, 0), '"00:00:00"'),
-        (logical("string", "uuid"), "not one", '"not one"'),
-        ({"type": "enum", "name": "E", "symbols": ["P", "Q"]}, "Q", '"Q"'),
-        ({"type": "map", "values": {"type": "array", "items": "boolean"}}, {"k": [True]}, '{"k": [true]}'),
-        (["null", "int", "string"], None, "null"),
-        (["bytes", "string"], "abcd", '"abcd"'),
-        (["int", "boolean"], True, "true"),
-        (["float", "double"], 0.123456789012, "0.123456789012"),
-        ([A, B], {"b": 1}, '{"b": 1}'),
-    ],
-)
+AVRO_VALUES = [
+    ("long", -(2**63), "-9223372036854775808"),
+    ("float", 0.1, "0.1"),
+    ("double", float("-inf"), '"-Infinity"'),
+    ("string", "é\x1b\n", r'"\u00e9\u001b\n"'),
+    ("bytes", b"\xff\x00", '"/wA="'),
+    (MONEY, Decimal("12345678901234567890123456789012345.10"), "12345678901234567890123456789012345.10"),
+    (FIXED_MONEY, Decimal("-1.29"), "-1.29"),
+    (logical("long", "timestamp-millis"), NOON, '"2026-03-02T12:00:00.25Z"'),
+    (logical("long", "local-timestamp-micros"), NOON.replace(tzinfo=None), '"2026-03-02T12:00:00.25"'),
+    (logical("long", "timestamp-millis"), 2**62, str(2**62)),
+    (logical("int", "date"), date(1969, 12, 31), '"1969-12-31"'),
+    (logical("int", "time-millis"), time(0, 0), '"00:00:00"'),
+    ({"type": "enum", "name": "E", "symbols": ["P", "Q"]}, "Q", '"Q"'),
+    ({"type": "map", "values": {"type": "array", "items": "boolean"}}, {"k": [True]}, '{"k": [true]}'),
+    (["null", "int", "string"], None, "null"),
+    (["bytes", "string"], "abcd", '"abcd"'),
+    (["int", "boolean"], True, "true"),
+    (["float", "double"], 0.123456789012, "0.123456789012"),
+    ([A, B], {"b": 1}, '{"b": 1}'),
+]
+
+
+@pytest.mark.parametrize(("kind", "value", "text"), AVRO_VALUES)
 def test_avro_value_is_read_shown_and_written_as_fastavro_writes_it(kind, value, text):
     schema = avro(kind)
     payload = by_fastavro(schema, {"x": value})
@@ -75,6 +74,10 @@ def test_avro_value_is_read_shown_and_written_as_fastavro_writes_it(kind, value,
     assert decode(schema, payload) == {"x": value}
     assert to_json({"x": value}) == f'{{"x": {text}}}'
     assert encode(schema, {"x": value}) == through_json(schema, payload) == payload
+
+
+def test_uuid_that_is_none_can_still_be_read():
+    assert decode(avro(logical("string", "uuid")), b"\x04no") == {"x": "no"}
 
 
 def test_nanoseconds_are_kept_as_text():
@@ -183,30 +186,30 @@ def proto():
     return parse_schema(SchemaSource(Format.PROTOBUF, EVERYTHING, "test"))
 
 
-@pytest.mark.parametrize(
-    ("written", "name", "value"),
-    [
-        ("", "big_count", 0),
-        ("", "ratio", None),
-        ("big_count: 18446744073709551615", "big_count", 2**64 - 1),
-        ("ratio: 0", "ratio", 0.0),
-        ("ratio: 0.1", "ratio", 0.1),
-        ("colours: [RED, 7]", "colours", ["RED", 7]),
-        (r'flags {key: true value: "\377"}', "flags", {True: b"\xff"}),
-        ('children {key: -1 value {inner {}}} text: ""', "text", ""),
-        ("at {seconds: 1772452800 nanos: 250000000}", "at", NOON),
-        ("at {seconds: -1 nanos: 1}", "at", "1969-12-31T23:59:59.000000001Z"),
-        ("at {nanos: -1}", "at", {"seconds": 0, "nanos": -1}),
-        ("took {seconds: -1 nanos: -500000000}", "took", timedelta(seconds=-1.5)),
-        ("took {seconds: 10}", "took", timedelta(seconds=10)),
-        ('extra {fields {key: "a" value {number_value: 1.5}}}', "extra", {"a": 1.5}),
-        ("wrapped {}", "wrapped", 0),
-        ("day {year: 2026 month: 3 day: 2}", "day", date(2026, 3, 2)),
-        ("day {month: 2 day: 29}", "day", {"year": 0, "month": 2, "day": 29}),
-        ("clock {hours: 13 minutes: 5}", "clock", time(13, 5)),
-        (r'price {value: "\377\177" precision: 3 scale: 2}', "price", Decimal("-1.29")),
-    ],
-)
+PROTOBUF_VALUES = [
+    ("", "big_count", 0),
+    ("", "ratio", None),
+    ("big_count: 18446744073709551615", "big_count", 2**64 - 1),
+    ("ratio: 0", "ratio", 0.0),
+    ("ratio: 0.1", "ratio", 0.1),
+    ("colours: [RED, 7]", "colours", ["RED", 7]),
+    (r'flags {key: true value: "\377"}', "flags", {True: b"\xff"}),
+    ('children {key: -1 value {inner {}}} text: ""', "text", ""),
+    ("at {seconds: 1772452800 nanos: 250000000}", "at", NOON),
+    ("at {seconds: -1 nanos: 1}", "at", "1969-12-31T23:59:59.000000001Z"),
+    ("at {nanos: -1}", "at", {"seconds": 0, "nanos": -1}),
+    ("took {seconds: -1 nanos: -500000000}", "took", timedelta(seconds=-1.5)),
+    ("took {seconds: 10}", "took", timedelta(seconds=10)),
+    ('extra {fields {key: "a" value {number_value: 1.5}}}', "extra", {"a": 1.5}),
+    ("wrapped {}", "wrapped", 0),
+    ("day {year: 2026 month: 3 day: 2}", "day", date(2026, 3, 2)),
+    ("day {month: 2 day: 29}", "day", {"year": 0, "month": 2, "day": 29}),
+    ("clock {hours: 13 minutes: 5}", "clock", time(13, 5)),
+    (r'price {value: "\377\177" precision: 3 scale: 2}', "price", Decimal("-1.29")),
+]
+
+
+@pytest.mark.parametrize(("written", "name", "value"), PROTOBUF_VALUES)
 def test_protobuf_value_is_read_and_written_again(proto, written, name, value):
     message = text_format.Parse(written, proto.message_class())
     payload = message.SerializeToString()
@@ -243,3 +246,48 @@ def test_protobuf_extension_does_not_survive_json():
 def test_json_numbers_stay_as_written():
     payload = b'{"a": [0.10, 1E+400, 123456789012345678901234567890]}'
     assert encode(None, decode(None, payload)) == payload
+
+
+def test_validate_reads_the_json_of_real_schemas(cli, tmp_path):
+    random, folder = Random(2), corpus("realworld")
+    for path in sorted([*folder.glob("avro/*.avsc"), *folder.glob("proto/*/*.proto")]):
+        if path.suffix == ".avsc":
+            schema = read_schema_file(path, Format.AVRO)
+            payloads = [by_fastavro(schema, avro_sample(schema.shape, random)) for _ in range(20)]
+        else:
+            schema = read_schema_file(path, Format.PROTOBUF)
+            payloads = [fill_protobuf(schema.message_class(), random).SerializeToString() for _ in range(20)]
+        assert validated(cli, tmp_path, path, [decode(schema, payload) for payload in payloads]) == []
+
+
+def validated(cli, folder, schema_file, records):
+    """What `gateway validate` finds in the JSON of these records."""
+    stream = {"property": "stream", "value": {"schemaFile": str(schema_file)}}
+    head = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "t", "version": "1.0.0", "status": "active"}
+    (folder / "t.yaml").write_text(
+        json.dumps(head | {"schema": [{"name": "t", "customProperties": [stream]}]})
+    )
+    (folder / "t.jsonl").write_text("".join(to_json(record) + "\n" for record in records))
+    result = cli("validate", folder / "t.yaml", folder / "t.jsonl", "--format", "json")
+    assert result.json_lines[-1]["summary"]["records"] == len(records), result.err
+    return result.json_lines[:-1]
+
+
+def test_validate_reads_the_json_of_every_avro_value(cli, tmp_path):
+    fields = [{"name": f"f{index}", "type": kind} for index, (kind, _, _) in enumerate(AVRO_VALUES)]
+    (tmp_path / "t.avsc").write_text(json.dumps({"type": "record", "name": "R", "fields": fields}))
+    record = {f"f{index}": value for index, (_, value, _) in enumerate(AVRO_VALUES)}
+    assert validated(cli, tmp_path, tmp_path / "t.avsc", [record]) == []
+
+
+def test_validate_reads_the_json_of_protobuf_values(cli, tmp_path, proto):
+    (tmp_path / "t.proto").write_text(EVERYTHING)
+    # Two are invalid, and files have no way yet to write a date without a year.
+    refused = ("at {nanos: -1}", "colours: [RED, 7]", "day {month: 2 day: 29}")
+    messages = [
+        text_format.Parse(written, proto.message_class())
+        for written, _, _ in PROTOBUF_VALUES
+        if written not in refused
+    ]
+    records = [decode(proto, message.SerializeToString()) for message in messages]
+    assert validated(cli, tmp_path, tmp_path / "t.proto", records) == []

@@ -12,7 +12,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from gateway.formats import times
 from gateway.formats.faults import MalformedError
-from gateway.formats.protobuf.message_shapes import message_shape
+from gateway.formats.protobuf.message_shapes import UNVERIFIED, message_shape
 from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS
 from gateway.formats.records import plain
 from gateway.formats.records.json_text import to_json
@@ -43,7 +43,7 @@ def _parse(shape: Shape, payload: bytes) -> Any:
 
 
 def _is_message(shape: Shape) -> bool:
-    return shape.wire is not None and shape.kind is not Kind.ENUM
+    return shape.wire not in (None, UNVERIFIED) and shape.kind is not Kind.ENUM
 
 
 def _read(value: Any, shape: Shape) -> Any:
