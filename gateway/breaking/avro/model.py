@@ -53,6 +53,10 @@ class Type(Written):
     def branches(self) -> list[Type]:
         return self.parts if self.kind == "union" else [self]
 
+    @property
+    def has_names(self) -> bool:
+        return bool(self.name) or any(each.has_names for each in self.parts)
+
     def answers_to(self, writer: Type) -> bool:
         """Whether a reader with this named type takes the writer's for its own."""
         namespace, _, short = self.name.rpartition(".")

@@ -90,10 +90,15 @@ def _inside(reading: Reading) -> Iterator[Reading]:
         yield replace(reading, reader=reader.parts[0], writer=writer.parts[0])
     elif reading.both("record"):
         for field in reader.fields.values():
-            if source := field.source_in(writer):
+            if (source := field.source_in(writer)) and not _is_plainly_same(field, source):
                 site = field if reading.is_backward else source
                 element = f"{reading.old.name}.{(source if reading.is_backward else field).name}"
                 yield Reading(field.type, source.type, reading.direction, element, site)
+
+
+def _is_plainly_same(one: Field, other: Field) -> bool:
+    """True of most fields, which then cost nothing. A name may stand for a type that changed elsewhere."""
+    return one.attributes["type"] == other.attributes["type"] and not one.type.has_names
 
 
 def branch_for(reader: Type, written: Type) -> Type | None:
