@@ -1,0 +1,142 @@
+"""`python -m benchmarks [cost] [latency] [scale] [profile]` prints Markdown tables. The default is all."""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.measuring import Drained, drain, latency
+from benchmarks.profile import profile
+from benchmarks.rig import Feed, Rig
+from gateway.demo.registry import EmbeddedRegistry
+from gateway.formats.source import Format
+from tests.support.broker import Broker
+from tests.support.topics import Cluster
+
+
+def cost(rig: Rig, records: int, rounds: int) -> None:
+    avro, protobuf, schema_json = (rig.feed(format, records) for format in Format)
+    bare_json = rig.feed(Format.JSON, records, bare=True)
+    # Each is a title, a kind, its feed, the contract's terms, and the title of its floor.
+    cases: list[tuple[str, str, Feed, dict[str, bool], str]] = [
+        ("Avro: floor", "floor", avro, {}, "Avro: floor"),
+        ("Avro: gateway", "gateway", avro, {}, "Avro: floor"),
+        ("Avro: with guarantees", "gateway", avro, {"guarantees": True}, "Avro: floor"),
+        ("Avro: with uniqueness", "gateway", avro, {"unique": True}, "Avro: floor"),
+        ("Avro: with both", "gateway", avro, {"unique": True, "guarantees": True}, "Avro: floor"),
+        ("Avro: all dead-lettered", "gateway", avro, {"reject_all": True}, "Avro: floor"),
+        (
+            "Avro: deserializer and pydantic",
+            "pydantic",
+            rig.feed(Format.AVRO, records // 4),
+            {},
+            "Avro: floor",
+        ),
+        ("Avro: deserializer and CEL rules", "cel", rig.feed(Format.AVRO, 2000, cel=True), {}, "Avro: floor"),
+        ("Protobuf: floor", "floor", protobuf, {}, "Protobuf: floor"),
+        ("Protobuf: gateway", "gateway", protobuf, {}, "Protobuf: floor"),
+        ("Protobuf: with uniqueness", "gateway", protobuf, {"unique": True}, "Protobuf: floor"),
+        ("JSON: floor", "floor", bare_json, {}, "JSON: floor"),
+        ("JSON: gateway", "gateway", bare_json, {}, "JSON: floor"),
+        ("JSON: with uniqueness", "gateway", bare_json, {"unique": True}, "JSON: floor"),
+        ("JSON: with a JSON Schema", "gateway", schema_json, {}, "JSON: floor"),
+    ]
+    runs: dict[str, list[Drained]] = defaultdict(list)
+    drain(rig, "floor", [avro])  # For the broker's own warm-up.
+    for _ in range(rounds):
+        for title, kind, feed, terms, _ in cases:
+            runs[title].append(drain(rig, kind, [feed], **terms))
+            print(f"{title}: {runs[title][-1].cpu_microseconds:.2f} µs", file=sys.stderr)
+    cpu = {title: [run.cpu_microseconds for run in runs[title]] for title in runs}
+    _table(
+        ["Path", "Bytes", "CPU µs a record", "Range", "Times the floor", "Records a second", "Peak MB"],
+        (
+            [
+                title,
+                f"{feed.mean_bytes:.0f}",
+                f"{statistics.median(cpu[title]):,.2f}",
+                f"{min(cpu[title]):,.2f} to {max(cpu[title]):,.2f}",
+                f"{statistics.median(cpu[title]) / statistics.median(cpu[floor]):.2f}",
+                f"{statistics.median(run.records_per_second for run in runs[title]):,.0f}",
+                f"{max(run.peak_megabytes for run in runs[title]):.0f}",
+            ]
+            for title, _, feed, _, floor in cases
+        ),
+    )
+
+
+def latencies(rig: Rig, records: int, rounds: int) -> None:
+    rows = []
+    for kind in ("floor", "gateway", "pydantic"):
+        median, high = latency(rig, kind, rig.feed(Format.AVRO, 10), seconds=7 * rounds)
+        rows.append([kind, f"{median:.0f}", f"{high:.0f}"])
+    _table(["At 1,000 records a second", "Median ms", "p99 ms"], rows)
+
+
+def scale(rig: Rig, records: int, rounds: int) -> None:
+    def row(title: str, feeds: list[Feed], **terms: bool) -> Drained:
+        run = drain(rig, "gateway", feeds, **terms)
+        memory = [f"{megabytes:.0f}" for megabytes in (*run.megabytes_by_tenth[::9], run.peak_megabytes)]
+        rows.append([title, f"{run.cpu_microseconds:.2f}", *memory])
+        return run
+
+    rows: list[list[str]] = []
+    million = rig.feed(Format.AVRO, 2 * records)
+    plain = row(f"{million.records:,} records", [million])
+    keyed = row(f"{million.records:,} records, all remembered", [million], unique=True)
+    row(f"{20 * records:,} records", [rig.feed(Format.AVRO, 20 * records)])
+    row("120 fields, 108 of them with a rule", [rig.feed(Format.AVRO, records // 4, extra_fields=108)])
+    row("10 contracts, all busy", [rig.feed(Format.AVRO, records // 2) for _ in range(10)])
+    _table(["Avro", "CPU µs a record", "MB after a tenth", "MB at the end", "Peak MB"], rows)
+    per_key = (keyed.megabytes_by_tenth[-1] - plain.megabytes_by_tenth[-1]) * 1e6 / million.records
+    print(f"Bytes a remembered key: {per_key:.0f}\n")
+
+
+def profiles(rig: Rig, records: int, rounds: int) -> None:
+    stages = {
+        format: profile(rig, rig.feed(format, records // 2, bare=format is Format.JSON)) for format in Format
+    }
+    rows = ([stage, *(f"{each[stage]:.2f}" for each in stages.values())] for stage in stages[Format.AVRO])
+    _table(["CPU µs a record", "Avro", "Protobuf", "JSON"], rows)
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> None:
+    for cells in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(cells), "|")
+    print(flush=True)
+
+
+@contextmanager
+def _kafka(folder: Path) -> Iterator[Cluster]:
+    if address := os.environ.get("GATEWAY_TEST_KAFKA"):
+        yield Cluster(address)
+    else:
+        with Broker(folder / "kafka", java_options=["-Xmx1g"]) as broker:
+            yield broker
+
+
+def main() -> None:
+    sections = {"cost": cost, "latency": latencies, "scale": scale, "profile": profiles}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="|".join(sections))
+    parser.add_argument("--records", type=int, default=500_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.sections) - sections.keys():
+        parser.error(f"there is no section {unknown.pop()}")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _kafka(Path(folder)) as kafka,
+        EmbeddedRegistry() as registry,
+    ):
+        for name in options.sections or sections:
+            sections[name](Rig(kafka, registry, Path(folder)), options.records, options.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""Watching a process from outside. Linux only, for its CPU clock and /proc."""
+
+import statistics
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+from benchmarks.rig import PARTITIONS, Feed, Rig, Running
+
+_WARM_UP = 0.1
+
+
+@dataclass(frozen=True)
+class Drained:
+    cpu_microseconds: float
+    """For each record, in all of the process's threads, once it is warm."""
+    records_per_second: float
+    peak_megabytes: float
+    megabytes_by_tenth: list[float]
+
+
+def drain(rig: Rig, kind: str, feeds: list[Feed], **terms: bool) -> Drained:
+    total = sum(feed.records for feed in feeds)
+    with rig.running(kind, feeds, **terms) as running:
+        start, done, tenths = None, 0, []
+        while done < total:
+            time.sleep(0.05)
+            _require_alive(running)
+            before, done = done, sum(sum(rig.kafka.committed(group).values()) for group in running.groups)
+            now = (done, _cpu_seconds(running), time.monotonic())
+            if start is None and done > before and done >= _WARM_UP * total:
+                start = now
+            tenths += [_megabytes(running, "VmRSS")] * (done * 10 // total - len(tenths))
+        assert start is not None
+        records, cpu, wall = (end - begin for end, begin in zip(now, start, strict=True))
+        _require_destination(rig, running, feeds[0].records, dead=terms.get("reject_all", False))
+        return Drained(cpu / records * 1e6, records / wall, _megabytes(running, "VmHWM"), tenths)
+
+
+def latency(rig: Rig, kind: str, feed: Feed, seconds: int, rate: int = 1000) -> tuple[float, float]:
+    """The median and 99th percentile, in milliseconds, from `produce` to a `read_committed` reader."""
+    sent: dict[bytes, float] = {}
+    warm_up = 3 * rate
+    count = warm_up + seconds * rate
+
+    def send() -> None:
+        producer, start = Producer({"bootstrap.servers": rig.kafka.address}), time.monotonic()
+        for number in range(count):
+            time.sleep(max(0, start + number / rate - time.monotonic()))
+            key, value = next(feed.more)
+            sent[key] = time.monotonic()
+            producer.produce(feed.topic, value, key)
+        producer.flush()
+
+    with rig.running(kind, [feed]) as running:
+        reader = Consumer({"bootstrap.servers": rig.kafka.address, "group.id": "latency"})
+        reader.assign([TopicPartition(running.clean, partition, 0) for partition in range(PARTITIONS)])
+        sender, delays = threading.Thread(target=send), []
+        while len(delays) < count:
+            _require_alive(running)
+            if message := reader.poll(0.5):
+                # The feed's own records come first, and show that the process is ready.
+                if at := sent.get(message.key() or b""):
+                    delays.append((time.monotonic() - at) * 1000)
+                elif sender.ident is None:
+                    sender.start()
+        sender.join()
+        reader.close()
+    percentiles = statistics.quantiles(delays[warm_up:], n=100)
+    return percentiles[49], percentiles[98]
+
+
+def _cpu_seconds(running: Running) -> float:
+    # What clock_getcpuclockid(3) returns, which Python does not wrap.
+    return time.clock_gettime(~running.process.pid << 3 | 2)
+
+
+def _megabytes(running: Running, key: str) -> float:
+    status = Path(f"/proc/{running.process.pid}/status").read_text()
+    return int(status.partition(f"{key}:")[2].split()[0]) * 1024 / 1e6
+
+
+def _require_alive(running: Running) -> None:
+    if running.process.poll() is not None:
+        raise RuntimeError(f"the process ended early:\n{running.log.read_text()[-3000:]}")
+
+
+def _require_destination(rig: Rig, running: Running, records: int, dead: bool) -> None:
+    """A figure means nothing if the records went the other way."""
+    reader = Consumer({"bootstrap.servers": rig.kafka.address, "group.id": "count"})
+    clean, letters = (
+        sum(reader.get_watermark_offsets(TopicPartition(topic, n), 10)[1] for n in range(PARTITIONS))
+        for topic in (running.clean, f"{running.clean}.dlq")
+    )
+    reader.close()
+    written, empty = (letters, clean) if dead else (clean, letters)
+    if written < records or empty:
+        raise RuntimeError(
+            f"{clean} forwarded and {letters} dead-lettered:\n{running.log.read_text()[-3000:]}"
+        )

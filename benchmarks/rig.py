@@ -1,0 +1,131 @@
+"""Filling raw topics, and starting a process that drains one."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from confluent_kafka import Producer
+
+from benchmarks import orders
+from benchmarks.rivals import CEL_RULES
+from gateway.demo.registry import EmbeddedRegistry
+from gateway.formats.source import Format
+from tests.support.broker import free_port
+from tests.support.topics import Cluster, unique
+
+PARTITIONS = 4
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A raw topic."""
+
+    topic: str
+    format: Format
+    schema_file: Path | None
+    extra_fields: int
+    records: int
+    mean_bytes: float
+    more: Iterator[tuple[bytes, bytes]]
+
+
+@dataclass(frozen=True)
+class Running:
+    process: subprocess.Popen[bytes]
+    groups: list[str]
+    clean: str
+    log: Path
+
+
+@dataclass
+class Rig:
+    kafka: Cluster
+    registry: EmbeddedRegistry
+    folder: Path
+    launcher: list[str] = field(default_factory=lambda: [sys.executable, "-m"])
+
+    def feed(
+        self, format: Format, records: int, *, bare: bool = False, cel: bool = False, extra_fields: int = 0
+    ) -> Feed:
+        topic = unique("bench") + ".raw"
+        self.kafka.create(topic, partitions=PARTITIONS)
+        schema_file = orders.write_schema(self.folder, format, extra_fields)
+        prefix = b"" if bare else self._register(topic, format, schema_file, cel)
+        payloads = orders.payloads(schema_file, format, prefix, extra_fields)
+        sample = [len(value) for _, value in islice(payloads, 5000)]
+        producer = Producer(
+            {"bootstrap.servers": self.kafka.address, "compression.type": "lz4", "linger.ms": 20}
+        )
+        for number, (key, value) in enumerate(islice(payloads, records)):
+            producer.produce(topic, value, key)
+            if number % 50_000 == 0:
+                producer.flush()
+        producer.flush()
+        return Feed(
+            topic,
+            format,
+            None if bare else schema_file,
+            extra_fields,
+            records,
+            sum(sample) / len(sample),
+            payloads,
+        )
+
+    def _register(self, topic: str, format: Format, schema_file: Path, cel: bool) -> bytes:
+        request: dict[str, Any] = {"schemaType": format.upper(), "schema": schema_file.read_text()}
+        if cel:
+            rule = {"kind": "CONDITION", "mode": "READ", "type": "CEL"}
+            rules = [rule | {"name": f"rule{n}", "expr": text} for n, text in enumerate(CEL_RULES)]
+            request["ruleSet"] = {"domainRules": rules}
+        answer: Any = self.registry.answer(
+            "POST", f"/subjects/{topic}-value/versions", json.dumps(request).encode()
+        )
+        return b"\0" + answer[1]["id"].to_bytes(4) + (b"\0" if format is Format.PROTOBUF else b"")
+
+    @contextmanager
+    def running(self, kind: str, feeds: list[Feed], **terms: bool) -> Iterator[Running]:
+        """`kind` is `gateway`, with a contract for each feed, or one of `benchmarks.rivals`."""
+        names = [unique("bench") for _ in feeds]
+        outputs = [name + suffix for name in names for suffix in ("", ".dlq")]
+        self.kafka.create(*outputs, partitions=PARTITIONS)
+        groups = [f"gateway.{name}" for name in names]
+        if kind == "gateway":
+            contracts = [self._contract(name, feed, terms) for name, feed in zip(names, feeds, strict=True)]
+            command = [
+                "gateway",
+                "run",
+                *contracts,
+                "-b",
+                self.kafka.address,
+                "--registry",
+                self.registry.url,
+            ]
+            command += ["--create-topics", "--listen", f"127.0.0.1:{free_port()}"]
+        else:
+            command = ["benchmarks.rivals", kind, self.kafka.address, self.registry.url]
+            command += [feeds[0].topic, names[0], groups[0]]
+        log = self.folder / f"{names[0]}.log"
+        with log.open("wb") as output:
+            process = subprocess.Popen([*self.launcher, *command], stderr=output)
+        try:
+            yield Running(process, groups, names[0], log)
+        finally:
+            process.terminate()
+            process.wait()
+            self.delete(*outputs, *(f"{group}.changelog" for group in groups))
+
+    def delete(self, *topics: str) -> None:
+        for deletion in self.kafka.admin.delete_topics(list(topics)).values():
+            deletion.exception()
+
+    def _contract(self, name: str, feed: Feed, terms: dict[str, bool]) -> str:
+        path = self.folder / f"{name}.odcs.yaml"
+        options = {"extra_fields": feed.extra_fields, **terms}
+        path.write_text(orders.contract(name, feed.topic, feed.format, feed.schema_file, **options))
+        return str(path)
