@@ -32,16 +32,16 @@ from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.keyed.rules import needs_memory
 from gateway.validation.rows import Rows
 from gateway.validation.validator import Validator
-from gateway.violations import Severity, Violation
+from gateway.violations import Code, Severity, Violation
 from gateway.wording import counted, printable
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
 
 __all__ = [
-    *("Code", "Contract", "ContractError", "Difference", "GatewayError", "GoldenResult"),
-    *("Result", "Severity", "Violation", "ViolationError", "load"),
-]
+    "Code", "Contract", "ContractError", "Difference", "GatewayError", "GoldenResult",
+    "Result", "Severity", "Violation", "ViolationError", "load",
+]  # fmt: skip
 
 Record: TypeAlias = "Mapping[str, Any] | Message | bytes | None"
 Headers: TypeAlias = Mapping[str, str | bytes | None] | Iterable[tuple[str, str | bytes | None]]

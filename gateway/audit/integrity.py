@@ -15,6 +15,7 @@ from gateway.audit.sql_text import identifier
 from gateway.audit.sql_types import named_members
 from gateway.audit.streams import NUMBER, PART, TIMESTAMP, StreamTable
 from gateway.contract.model import Relationship, UniqueKey
+from gateway.contract.terms import Rule
 from gateway.durations import milliseconds
 from gateway.errors import UsageError
 from gateway.formats.shapes import Kind
@@ -47,7 +48,7 @@ class Integrity:
             """
             sample = self._sample(query, key.fields, ("record", "repeats"))
         except (UsageError, duckdb.Error) as error:
-            return self._error(key, CheckType.KEY, error)
+            return self._error(key, CheckType.KEY, error, [self.own])
         message = f"{counted(sample.total, 'record repeats', 'records repeat')} a key"
         return Result.of_offenders(key, CheckType.KEY, sample, message)
 
@@ -68,7 +69,7 @@ class Integrity:
             """
             sample = self._sample(query, rule.fields, ("record",))
         except (UsageError, duckdb.Error) as error:
-            return self._error(rule, CheckType.RELATIONSHIP, error)
+            return self._error(rule, CheckType.RELATIONSHIP, error, [self.own, target or self.own])
         other = f"{rule.target} ({', '.join(rule.target_fields)})"
         message = f"{counted(sample.total, 'value has', 'values have')} no match in {other}"
         return Result.of_offenders(rule, CheckType.RELATIONSHIP, sample, message)
@@ -94,8 +95,8 @@ class Integrity:
             replace(found, columns=(*paths, *positions), rows=rows), secret + [False] * len(positions)
         )
 
-    def _error(self, rule: UniqueKey | Relationship, type: CheckType, error: Exception) -> Result:
-        may_quote = not self.own.secrets
+    def _error(self, rule: Rule, type: CheckType, error: Exception, read: Sequence[StreamTable]) -> Result:
+        may_quote = not any(table.secrets for table in read)
         message = explain(error, may_quote=may_quote) if isinstance(error, duckdb.Error) else str(error)
         return Result(rule, type, Status.ERROR, message)
 

@@ -71,9 +71,16 @@ class ReferenceReader:
             text = head.decode(detect_encoding(head), errors="replace").lstrip()
             if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r"\[?\s*\{", text):
                 return self._json(path)
-            return self._csv(find_table(path, self.mentioned))
+            return self._csv(find_table(path, self._likely_columns(name)))
         except duckdb.Error as error:
             raise UsageError(f"cannot read {path}: {reason(error)}") from None
+
+    def _likely_columns(self, table: str) -> set[str]:
+        """A table's own name is likelier in its title, and `IN` is likelier India."""
+        listing = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category = 'reserved'"
+        keywords = {word for (word,) in self.database.sql.execute(listing).fetchall()}
+        unlikely = keywords | {table.lower(), *table.lower().split(".")}
+        return {name for name in self.mentioned if name.lower() not in unlikely}
 
     def _copy(self, query: str) -> Reference:
         table = self.database.new_table()
@@ -98,11 +105,7 @@ class ReferenceReader:
         return reference
 
     def _csv(self, table: Table) -> Reference:
-        spellings = {folded(name): name for name in sorted(self.mentioned)}
-        names = sql_names(
-            spellings.get(folded(cell)) or re.sub(r"\W+", "_", cell).strip("_").lower() or f"column_{number}"
-            for number, cell in enumerate(table.header.cells, 1)
-        )
+        names = sql_names(self._name(cell, number) for number, cell in enumerate(table.header.cells, 1))
         readings = dict(zip(names, settle_columns(table, {}), strict=True))
         doubts = self._doubts(table, readings)
         digits = {name: Digits() for name, each in readings.items() if each.notation.type is CellType.NUMBER}
@@ -118,6 +121,12 @@ class ReferenceReader:
             for name, r in readings.items()
         ]
         return Reference(staging.create_table(columns), doubts)
+
+    def _name(self, header: str, number: int) -> str:
+        """As the rules spell it, else in snake case."""
+        snake = re.sub(r"\W+", "_", header).strip("_").lower() or f"column_{number}"
+        spellings = sorted(name for name in self.mentioned if header and folded(name) == folded(header))
+        return min(spellings, key=lambda name: name.lower() not in (header.lower(), snake), default=snake)
 
     def _doubts(self, table: Table, readings: dict[str, Reading]) -> dict[str, str]:
         """Raises where a rule reads a column that is ambiguous."""

@@ -73,7 +73,7 @@ class Topic:
             RegistryClient(self.registry) if framed and self.registry else nullcontext() as client,
             closing(read_topic(self.kafka, stream.topic, self.since, self.until)) as records,
         ):
-            decoder = _Decoder(rows, client and Catalog(client, stream.subjects, rows.limits))
+            decoder = _Decoder(rows, Catalog(client, stream.subjects, rows.limits) if client else None)
             for record in records:
                 try:
                     yield Decoded(*record[:3], decoder.decode(record))

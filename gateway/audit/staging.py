@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from gateway.audit.database import Database
 from gateway.audit.sql_text import identifier, literal
@@ -13,7 +14,6 @@ from gateway.audit.sql_text import identifier, literal
 # One file is one transaction, which bounds the memory that loading takes.
 _FILE_BYTES = 64 * 1024 * 1024
 _LEAST_OBJECT_BYTES = 1024 * 1024
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class StagedColumn(NamedTuple):
@@ -27,7 +27,7 @@ class Staging:
         self._database = database
         self._files: list[Path] = []
         self._longest = _LEAST_OBJECT_BYTES
-        lines = map(_encode, rows)
+        lines = map(to_json, rows)
         while self._write_file(lines):
             pass
 
@@ -44,13 +44,13 @@ class Staging:
             path.unlink()
         return table
 
-    def _write_file(self, lines: Iterable[str]) -> bool:
+    def _write_file(self, lines: Iterable[bytes]) -> bool:
         """Whether it filled up."""
         self._files.append(self._database.folder / f"rows-{len(self._files)}.jsonl")
         size = 0
-        with self._files[-1].open("w", encoding="ascii") as file:
+        with self._files[-1].open("wb") as file:
             for line in lines:
-                size += (written := file.write(line + "\n"))
+                size += (written := file.write(line + b"\n"))
                 if written > self._longest:
                     self._longest = written
                 if size > _FILE_BYTES:

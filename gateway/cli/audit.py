@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import IO, Annotated
 
 import typer
 
@@ -32,11 +32,9 @@ from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_
 from gateway.contract.loading import load_contracts
 from gateway.durations import parse_duration
 from gateway.errors import UsageError
+from gateway.limits import Limits
 from gateway.validation.files import FileKind, open_file
 from gateway.wording import printable, quoted
-
-if TYPE_CHECKING:
-    from gateway.limits import Limits
 
 _TIMES = "a date, a timestamp, today, yesterday, or how long ago, such as 24h"
 
@@ -59,7 +57,7 @@ def command(
         typer.Option(
             "--table",
             metavar="NAME=SOURCE",
-            help="Add a table: CSV, Parquet, JSON Lines, FILE.duckdb#TABLE, or CONTRACT#STREAM for its topic.",
+            help="Add a table: CSV, Parquet, JSON Lines, FILE.duckdb#TABLE, or a contract's topic.",
         ),
     ] = None,
     rules: Annotated[list[str] | None, typer.Option("--rule", metavar="NAME", help="Run only these.")] = None,

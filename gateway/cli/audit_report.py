@@ -34,9 +34,8 @@ def print_report(report: Report, form: Form) -> None:
         return
     stuck = f", {errors:,} could not run" if errors else ""
     short = "; the topic holds less history than was asked for" if report.missing_history else ""
-    print(
-        f"{counted(report.records, 'record')}: {counted(passed, 'rule')} passed, {failed:,} failed{stuck}{short}"
-    )
+    verdicts = f"{counted(passed, 'rule')} passed, {failed:,} failed{stuck}"
+    print(f"{counted(report.records, 'record')}: {verdicts}{short}")
 
 
 def _print_json(result: Result) -> None:

@@ -14,6 +14,7 @@ from gateway.tables.notations import TEXT, CellType, Notation, notations_of
 
 _NULLS = frozenset({"", "null", "\\n", "n/a", "#n/a", "na", "none", "nan", "-"})
 _CODE = re.compile(r"\+?0[0-9]|\+[0-9]{7}|[0-9]+[eE][0-9]+$").match
+_ENOUGH_MISSES = 20
 _EXAMPLES = {
     CellType.NUMBER: "1234.50",
     CellType.DATE: "2030-01-31",
@@ -34,7 +35,7 @@ class Reading:
 
     notation: Notation
     odd: Cell | None = None
-    """The cell that is not of the wanted type, or that spoils the type of those above it."""
+    """The cell that is not of the wanted type, or not of the type that most of its column has."""
     ambiguous: Cell | None = None
     meant: CellType = CellType.TEXT
     """What it would be, but for that cell."""
@@ -64,32 +65,38 @@ class Reading:
 class _Survey:
     wanted: CellType | None
     fitting: list[Notation]
-    filled: bool = False
-    odd: Cell | None = None
-    meant: CellType = CellType.TEXT
+    fits: int = 0
+    misses: int = 0
+    first_miss: Cell | None = None
+    coded: bool = False
+    """Postcodes and phone numbers, which would lose their zeros as numbers."""
     disputed: dict[CellType, Cell] = field(default_factory=dict)
     """The first cell on which two notations of a type differ."""
 
     def see(self, line: int, text: str) -> None:
-        if not self.fitting or text.lower() in _NULLS:
+        if self.coded or self.misses > _ENOUGH_MISSES or text.lower() in _NULLS:
             return
         fitting, values = [], dict[CellType, Any]()
         for notation in self.fitting:
-            if not self.wanted and notation.type is CellType.NUMBER and _CODE(text):
-                continue  # Postcodes and phone numbers would lose their zeros.
             with suppress(ValueError):
                 value = notation.parse(text)
                 fitting.append(notation)
                 if values.setdefault(notation.type, value) != value:
                     self.disputed.setdefault(notation.type, Cell(line, text))
-        if not fitting and (self.wanted or (self.filled and not _CODE(text))):
-            self.odd, self.meant = Cell(line, text), self.fitting[0].type
-        self.fitting, self.filled = fitting, True
+        if fitting:
+            self.fitting, self.fits = fitting, self.fits + 1
+            self.coded = not self.wanted and CellType.NUMBER in values and bool(_CODE(text))
+        else:
+            self.first_miss, self.misses = self.first_miss or Cell(line, text), self.misses + 1
 
     @property
     def best(self) -> list[Notation]:
-        typed = self.filled or self.wanted
+        typed = (self.fits or self.wanted) and not (self.misses or self.coded)
         return [each for each in self.fitting if each.type is self.fitting[0].type] if typed else []
+
+    @property
+    def odd(self) -> Cell | None:
+        return self.first_miss if self.wanted or (self.fits >= self.misses and not self.coded) else None
 
 
 def settle_columns(table: Table, wanted: Mapping[int, CellType]) -> list[Reading]:
@@ -106,7 +113,7 @@ def settle_columns(table: Table, wanted: Mapping[int, CellType]) -> list[Reading
 def _reading(survey: _Survey, proven: set[str], delimiter: str) -> Reading:
     best = survey.best
     if not best:
-        return Reading(TEXT, odd=survey.odd, meant=survey.meant)
+        return Reading(TEXT, odd=survey.odd, meant=survey.fitting[0].type)
     disputed = survey.disputed.get(best[0].type)
     if len(best) == 1 or not disputed:
         return Reading(best[0])

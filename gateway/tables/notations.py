@@ -47,6 +47,7 @@ _DAY_ORDERS = {
 _CLOCK = re.compile(
     r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([ap]m)? ?(z|utc|[+-]\d\d(?::?\d\d)?)?", re.ASCII | re.IGNORECASE
 ).fullmatch
+_AS_ASCII = str.maketrans("−－．，０１２３４５６７８９", "--.,0123456789")
 _TRUTH = {"true": True, "false": False}
 _LOOSE_TRUTH = _TRUTH | {"yes": True, "no": False, "y": True, "n": False, "1": True, "0": False}
 
@@ -59,7 +60,7 @@ def _number(mark: str, grouping: str) -> Notation:
     def parse(text: str) -> Decimal:
         if text[0] == "(" and text[-1] == ")":  # As accountants write a negative amount.
             text = f"-{text[1:-1]}"
-        match = digits(text.replace("\u2212", "-"))
+        match = digits(text.translate(_AS_ASCII))
         if not match or not (match[2] or match[3]):
             raise ValueError(text)
         sign, units, fraction, exponent = match.groups("")

@@ -24,6 +24,7 @@ from gateway.validation.slots import Slot
 
 _FLOAT_NAME = re.compile(r"\s*(?:float|double|real|f32|f64)", re.IGNORECASE).match
 _MOST_COLUMNS = 5000
+_NEED_NO_CONVERSION = {Kind.STRING: str, Kind.ENUM: str, Kind.INTEGER: int, Kind.BOOLEAN: bool}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +104,15 @@ class Rows:
     ) -> Coerce:
         """`on_misfit` gives the stand-in for a value of another type. `finish` reworks a column's values."""
         convert = self._converter(column, lambda inner: self.reader(inner, on_misfit, finish))
-        rework = finish(column)
+        rework, ready = finish(column), _NEED_NO_CONVERSION.get(column.kind)
 
         def read(value: Any) -> Any:
             if value is None:
                 return None
             try:
-                return rework(convert(value)) if rework else convert(value)
+                if type(value) is not ready:
+                    value = convert(value)
+                return rework(value) if rework else value
             except (MismatchError, LimitError, OverflowError):
                 return on_misfit(column, value)
 

@@ -26,7 +26,7 @@ _WIDEST_VALUE = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
-    """One way in which the records fall short of one example. Values are text, with classified ones masked."""
+    """One way in which the records fall short of an example. Values are text; classified ones are masked."""
 
     rule: str
     severity: Severity
@@ -159,7 +159,8 @@ def _shown(column: Column, value: Any) -> str:
     if column.secret:
         return HIDDEN
     if _holds_misfit(value):
-        return f"{quote(value.value) if isinstance(value, _Misfit) else quote(value)} (not a valid {column.kind})"
+        written = value.value if isinstance(value, _Misfit) else value
+        return f"{quote(written)} (not a valid {column.kind})"
     if column.kind in TEMPORAL:
         return quoter(column.kind)(value)
     if isinstance(value, dict | list):
