@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,9 +35,9 @@ class Admin:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        self._last_error: KafkaError | None = None
+        self._errors: deque[KafkaError] = deque(maxlen=20)
         self._configs_time_out = False
-        self.client = settings.client(AdminClient, required={"error_cb": self._note_error})
+        self.client = settings.client(AdminClient, required={"error_cb": self._errors.append})
         self.is_mock = self._connect().startswith("mockCluster")
         """librdkafka's mock cluster, which lets most administration time out and enforces no transaction."""
 
@@ -96,20 +97,19 @@ class Admin:
 
     def _connect(self) -> str:
         deadline = time.monotonic() + TIMEOUT
-        address = self._settings.bootstrap_servers
+        address, problem = self._settings.bootstrap_servers, "no answer"
         while time.monotonic() < deadline:
             try:
                 return str(self.client.list_topics("__consumer_offsets", timeout=2).cluster_id)
             except KafkaException:
                 self.client.poll(0)
-            if self._last_error and self._last_error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
-                problem = self._settings.describe(self._last_error)
-                raise UsageError(f"cannot log in to Kafka at {address}: {problem}; check sasl.* and ssl.*")
-        problem = self._settings.describe(self._last_error) if self._last_error else "no answer"
+            for error in self._errors:
+                if error.code() != KafkaError._ALL_BROKERS_DOWN:
+                    problem = self._settings.describe(error)
+                if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
+                    raise UsageError(
+                        f"cannot log in to Kafka at {address}: {problem}; check sasl.* and ssl.*"
+                    )
         raise BrokerError(
             f"cannot reach Kafka at {address}: {problem}; check --bootstrap-servers and security.protocol"
         )
-
-    def _note_error(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._last_error = error

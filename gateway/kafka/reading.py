@@ -20,15 +20,22 @@ _UNJOINED_GROUP = "gateway.reader"
 _STALL_SECONDS = 60
 
 
-def fetch_tuning(settings: KafkaSettings) -> dict[str, int]:
-    """Quick to refill, and far smaller than the client's 64 MB queue and 50 MB fetches."""
+def fetch_tuning(settings: KafkaSettings, share: float = 1) -> dict[str, int]:
+    """Quick to refill, and far smaller than the client's 64 MB queue and 50 MB fetches.
+
+    `share` shrinks the buffers of a consumer that is one of many in its process.
+    """
     largest = settings.properties.get("message.max.bytes", "")
+    fetch_bytes = int(2 * 1024 * 1024 * share)
     return {
         "fetch.queue.backoff.ms": 10,
         "fetch.wait.max.ms": 100,
-        "fetch.max.bytes": max(2 * 1024 * 1024, int(largest) if largest.isdecimal() else 0),
-        "queued.max.messages.kbytes": 8 * 1024,
-        "queued.min.messages": 20_000,
+        # The client wants a fetch to be no smaller than this. The broker sends a larger record anyway.
+        "message.max.bytes": fetch_bytes,
+        "fetch.max.bytes": max(fetch_bytes, int(largest) if largest.isdecimal() else 0),
+        "max.partition.fetch.bytes": fetch_bytes // 2,
+        "queued.max.messages.kbytes": int(8 * 1024 * share),
+        "queued.min.messages": int(20_000 * share),
     }
 
 

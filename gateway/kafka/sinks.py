@@ -86,10 +86,12 @@ class Sink:
 
     def close(self) -> None:
         """Drops what is unsent. The next `open` starts afresh."""
-        if self._producer is not None:
-            self._producer.purge()
-            self._producer.poll(0)
-            self._producer = None
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            producer.purge()
+            # Its threads would otherwise last as long as any traceback that refers to it.
+            if not producer.flush(1):
+                producer.close()
 
     def partitions(self, topic: str) -> int:
         """Asks the cluster, which also shows the producer any new ones."""

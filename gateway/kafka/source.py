@@ -32,7 +32,7 @@ _CLASSIC_DEFAULTS = {
 
 
 class Source:
-    def __init__(self, settings: KafkaSettings, topic: str, group: str) -> None:
+    def __init__(self, settings: KafkaSettings, topic: str, group: str, share: float = 1) -> None:
         self.topic = topic
         self.owned: set[int] = set()
         self.joined = False
@@ -49,7 +49,7 @@ class Source:
         strategy = settings.properties.get("partition.assignment.strategy", "cooperative-sticky")
         self._incremental = not classic or "cooperative" in strategy
         defaults = {
-            **fetch_tuning(settings),
+            **fetch_tuning(settings, share),
             **(_CLASSIC_DEFAULTS if classic else {}),
             "topic.metadata.refresh.interval.ms": 10_000,
             "reconnect.backoff.max.ms": 2000,

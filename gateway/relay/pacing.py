@@ -9,7 +9,8 @@ from enum import StrEnum
 from gateway.kafka.batch import Batch, count_records
 from gateway.relay.logs import Log
 
-MAX_BATCH_RECORDS = 5000
+_MOST_RECORDS = 5000
+_ENOUGH_RECORDS = 1000
 _FIRST_BATCH_RECORDS = 100
 _BATCH_BYTES = 8 * 1024 * 1024
 _BATCH_SECONDS = 1.0
@@ -19,16 +20,19 @@ _FIRST_WAIT, _LONGEST_WAIT = 0.2, 5.0
 class BatchSize:
     """Starts small and doubles, so that neither large records nor slow rules make a batch too big."""
 
-    def __init__(self) -> None:
+    def __init__(self, share: float = 1) -> None:
+        """`share` is this stream's part of the memory that batches may take."""
         self.records = _FIRST_BATCH_RECORDS
+        self._most_records = max(_ENOUGH_RECORDS, int(_MOST_RECORDS * share))
+        self._most_bytes = int(_BATCH_BYTES * share)
 
     def learn(self, batches: Sequence[Batch], seconds: float) -> None:
         if count := count_records(batches):
             size = sum(sum(map(len, filter(None, batch.values))) for batch in batches)
-            affordable = count * min(_BATCH_BYTES / max(size, 1), _BATCH_SECONDS / max(seconds, 1e-6))
+            by_size = count * self._most_bytes // max(size, 1)
             # A commit's own time says nothing about records, so a slow one must not shrink batches to one.
-            floor = min(_FIRST_BATCH_RECORDS, count * _BATCH_BYTES // max(size, 1))
-            self.records = max(1, min(2 * self.records, MAX_BATCH_RECORDS, max(floor, int(affordable))))
+            by_time = max(_FIRST_BATCH_RECORDS, int(count * _BATCH_SECONDS / max(seconds, 1e-6)))
+            self.records = max(1, min(2 * self.records, self._most_records, by_size, by_time))
 
 
 class Cause(StrEnum):

@@ -53,7 +53,7 @@ class Router:
     def route(self, batch: Batch, verdicts: Sequence[Verdict]) -> Routed:
         flagged = list(compress(range(len(verdicts)), verdicts))
         failing = rejected = [index for index in flagged if first_error(verdicts[index])]
-        unreadable = [index for index in failing if batch.offsets[index] in batch.unreadable]
+        unreadable = sorted(map(batch.offsets.index, batch.unreadable))
         if self._stream.mode is Mode.WARN:
             rejected = unreadable
         warned = sorted(set(flagged).difference(rejected))

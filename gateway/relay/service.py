@@ -24,6 +24,7 @@ from gateway.validation.keyed.rules import needs_memory
 DRAIN_SECONDS = 20
 STUCK_SECONDS = 180
 """Longer than any wait for the broker or registry, so that only a loop that hangs fails /healthz."""
+_LEAST_SHARE = 1 / 16
 _RELOAD_SECONDS = 1
 _RETENTION_SECONDS = 60
 
@@ -34,8 +35,12 @@ class Service:
         registry = RegistryClient(options.registry) if options.registry else None
         self._stop = Event()
         self._failures: list[BaseException] = []
+        # Many streams together buffer about as much as two would.
+        share = min(1, max(_LEAST_SHARE, 2 / len(plan.streams)))
         self._relays = [
-            StreamRelay(each, Judge(each.contract, each.stream, registry, options), options, self._stop)
+            StreamRelay(
+                each, Judge(each.contract, each.stream, registry, options), options, self._stop, share
+            )
             for each in plan.streams
         ]
         self._threads = [Thread(target=self._run_relay, args=(relay,), daemon=True) for relay in self._relays]

@@ -58,7 +58,8 @@ class StreamStoppedError(GatewayError):
 
 
 class StreamRelay:
-    def __init__(self, plan: StreamPlan, judge: Judge, options: Options, stop: Event) -> None:
+    def __init__(self, plan: StreamPlan, judge: Judge, options: Options, stop: Event, share: float) -> None:
+        """`share`, up to 1, scales its buffers."""
         self.plan = plan
         self.judge = judge
         self.log = Log.of(plan.contract, plan.stream)
@@ -70,12 +71,12 @@ class StreamRelay:
         self._options = options
         self._stop = stop
         self._group = group_of(plan.stream, options.group_prefix)
-        self._source = Source(options.kafka, plan.stream.raw_topic, self._group)
+        self._source = Source(options.kafka, plan.stream.raw_topic, self._group, share)
         self._sink = self._new_sink()
         self._partitions = Partitions(self._source, options.kafka, self._group, self.budget, self.log)
         self._checkpoint = self._new_checkpoint()
         self._pause = Pause(self.log)
-        self._size = BatchSize()
+        self._size = BatchSize(share)
         self._spread = SpreadDetector()
         self._in_hand: Sequence[Batch] = ()
         self._watch_at = self._gauges_at = self._end_check_at = 0.0
