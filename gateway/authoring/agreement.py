@@ -81,8 +81,8 @@ def _nullable_by_choice(slot: Slot, shape: Shape) -> bool:
 def _unlisted(scope: Scope, file: str) -> Iterator[Finding]:
     stream = scope.stream
     slots = [scope.root.bind(name) for name in scope.root.member_names()]
-    listed = {slot.expected_member for slot in slots if slot and slot.declared}
-    names = [slot.name for slot in slots if slot and slot.expected_member not in (None, *listed)]
+    listed = {slot.expected_member for slot in slots if slot and slot.declared} | {None}
+    names = [slot.name for slot in slots if slot and slot.expected_member not in listed]
     if names:
         shown = ", ".join(names[:_NAMES_SHOWN]) + (", …" if len(names) > _NAMES_SHOWN else "")
         message = f"{file} has fields that the contract does not list: {shown}"

@@ -26,11 +26,13 @@ def find_slot(parent: Slot, path: str, *, through_collections: bool = False) -> 
     """By the contract's names or the schema's. A name can itself hold dots."""
     if through_collections and parent.shape.kind in (Kind.ARRAY, Kind.MAP):
         return find_slot(parent.bind_items(), path, through_collections=True)
-    for name in parent.member_names():
-        slot = parent.bind(name)
-        for known in (name, slot.declared.wire_name if slot and slot.declared else name):
-            if slot and path == known:
-                return slot
-            if slot and path.startswith(f"{known}."):
-                return find_slot(slot, path[len(known) + 1 :], through_collections=through_collections)
+    steps = path.split(".")
+    for count in range(len(steps), 0, -1):
+        if slot := parent.bind(".".join(steps[:count])):
+            rest = ".".join(steps[count:])
+            return (
+                slot
+                if count == len(steps)
+                else find_slot(slot, rest, through_collections=through_collections)
+            )
     return None

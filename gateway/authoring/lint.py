@@ -16,6 +16,7 @@ from gateway.contract.model import Contract, Stream
 from gateway.contract.yaml_tree import parse_yaml
 from gateway.errors import ContractError, UsageError
 from gateway.findings import Finding
+from gateway.formats.source import Format
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.compiler import contract_scope
 from gateway.validation.expressions import expression_findings
@@ -54,6 +55,7 @@ def lint_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[F
         findings += incoherences(stream)
     for scope in scopes:
         findings += [*disagreements(scope), *unknown_fields(scope), *expression_findings(scope)]
+        findings += _bad_protovalidate_rules(scope)
     if len(scopes) == len(contract.streams):
         findings += unknown_reads(contract, scopes)
     mistaken = {finding.place for finding in findings if finding.rule == "BAD_PATTERN"}
@@ -82,6 +84,17 @@ def bind_streams(contract: Contract, limits: Limits) -> tuple[list[Scope], list[
         except UsageError as error:
             findings.append(Finding("SCHEMA_FILE", str(error), stream.place_of("schemaFile")))
     return scopes, findings
+
+
+def _bad_protovalidate_rules(scope: Scope) -> list[Finding]:
+    stream, message = scope.stream, scope.root.expected
+    if stream.format is not Format.PROTOBUF or message is None or message.wire is None:
+        return []
+    # Imported here, so that contracts of other formats do not pay for Protobuf.
+    from gateway.validation.protovalidate_rules import protovalidate_problems
+
+    place = stream.place_of("schemaFile")
+    return [Finding("EXPRESSION_INVALID", problem, place) for problem in protovalidate_problems(message.wire)]
 
 
 def _omissions(contract: Contract) -> Iterator[Finding]:

@@ -20,7 +20,9 @@ from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.textfiles import detect_encoding, read_text
 from gateway.wording import counted, quoted
 
-_MARK = r"""["']?(?:kind["']? *: *["']?DataContract\b|(?:dataset|dataContractSpecification)["']? *:)"""
+_MARK = (
+    r"""["']?(?:kind["']? *:[^\S\n]*["']?(?i:DataContract)\b|(?:dataset|dataContractSpecification)["']? *:)"""
+)
 _MARK_ANYWHERE, _MARK_AT_TOP = re.compile(_MARK), re.compile(f"^{_MARK}", re.MULTILINE)
 
 

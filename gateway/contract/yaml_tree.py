@@ -32,6 +32,8 @@ def parse_yaml(text: str, path: Path, limits: Limits) -> Node:
         place = Place(path, text.count("\n", 0, error.position) + 1)
         message = f"the file holds the control character U+{error.character:04X}; remove it"
         raise ContractError(message, place) from None
+    except RecursionError:
+        raise ContractError("the file is nested deeper than can be read", Place(path)) from None
     except (AssertionError, ValueError, OverflowError) as error:
         # The parser's answer to an unknown %YAML version, or to an escape past the end of Unicode.
         raise ContractError(f"this is not valid YAML: {error}", Place(path)) from None
@@ -42,7 +44,12 @@ def _syntax_error(error: MarkedYAMLError, text: str, path: Path) -> ContractErro
     message = f"this is not valid YAML: {error.problem or error.context}"
     if error.context and error.context_mark and error.context_mark.line != mark.line:
         message += f", {error.context} that starts on line {error.context_mark.line + 1}"
-    if text[mark.index : mark.index + 1] == "\t":
+    lines = text.split("\n")
+    if text.startswith("```", mark.index):
+        message += "; remove the Markdown fence"
+    elif "\xa0" in "".join(lines[max(mark.line - 1, 0) : mark.line + 1]):
+        message += "; this line or the one above has a no-break space, which must be a plain one"
+    elif text.startswith("\t", mark.index):
         message += "; indent with spaces, not tabs"
     elif "mapping values are not allowed" in message:
         message += '; check the indentation, and quote any text that holds ": "'

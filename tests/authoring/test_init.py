@@ -160,6 +160,26 @@ def test_samples_saved_on_windows_or_piped_give_the_same_contract(cli, sources, 
     assert piped.partition("apiVersion")[2] == clean.partition("apiVersion")[2]
 
 
+def test_a_spreadsheets_export_gives_the_same_contract_as_plain_csv(cli, init, tmp_path):
+    path, days = tmp_path / "sales.csv", range(13, 28)
+    path.write_text(
+        "sale_id,day,net,zip\n" + "".join(f"{day},2024-05-{day},{day}.50,0{day}1\n" for day in days)
+    )
+    clean = cli("init", "--from", path).out
+    assert [field.type for field in init(path).streams[0].fields] == ["integer", "date", "number", "string"]
+    rows = "".join(f"{day};{day}.05.2024;{day},50;0{day}1\n" for day in days)
+    path.write_text("Sales in May\n\nsale_id;day;net;zip\n" + rows, encoding="utf-8-sig", newline="\r\n")
+    assert cli("init", "--from", path).out == clean
+
+
+@pytest.mark.parametrize("wrap", [lambda change: change, lambda change: {"schema": {}, "payload": change}])
+def test_debezium_samples_describe_the_row_and_propose_no_key(init, tmp_path, wrap):
+    changes = [wrap({"before": None, "after": {"id": number}, "op": "c"}) for number in range(12)]
+    (tmp_path / "rows.json").write_text(json.dumps(changes))
+    [stream] = init(tmp_path / "rows.json").streams
+    assert (stream.envelope, list(types_of(stream)), stream.unique_keys) == ("debezium", ["id"], ())
+
+
 def test_an_avro_container_gives_its_schemas_types_and_proposals(init, tmp_path):
     fields = [{"name": "id", "type": "long"}, {"name": "at", "type": {"type": "int", "logicalType": "date"}}]
     with (tmp_path / "days.avro").open("wb") as file:
@@ -215,11 +235,12 @@ def test_an_existing_file_is_never_overwritten(cli, sources):
     [
         ("a.jsonl", "", "holds no records"),
         ("a.jsonl", '{"a": 1}\n{"a": NaN}', "a.jsonl:2"),
+        ("a.csv", "id,day\n1,01/02/2024\n2,03/04/2024", "day first or month first"),
         ("a.avsc", '{"type": "recrod"}', "recrod"),
         ("a.yaml", "colour: red", "neither a contract nor a JSON Schema"),
         ("a.yaml", (STORED / "rides.odcs.yaml").read_text(), "ODCS already"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_source_that_cannot_be_used_is_explained_and_nothing_is_written(
     cli, tmp_path, name, content, cause

@@ -269,6 +269,24 @@ def test_a_stream_key_may_name_a_field_that_only_the_schema_has(cli, written):
     assert cli("lint", written(text)).status == 0
 
 
+def test_a_buf_validate_rule_that_does_not_compile_is_an_error(cli, written):
+    path = written(odcs(KEY, stream="{schemaFile: thing.proto}"))
+    path.with_name("thing.proto").write_text(
+        'syntax = "proto3"; import "buf/validate/validate.proto";'
+        "message Thing { string id = 1 [(buf.validate.field).int32.gt = 0]; }"
+    )
+    [finding] = cli("lint", path, "--format", "json").json_lines
+    assert (finding["type"], finding["start_line"]) == ("EXPRESSION_INVALID", 9)
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing", "times"), [("items: {", "}", 190), ("properties: [{name: a, ", "}]", 95)]
+)
+def test_nesting_just_within_the_limit_is_linted(cli, written, opening, closing, times):
+    field = "{name: a, " + opening * times + "logicalType: string" + closing * times + "}"
+    assert cli("lint", written(odcs(KEY, field))).out == "No findings.\n"
+
+
 def test_a_path_that_does_not_exist_is_bad_usage(cli, tmp_path):
     result = cli("lint", tmp_path / "absent.yaml")
     assert (result.status, "no such file" in result.err) == (2, True)

@@ -27,7 +27,9 @@ def test_a_folder_gives_its_contracts_and_skips_other_yaml_and_dot_folders(tmp_p
     assert [contract.id for contract in load_contracts([tmp_path, tmp_path / "a.yaml"])] == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("content", [b"kind: DataContract\nid: [", b"dataset: a\ngrain: caf\xe9"])
+@pytest.mark.parametrize(
+    "content", [b"kind: DataContract\nid: [", b"id: a\nkind: datacontract", b"dataset: a\ngrain: caf\xe9"]
+)
 def test_a_broken_contract_in_a_folder_is_reported_and_not_skipped(tmp_path, content):
     (tmp_path / "a.yaml").write_bytes(content)
     with pytest.raises(ContractError, match=r"a\.yaml:2"):

@@ -54,6 +54,8 @@ def test_depth_is_limited_through_aliases_too():
     ("text", "line", "cause"),
     [
         ("a:\n\tb: 1", 2, "not tabs"),
+        ("```yaml\na: 1\n```", 1, "Markdown fence"),
+        ("a: 1\nb:\xa02\nc: 3", 3, "no-break space"),
         ("a: 1\nb: this: that", 2, "quote any text"),
         ('a: "^\\d+$"', 1, "single quotes"),
         ("a: [1, 2\nb: 3", 2, "starts on line 1"),
@@ -63,7 +65,7 @@ def test_depth_is_limited_through_aliases_too():
         ("# nothing", 1, "empty"),
         ("a: {{ template }}", 1, "a key must be text"),
         ('a: "\\ud83d"', 1, "half of a character"),
-        ("a: " + "[" * 200 + "]" * 200, 1, "deeper than 100"),
+        ("a: " + "[" * 300 + "]" * 300, 1, "deeper than 200"),
     ],
 )
 def test_text_that_is_no_yaml_is_refused_with_line_and_cause(text, line, cause):

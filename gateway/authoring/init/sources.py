@@ -15,6 +15,7 @@ from gateway.authoring.init.conversion import convert
 from gateway.authoring.init.document import FirstContract, relative_to, write_contract
 from gateway.authoring.init.samples import inferred_properties, propose
 from gateway.authoring.init.schema_properties import debezium_row, schema_properties
+from gateway.authoring.init.table_records import table_records
 from gateway.contract.loading import is_contract, read_contract_text
 from gateway.contract.model import Stream
 from gateway.errors import Place, UsageError
@@ -60,6 +61,9 @@ def from_file(path: Path, wishes: Wishes) -> str:
         if not re.search(r"""(?m)^["']?(\$schema|properties|allOf|\$ref)["']? *:""", text):
             raise UsageError("this is neither a contract nor a JSON Schema", Place(path))
         return written(_from_schema_file(path, Format.JSON, wishes))
+    if suffix in (".csv", ".tsv"):
+        rows: list[Sample] = [(row, None) for row in islice(table_records(path), wishes.records)]
+        return written(from_samples(rows, wishes.name or _stem(path), path.name))
     if format := _SCHEMA_SUFFIXES.get(suffix) or _schema_in_json(path, wishes.limits):
         return written(_from_schema_file(path, format, wishes))
     with open_file(path) as file:
@@ -91,8 +95,10 @@ def from_samples(samples: list[Sample], name: str, source: str) -> FirstContract
         raise UsageError(f"{source} holds no records with fields, so there is nothing to describe")
     origin = f"{counted(len(objects), 'record')} of {source}"
     records = [record for record, _ in objects]
+    if all(_is_wrapped_change(record) for record in records):
+        records = [record["payload"] for record in records]
     [(schema, _)] = Counter(schema for _, schema in objects).most_common(1)
-    changes = all({"before", "after", "op"} <= record.keys() for record in records)
+    changes = all(map(_is_change, records))
     if changes:
         records = [record["after"] for record in records if isinstance(record["after"], dict)]
     if schema and schema.shape.members:
@@ -162,6 +168,15 @@ def _decoded(entries: Iterable[Entry], path: Path, validator: Validator) -> Iter
         if violation := first_error(validator.check_payload(judge, entry.payload)):
             raise UsageError(f"{path}: record {number}: {violation}")
         yield decode(entry.writer, entry.payload), entry.writer
+
+
+def _is_change(record: Any) -> bool:
+    return isinstance(record, dict) and {"before", "after", "op"} <= record.keys()
+
+
+def _is_wrapped_change(record: dict[str, Any]) -> bool:
+    """As Kafka Connect's JSON converter writes it by default."""
+    return record.keys() == {"schema", "payload"} and _is_change(record["payload"])
 
 
 def _stem(path: Path) -> str:
