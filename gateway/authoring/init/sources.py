@@ -135,11 +135,13 @@ def _from_schema_file(path: Path, format: Format, wishes: Wishes) -> FirstContra
 
 def _schema_in_json(path: Path, limits: Limits) -> Format | None:
     """A `.json` file can hold a JSON Schema, an Avro schema, or records."""
+    if path.name.endswith(".schema.json"):
+        return Format.JSON
     document = None
     with suppress(UsageError):  # Too large, binary or many documents: records, then.
         document = parse_avro_json(read_text(path, limits.contract_bytes), path) if path.is_file() else None
     if not isinstance(document, dict):
-        return Format.JSON if document is None and path.name.endswith(".schema.json") else None
+        return None
     if document.get("type") == "record" and isinstance(document.get("fields"), list):
         return Format.AVRO
     members = document.get("properties")
