@@ -148,7 +148,7 @@ class _Compiler:
         from gateway.validation.readers.protobuf import ProtobufReader
 
         ProtobufReader(self.scope, self.code).payload(schema, self.demand)
-        if check := protovalidate_check(schema.message, self._classified_paths()):
+        if check := protovalidate_check(schema.message, self._classified_paths(), self.scope.limits):
             self.code.add(f"found += {self.code.const(check)}(message)")
 
     def read_document(self, schema: JsonSchema | None) -> None:

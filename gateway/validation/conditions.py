@@ -99,6 +99,8 @@ def _readings(scalar: Scalar, value: Value) -> list[Any]:
 def _in_field_terms(number: Decimal, value: Value) -> int | float | Decimal:
     if value.shape.kind is Kind.FLOAT:
         return to_float32(float(number)) if value.shape.bits == 32 else float(number)
+    if value.shape.kind is Kind.DECIMAL and value.scale is None:
+        return number  # Comparing a Decimal with an int would convert that int each time.
     number = number.scaleb(value.scale or 0, EXACT)
     return int(number) if number.adjusted() < 100 and number == number.to_integral_value() else number
 

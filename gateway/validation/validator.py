@@ -167,7 +167,7 @@ class Validator:
         from gateway.formats.records import encode
         from gateway.validation.protovalidate_rules import protovalidate_check
 
-        check = protovalidate_check(schema.message, self._plain.classified_paths)
+        check = protovalidate_check(schema.message, self._plain.classified_paths, self.limits)
         return check and (lambda document: check(schema.message_class.FromString(encode(schema, document))))
 
     def _check_key(self, key: bytes, headers: Headers | None) -> list[Violation]:

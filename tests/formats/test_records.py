@@ -282,12 +282,11 @@ def test_validate_reads_the_json_of_every_avro_value(cli, tmp_path):
 
 def test_validate_reads_the_json_of_protobuf_values(cli, tmp_path, proto):
     (tmp_path / "t.proto").write_text(EVERYTHING)
-    # Two are invalid, and files have no way yet to write a date without a year.
-    refused = ("at {nanos: -1}", "colours: [RED, 7]", "day {month: 2 day: 29}")
+    invalid = ("at {nanos: -1}", "colours: [RED, 7]")
     messages = [
         text_format.Parse(written, proto.message_class())
         for written, _, _ in PROTOBUF_VALUES
-        if written not in refused
+        if written not in invalid
     ]
     records = [decode(proto, message.SerializeToString()) for message in messages]
     assert validated(cli, tmp_path, tmp_path / "t.proto", records) == []

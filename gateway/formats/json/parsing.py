@@ -24,7 +24,9 @@ def parse_json(data: bytes, start: int = 0, limits: Limits = DEFAULT_LIMITS) -> 
     if len(payload) > limits.items or limits.nesting < PARSER_NESTING:
         _measure(payload, limits)
     try:
-        return from_json(payload, allow_inf_nan=False, catch_duplicate_keys=True, float_mode="decimal")
+        return from_json(
+            payload, allow_inf_nan=False, catch_duplicate_keys=True, float_mode="decimal", cache_mode="keys"
+        )
     except ValueError as error:
         reason, line, column = describe_error(error)
     if reason.startswith("recursion limit"):

@@ -131,6 +131,8 @@ class Conformer:
         kind = shape.kind
         if kind is Kind.ANY or (kind is Kind.BOOLEAN and isinstance(value, bool)):
             return value
+        if shape.name == "google.type.Date" and _is_partial_date(value):
+            return None
         if kind in TEMPORAL:
             return Nanos(to_nanos(value, kind, shape.unit or MILLISECOND, self.limits))
         if kind is Kind.INTEGER:
@@ -157,6 +159,12 @@ class Conformer:
         if len(self.found) <= self.limits.violations:
             rule = f"{path}.{code}" if path else code.value
             self.found.append(Violation(code, rule, at or None, Severity.ERROR, message, path))
+
+
+def _is_partial_date(value: Any) -> bool:
+    """Such as a birthday without its year, which no date can hold."""
+    parts = [value.get(name, 0) for name in ("year", "month", "day")] if isinstance(value, Mapping) else []
+    return 0 in parts and all(type(part) is int for part in parts)
 
 
 def _integer(number: int, shape: Shape) -> int:

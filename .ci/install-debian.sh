@@ -1,0 +1,22 @@
+#!/bin/sh
+# Installs the Debian packages whose programs the tests run and this machine lacks.
+set -eu
+
+missing=""
+for pair in make:make git:git openssl:openssl java:openjdk-17-jre-headless mvn:maven \
+    promtool:prometheus chromium:chromium; do
+    command -v "${pair%%:*}" > /dev/null || missing="$missing ${pair#*:}"
+done
+[ -n "$missing" ] || exit 0
+
+sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+policy=/usr/sbin/policy-rc.d
+if [ ! -e "$policy" ]; then
+    # Debian would start Prometheus as a service, on every interface.
+    printf '#!/bin/sh\nexit 101\n' | $sudo tee "$policy" > /dev/null
+    $sudo chmod +x "$policy"
+    trap '$sudo rm -f "$policy"' EXIT
+fi
+$sudo apt-get update -qq
+# shellcheck disable=SC2086
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing > /dev/null
