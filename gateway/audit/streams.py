@@ -70,9 +70,13 @@ class _Loader:
     def rows(self) -> Iterator[dict[str, Any]]:
         misfits: list[Column] = []
         read = self._rows.reader(self._rows.root, lambda column, _: misfits.append(column), self.types.writer)
+        known = {name for column in self._rows.root.members for name in column.wire_names}
         part_key, number_key, timestamp_key = _ORIGIN
         for part, number, timestamp, value, fault in self._source.records(self._rows):
-            row = read(self._rows.opened(value))
+            record = self._rows.opened(value)
+            if isinstance(record, dict) and record and known.isdisjoint(record):
+                record, fault = None, "it has none of the stream's fields"
+            row = read(record)
             if fault or misfits:
                 self._note(part, number, fault or _misfit(misfits[0]))
                 misfits.clear()

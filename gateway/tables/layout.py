@@ -127,14 +127,14 @@ class _QuotingError(UsageError):
 
 
 def _rows(path: Path, delimiter: str) -> Iterator[Row]:
-    """Those that hold anything."""
+    """Those that hold more than dashes."""
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
     reader = csv.reader(_lines(path), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            if any(cells):
+            if any(cell.strip("-=") for cell in cells):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error:

@@ -212,6 +212,11 @@ def test_unreadable_records_fail_the_audit_and_the_rest_are_kept(audit, write):
     ]
 
 
+def test_a_file_of_something_else_does_not_pass_as_nulls(audit, write):
+    write(*SALE, records=[{"parcel": 1}])
+    assert audit(*FILE).rules["readable"]["rows"][0][1] == "it has none of the stream's fields"
+
+
 def test_a_rule_that_cannot_give_a_verdict_never_passes(audit, write):
     queries = {
         "no_table": ("SELECT count(*) FROM ledger", "error", "add it with --table"),

@@ -40,9 +40,9 @@ def test_code_that_starts_subtracting_a_fee_turns_the_build_red(validate):
     assert done.status == 100
     assert (
         "golden.csv: error: 2 golden examples are not met [signed_off]\n"
-        "  line  id     field   expected  actual\n"
-        '  2     "007"  amount  75.50     74.00\n'
-        '  3     "008"  amount  1300.00   1298.50\n'
+        "  line  id   field   expected  actual\n"
+        "  2     007  amount  75.50     74.00\n"
+        "  3     008  amount  1300.00   1298.50\n"
     ) in done.out
     assert "not compared: gross, refunds" in done.err
 
@@ -51,7 +51,7 @@ def test_a_missing_record_fails_and_an_extra_one_does_not(validate):
     done = validate([emitted()[0], {"id": "8", "amount": 1300}], "--golden", "--format", "json")
     difference, summary = done.json_lines
     assert done.status == 100
-    assert difference["golden"] | {"line": 3, "key": {"id": '"008"'}, "field": None} == difference["golden"]
+    assert difference["golden"] | {"line": 3, "key": {"id": "008"}, "field": None} == difference["golden"]
     assert summary["summary"]["golden"] == {"examples": 2, "unmet": 1}
     assert validate([*emitted(), {"id": "9"}], "--golden").status == 0
     assert validate([], "--golden").status == 100
@@ -125,6 +125,11 @@ def test_classified_keys_and_values_are_never_shown(validate, form):
     unreadable = validate([], "--golden", fields=fields, golden="id,amount\n007,75.5x\n")
     assert (done.status, unreadable.status) == (100, 2)
     assert not any(value in done.out + unreadable.err for value in ("007", "75.5", "74.5"))
+
+
+def test_text_that_only_looks_the_same_is_told_apart(validate):
+    files = {"golden": "id,x\na,\u00e9\n", "fields": (field("id"), field("x"))}
+    assert '"\u00e9"       "e\\u0301"' in validate([{"id": "a", "x": "e\u0301"}], "--golden", **files).out
 
 
 def test_a_warning_rule_reports_and_passes(validate):

@@ -42,6 +42,7 @@ SAVED = {
     "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    "underlined header": CLEAN.replace("\n", "\n---,,-\n", 1),
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -148,11 +149,15 @@ def _difference(
         severity=golden.rule.severity,
         file=golden.rule.file,
         line=example.line,
-        key={part.path: _shown(part, example.values[part]) for part in golden.key},
+        key={part.path: _key_text(part, example.values[part]) for part in golden.key},
         field=column.path if column else None,
         expected=_shown(column, example.values[column]) if column else None,
         actual=_shown(column, actual) if column else None,
     )
+
+
+def _key_text(column: Column, value: Any) -> str:
+    return value if isinstance(value, str) and not column.secret else _shown(column, value)
 
 
 def _shown(column: Column, value: Any) -> str:
@@ -168,4 +173,6 @@ def _shown(column: Column, value: Any) -> str:
         return text if len(text) <= _WIDEST_VALUE else text[:_WIDEST_VALUE] + "…"
     if column.kind is Kind.FLOAT and value is not None:
         return str(as_written(value, column.slot.shape.bits))
+    if isinstance(value, str) and not unicodedata.is_normalized("NFC", value):
+        return to_json(value[:_WIDEST_VALUE])  # Without escapes it would look just like its composed twin.
     return quoted(value, _WIDEST_VALUE) if isinstance(value, str) else quote(value)
