@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FUZZ_SECONDS ?= 60
 
-.PHONY: demo test lint kafka chaos fuzz bench constraints
+.PHONY: demo test lint kafka chaos fuzz bench constraints chart
 
 demo: .venv/runtime
 	$(BIN)/gateway demo $(ARGS)
@@ -32,6 +32,11 @@ bench: .venv/development
 
 constraints: .venv/development
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+chart: .venv/runtime
+	$(BIN)/gateway alerts --dashboard > helm/generated/dashboard.json
+	$(BIN)/gateway alerts --only-health --match namespace=__NAMESPACE__ --match job=__JOB__ \
+		--platform-team __PLATFORM_TEAM__ --runbook-url __RUNBOOK_URL__ > helm/generated/health-rules.yaml
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
