@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from datetime import datetime
-from typing import NamedTuple, Self, cast
+from functools import partial
+from typing import NamedTuple, Self, TypeVar, cast
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from gateway.errors import UsageError
 from gateway.headers import Header
 from gateway.kafka.admin import TIMEOUT, Admin
-from gateway.kafka.failures import BrokerError, failure, is_denial
+from gateway.kafka.failures import BrokerError, failure, is_denial, is_rebalance
 from gateway.kafka.settings import KafkaSettings
+
+_Answer = TypeVar("_Answer")
 
 # The client insists on a group's name, though it never joins it.
 _UNJOINED_GROUP = "gateway.reader"
@@ -91,29 +94,28 @@ class TopicReader:
         # The ends come first, or a record that arrived between the two questions would be passed over.
         ends = self.end_offsets(partitions)
         asked = self._positions(dict.fromkeys(ends, max(0, _milliseconds(moment))))
-        try:
-            found = self._consumer.offsets_for_times(asked, TIMEOUT)
-            return ends | offsets_of(found)
-        except KafkaException as error:
-            raise failure(self._settings, error, f"find a time in {self._topic}") from None
+        find = partial(self._consumer.offsets_for_times, asked, TIMEOUT)
+        return ends | self._ask(lambda: offsets_of(find()), f"find a time in {self._topic}")
 
     def group_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
         """Of those partitions for which the group has one. Waits for transactions that hold some."""
         asked = [TopicPartition(self._topic, partition) for partition in partitions]
-        try:
-            return offsets_of(self._consumer.committed(asked, 4 * TIMEOUT))
-        except KafkaException as error:
-            raise failure(self._settings, error, f"read the offsets of the group {self._group}") from None
+        read = partial(self._consumer.committed, asked, 4 * TIMEOUT)
+        return self._ask(lambda: offsets_of(read()), f"read the offsets of the group {self._group}")
 
     def seed_group(self, offsets: Mapping[int, int]) -> bool:
         """Give the group its first offsets. False where it has members, which have done so already."""
-        try:
-            offsets_of(self._consumer.commit(offsets=self._positions(offsets), asynchronous=False))
-        except KafkaException as error:
-            if error.args[0].code() in (KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS):
-                return False
-            raise failure(self._settings, error, f"set the offsets of the group {self._group}") from None
-        return True
+
+        def commit() -> bool:
+            try:
+                offsets_of(self._consumer.commit(offsets=self._positions(offsets), asynchronous=False))
+            except KafkaException as error:
+                if is_rebalance(error.args[0]):
+                    return False
+                raise
+            return True
+
+        return self._ask(commit, f"set the offsets of the group {self._group}")
 
     def begin(self, starts: Mapping[int, int], ends: Mapping[int, float]) -> None:
         self._ends = {
@@ -157,14 +159,18 @@ class TopicReader:
                 raise BrokerError(f"Kafka sent nothing of {self._topic} for {_STALL_SECONDS} s")
 
     def _watermarks(self, partition: int) -> tuple[int, int]:
+        read = partial(self._consumer.get_watermark_offsets, TopicPartition(self._topic, partition), TIMEOUT)
+        return self._ask(read, f"read the offsets of {self._topic}")
+
+    def _ask(self, question: Callable[[], _Answer], action: str) -> _Answer:
+        """With retries: a new topic has no leader for a moment, and a new cluster no group coordinator."""
         deadline = time.monotonic() + TIMEOUT
         while True:
             try:
-                return self._consumer.get_watermark_offsets(TopicPartition(self._topic, partition), TIMEOUT)
+                return question()
             except KafkaException as error:
-                # A new topic has no leader for a moment.
                 if is_denial(error.args[0]) or time.monotonic() > deadline:
-                    raise failure(self._settings, error, f"read the offsets of {self._topic}") from None
+                    raise failure(self._settings, error, action) from None
                 time.sleep(0.1)
 
     def _positions(self, offsets: Mapping[int, int]) -> list[TopicPartition]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import repeat
+from threading import Thread
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -43,6 +45,9 @@ _FOR_GOOD = {
 _PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 # What a batch can fail with because of one of its records, or its size, without saying so.
 _UNCLEAR = (*_PURGED, KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
+
+# Closing tries an abort. Where that fails, the next producer or the broker's timeout settles the transaction.
+warnings.filterwarnings("ignore", "Producer abort_transaction failed during close", RuntimeWarning)
 
 
 class Write(NamedTuple):
@@ -89,9 +94,8 @@ class Sink:
         producer, self._producer = self._producer, None
         if producer is not None:
             producer.purge()
-            # Its threads would otherwise last as long as any traceback that refers to it.
-            if not producer.flush(1):
-                producer.close()
+            # Left alone it would live as long as any traceback does, and closing waits for an absent broker.
+            Thread(target=producer.close, daemon=True).start()
 
     def partitions(self, topic: str) -> int:
         """Asks the cluster, which also shows the producer any new ones."""
@@ -243,7 +247,7 @@ class TransactionalSink(Sink):
 
     def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
         positions, membership = self._source.positions(offsets), self._source.membership()
-        producer.send_offsets_to_transaction(positions, membership, 2 * _TIMEOUT)
+        producer.send_offsets_to_transaction(positions, membership, _TIMEOUT)
 
     def _commit(self, producer: Producer) -> None:
         while True:
@@ -258,8 +262,9 @@ class TransactionalSink(Sink):
                 raise UnknownOutcomeError(problem)
 
     def _abort(self, producer: Producer, cause: KafkaError | None) -> None:
-        # After a fatal error an abort calls itself retriable, and never succeeds.
-        if cause is None or not cause.fatal():
+        # After a fatal error an abort calls itself retriable, and never succeeds. After a timeout the broker
+        # is away, and the next producer's start aborts the transaction.
+        if cause is None or not (cause.fatal() or cause.code() == KafkaError._TIMED_OUT):
             with suppress(KafkaException):
                 producer.abort_transaction(_TIMEOUT)
                 if cause is None or is_rebalance(cause):

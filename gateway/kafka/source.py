@@ -45,7 +45,7 @@ class Source:
         self._given_up: set[int] = set()
         self._rebalanced = False
 
-        classic = settings.properties.get("group.protocol", "classic").lower() == "classic"
+        self._classic = classic = settings.properties.get("group.protocol", "classic").lower() == "classic"
         strategy = settings.properties.get("partition.assignment.strategy", "cooperative-sticky")
         self._incremental = not classic or "cooperative" in strategy
         defaults = {
@@ -167,6 +167,8 @@ class Source:
                 self._settings, error, f"reach Kafka at {self._settings.bootstrap_servers}"
             ) from None
         self.unreachable = False
+        # Under the newer protocol nothing tells a member that it has joined and got no partition.
+        self.joined |= not self._classic
         if count is None:
             raise BrokerError(f"the raw topic {self.topic} no longer exists")
 

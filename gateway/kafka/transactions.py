@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from gateway.errors import GatewayError
 from gateway.headers import Header
-from gateway.kafka.failures import RefusedError, failure
+from gateway.kafka.failures import Objection, RefusedError, failure
 from gateway.kafka.settings import KafkaSettings
 
 _TIMEOUT = 30.0
-_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+_OBJECTIONS = {
+    KafkaError.MSG_SIZE_TOO_LARGE: Objection.SIZE,
+    KafkaError.RECORD_LIST_TOO_LARGE: Objection.SIZE,
+    KafkaError.INVALID_RECORD: Objection.RECORD,
+}
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
 
 
@@ -47,7 +52,7 @@ class SoleWriter:
         }
         self._producer = settings.client(Producer, defaults, {"transactional.id": transactional_id})
         try:
-            self._producer.init_transactions(_TIMEOUT)
+            _wait(self._producer.init_transactions)
         except KafkaException as error:
             raise self._failure(error.args[0], f"start transactions as {transactional_id}") from None
 
@@ -56,7 +61,8 @@ class SoleWriter:
 
     def __exit__(self, *_: object) -> None:
         self._producer.purge()
-        self._producer.poll(0)
+        with suppress(KafkaException):
+            _wait(self._producer.flush)
 
     def commit(self, records: Sequence[Outgoing]) -> None:
         """All or none. Only after a RefusedError, which means none, can the writer be used again."""
@@ -67,7 +73,7 @@ class SoleWriter:
         except KafkaException as error:
             raise self._abort([*self._failures, error.args[0]]) from None
         try:
-            self._producer.commit_transaction(_TIMEOUT)
+            _wait(self._producer.commit_transaction)
         except KafkaException as error:
             raise self._failure(error.args[0], "commit a transaction") from None
 
@@ -75,7 +81,7 @@ class SoleWriter:
         produce: Any = self._producer.produce
         for topic, partition, key, value, headers in records:
             produce(topic, value, key, partition, self._report, None, 0, headers)
-        if self._producer.flush(_TIMEOUT):
+        if _wait(self._producer.flush):
             raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
         if self._failures:
             raise KafkaException(self._failures[0])
@@ -87,12 +93,12 @@ class SoleWriter:
     def _abort(self, errors: list[KafkaError]) -> GatewayError:
         if not any(error.fatal() for error in errors):
             try:
-                self._producer.abort_transaction(_TIMEOUT)
+                _wait(self._producer.abort_transaction)
             except KafkaException as error:
                 return self._failure(error.args[0], "abort a transaction")
             for cause in [*errors, *self._failures]:
-                if cause.code() in (*_TOO_LARGE, KafkaError.INVALID_RECORD):
-                    return RefusedError(self._settings.describe(cause), too_large=cause.code() in _TOO_LARGE)
+                if objection := _OBJECTIONS.get(cause.code()):
+                    return RefusedError(self._settings.describe(cause), objection)
         return self._failure(next((each for each in errors if each.code() in _FENCED), errors[0]), "write")
 
     def _failure(self, error: KafkaError, action: str) -> GatewayError:
@@ -100,3 +106,13 @@ class SoleWriter:
         if error.code() in _FENCED or "fenced" in error.str().lower():
             return FencedError(self._settings.describe(error))
         return failure(self._settings, KafkaException(error), action)
+
+
+def _wait(call: Callable[[float], Any]) -> Any:
+    try:
+        return call(_TIMEOUT)
+    except SystemError as error:
+        # The client raises a fatal error, and calls a delivery callback while that is pending.
+        if isinstance(error.__cause__, KafkaException):
+            raise error.__cause__ from None
+        raise

@@ -15,7 +15,8 @@ def connection(*properties, file=None, brokers="127.0.0.1:9092", registry=None):
 def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
     file = tmp_path / "client.properties"
     file.write_text(
-        "\ufeff# a comment\r\nmetadata.broker.list = file:1\r\nclient.id=file\r\nclient.rack=file\r\nlinger.ms=7\r\n"
+        "\ufeff# a comment\r\nmetadata.broker.list = file:1\r\n"
+        "client.id=file\r\nclient.rack=file\r\nlinger.ms=7\r\n"
     )
     monkeypatch.setenv("GATEWAY_KAFKA_CLIENT_ID", "variable")
     monkeypatch.setenv("GATEWAY_KAFKA_CLIENT_RACK", "variable")

@@ -127,3 +127,12 @@ def test_a_taken_port_and_a_needed_registry_are_told(pipeline, kafka, cli):
     assert "use --registry URL" in cli(*run, "127.0.0.1:0").err
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "choose another --listen" in cli(*run, f"127.0.0.1:{taken.getsockname()[1]}").err
+
+
+@pytest.mark.parametrize("protocol", ["classic", "consumer"])
+def test_a_member_that_gets_no_partition_is_ready(pipeline, protocol):
+    pipeline.create()
+    both = [pipeline.start("-X", f"group.protocol={protocol}") for _ in range(2)]
+    for gateway in both:
+        gateway.ready()
+    both[0].until(lambda: sum(gateway.metric("assigned_partitions") for gateway in both) == 1)
