@@ -29,6 +29,9 @@ def check_topic(
 ) -> int:
     """Print the report, and return how many records would be rejected."""
     period, settings = Period.parse(since, until), connection.registry()
+    if topic != stream.raw_topic and stream.subjects == (f"{stream.raw_topic}-value",):
+        # Before the gateway is there, producers write to another topic, and register under its name.
+        stream = stream.model_copy(update={"subjects": (*stream.subjects, f"{topic}-value")})
     with RegistryClient(settings) if settings else nullcontext() as client:
         decoder = Decoder(stream, client, limits)
         run = DryRun(contract, decoder, topic)

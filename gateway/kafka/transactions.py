@@ -19,6 +19,8 @@ _OBJECTIONS = {
     KafkaError.RECORD_LIST_TOO_LARGE: Objection.SIZE,
     KafkaError.INVALID_RECORD: Objection.RECORD,
 }
+_TRIES = 3
+_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
 
 
@@ -66,18 +68,23 @@ class SoleWriter:
 
     def commit(self, records: Sequence[Outgoing]) -> None:
         """All or none. Only after a RefusedError, which means none, can the writer be used again."""
-        self._failures.clear()
-        try:
-            self._producer.begin_transaction()
-            self._send(records)
-        except KafkaException as error:
-            raise self._abort([*self._failures, error.args[0]]) from None
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                self._send(records)
+                break
+            except KafkaException as error:
+                self._abort([*self._failures, error.args[0]])
+                # After a refusal the next records are out of sequence, until this abort starts a new epoch.
+                if not tries_left or not any(each.code() in _PURGED for each in self._failures):
+                    raise self._failure(self._cause() or error.args[0], "write") from None
         try:
             _wait(self._producer.commit_transaction)
         except KafkaException as error:
             raise self._failure(error.args[0], "commit a transaction") from None
 
     def _send(self, records: Sequence[Outgoing]) -> None:
+        self._failures.clear()
+        self._producer.begin_transaction()
         produce: Any = self._producer.produce
         for topic, partition, key, value, headers in records:
             produce(topic, value, key, partition, self._report, None, 0, headers)
@@ -90,16 +97,21 @@ class SoleWriter:
         if error is not None:
             self._failures.append(error)
 
-    def _abort(self, errors: list[KafkaError]) -> GatewayError:
-        if not any(error.fatal() for error in errors):
-            try:
-                _wait(self._producer.abort_transaction)
-            except KafkaException as error:
-                return self._failure(error.args[0], "abort a transaction")
-            for cause in [*errors, *self._failures]:
-                if objection := _OBJECTIONS.get(cause.code()):
-                    return RefusedError(self._settings.describe(cause), objection)
-        return self._failure(next((each for each in errors if each.code() in _FENCED), errors[0]), "write")
+    def _cause(self) -> KafkaError | None:
+        return next((error for error in self._failures if error.code() not in _PURGED), None)
+
+    def _abort(self, errors: list[KafkaError]) -> None:
+        """Raises where it cannot, or where one of the errors is a refusal."""
+        # After a fatal error an abort calls itself retriable, and never succeeds.
+        if fatal := next((error for error in errors if error.fatal()), None):
+            raise self._failure(fatal, "write") from None
+        try:
+            _wait(self._producer.abort_transaction)
+        except KafkaException as error:
+            raise self._failure(error.args[0], "abort a transaction") from None
+        for cause in [*errors, *self._failures]:
+            if objection := _OBJECTIONS.get(cause.code()):
+                raise RefusedError(self._settings.describe(cause), objection) from None
 
     def _failure(self, error: KafkaError, action: str) -> GatewayError:
         # Any later call reports a fatal error under a code of its own, with the cause as text.

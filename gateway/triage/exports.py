@@ -17,6 +17,7 @@ from gateway.formats.json.parsing import parse_json
 from gateway.formats.records import to_json
 from gateway.headers import DeadLetter
 from gateway.kafka.reading import Record
+from gateway.limits import Limits
 from gateway.triage.letters import Letter, declared_path, rfc3339
 from gateway.triage.views import View, readable, text_or_base64
 from gateway.validation.files import FileKind, read_entries
@@ -30,6 +31,7 @@ CSV_COLUMNS = (
     *("partition", "offset", "time", "state", "source_topic", "source_partition", "source_offset"),
     *("attempt", "code", "rule", "field", "reason", "schema", "key", "value", "value_base64"),
 )
+_WITH_ROOM = Limits(items=Limits().items // 2)
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -54,7 +56,7 @@ def export_line(view: View) -> str:
             "schema": view.content.schema,
             **text_or_base64("key", record.key),
             "headers": [{"name": name, **text_or_base64("value", data)} for name, data in about.own_headers],
-            "value": view.content.value,
+            "value": _if_it_fits(view.content.value),
             "value_base64": record.value,
             "value_sha256": about.sha256 if about.stub else _digest(record.value),
         }
@@ -116,6 +118,15 @@ def parse_line(line: bytes, place: Place) -> Exported:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
         raise UsageError(f"{where}: {problem['msg']}; put back what the export had there", place) from None
+
+
+def _if_it_fits(value: Any) -> Any:
+    """A value at the parser's limits would make its line unreadable. Its bytes are there all the same."""
+    try:
+        parse_json(to_json([value]).encode(), limits=_WITH_ROOM)
+    except (MalformedError, LimitError):
+        return None
+    return value
 
 
 def _from_base64(text: object) -> bytes:

@@ -14,10 +14,10 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 
 from gateway.contract.model import Stream
-from gateway.errors import GatewayError
+from gateway.errors import GatewayError, UsageError
 from gateway.headers import DeadLetter
 from gateway.kafka.reading import Record
-from gateway.kafka.topics import TopicSpec
+from gateway.kafka.topics import FOREVER, TopicSpec
 from gateway.kafka.transactions import Outgoing
 from gateway.triage.scan import Cluster, MissingTopicError, Scan
 
@@ -37,6 +37,14 @@ class LedgerError(GatewayError):
 def ledger_topic(stream: Stream) -> TopicSpec:
     """Its name is also the replay's transactional id."""
     return TopicSpec(f"{stream.dead_letter_topic}.ledger", 1, {"cleanup.policy": "compact"})
+
+
+def require_lasting(cluster: Cluster, stream: Stream) -> None:
+    """A ledger that someone else made may forget a replay while its letters are still there."""
+    name = ledger_topic(stream).name
+    config = cluster.admin.config(name) if cluster.admin.partitions(name) else None
+    if config and config.retention_ms != FOREVER:
+        raise UsageError(f"{name} lets entries expire, so a replay could repeat; set cleanup.policy=compact")
 
 
 class Ledger:

@@ -18,7 +18,7 @@ from gateway.kafka.transactions import FencedError, Outgoing, SoleWriter
 from gateway.triage.corrections import Corrector
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.exports import Exported
-from gateway.triage.ledger import Ledger, ledger_topic
+from gateway.triage.ledger import Ledger, ledger_topic, require_lasting
 from gateway.triage.letters import Letter, Selection
 from gateway.triage.overwrites import CompactedTopics
 from gateway.triage.report import Report
@@ -93,6 +93,7 @@ class Replay:
     def __enter__(self) -> Self:
         cluster = self._source.cluster
         if self._options.execute:
+            require_lasting(cluster, self._stream)
             try:
                 writer = SoleWriter(cluster.settings, ledger_topic(self._stream).name)
             except FencedError:

@@ -15,8 +15,8 @@ from gateway.violations import Code, Severity, Violation
 
 MOST_GROUPS = 500
 _MOST_BUCKETS = 96
-# In seconds. Each divides the next, so counts can be merged; past a day they double.
-_WIDTHS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10_800, 21_600, 43_200, 86_400)
+# Each divides the next, so counts can be merged; past a day they double.
+BUCKET_SECONDS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10_800, 21_600, 43_200, 86_400)
 
 
 class Cause(NamedTuple):
@@ -86,7 +86,7 @@ class Report:
         self.states: Counter[State] = Counter()
         self.ungrouped = 0
         """Violations that came after there were `MOST_GROUPS`."""
-        self.width = _WIDTHS[0] * 1000
+        self.width = BUCKET_SECONDS[0] * 1000
         """Of a bucket of the timeline, in milliseconds."""
         self._first: int | None = None
         self._last = 0
@@ -134,7 +134,9 @@ class Report:
             max(self._last, time),
         )
         while self._last // self.width - self._first // self.width >= _MOST_BUCKETS:
-            wider = next((1000 * width for width in _WIDTHS if 1000 * width > self.width), 2 * self.width)
+            wider = next(
+                (1000 * width for width in BUCKET_SECONDS if 1000 * width > self.width), 2 * self.width
+            )
             for group in self._groups.values():
                 narrow, group.buckets = group.buckets, Counter()
                 for bucket, count in narrow.items():

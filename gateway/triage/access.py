@@ -1,0 +1,27 @@
+"""The least that `gateway dlq` must be allowed to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gateway.contract.model import Stream
+from gateway.kafka.acls import Acl, optional
+from gateway.triage.ledger import ledger_topic
+
+
+def reading_acls(stream: Stream) -> Iterator[Acl]:
+    yield Acl("Read", "topic", stream.dead_letter_topic, "read dead letters")
+    yield optional("Read", ledger_topic(stream).name, "tell which were replayed")
+
+
+def replay_acls(stream: Stream) -> Iterator[Acl]:
+    ledger, raw, clean = ledger_topic(stream).name, stream.raw_topic, stream.topic
+    yield Acl("Read", "topic", stream.dead_letter_topic, "read dead letters")
+    yield Acl("Read", "topic", ledger, "leave out those that were replayed")
+    yield Acl("Write", "topic", ledger, "record what is replayed")
+    yield Acl("Write", "transactional-id", ledger, "send and record as one")
+    yield Acl("Write", "topic", raw, "send records back")
+    yield Acl("Read", "topic", raw, "fetch the record behind a stub, and find newer values")
+    yield Acl("Read", "topic", clean, "find newer values, if it is compacted")
+    for topic in (raw, clean):
+        yield optional("DescribeConfigs", topic, "warn of overwrites if it is compacted")
