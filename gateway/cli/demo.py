@@ -20,8 +20,13 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
+from gateway.console.server import NotInstalledError, serving
+from gateway.console.site import Site
+from gateway.contract.loading import load_contracts
 from gateway.demo import screens
 from gateway.demo.system import Demo, start_demo
+from gateway.registry.client import RegistryClient
+from gateway.triage.scan import Cluster
 
 _TICK_SECONDS = 0.25
 _WIDEST = 110
@@ -56,7 +61,14 @@ def command(
 
 def _offer_while_up(demo: Demo, contract: Path, stack: ExitStack) -> list[Text]:
     """What only an endless demo offers. Whatever is entered on `stack` lasts as long as it does."""
-    return list(screens.commands_beside(demo, _program(), contract))
+    contracts = load_contracts([contract.parent])
+    registry = stack.enter_context(RegistryClient(demo.registry))
+    site = Site(contracts, Cluster(demo.kafka), registry, program=_program())
+    try:
+        console = f"Open {stack.enter_context(serving(site, '127.0.0.1', 0))} to see the dead letters."
+    except NotInstalledError as error:
+        console = f"There is also a web page of dead letters, but {error}"
+    return [*screens.commands_beside(demo, site.program, contract), Text(), Text(console, style="bold")]
 
 
 def _watch(console: Console, demo: Demo, seconds: float, stop: threading.Event, lines_in_sight: int) -> None:

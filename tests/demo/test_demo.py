@@ -98,12 +98,14 @@ def test_endless_demo_serves_until_interrupted_and_leaves_nothing_running(tmp_pa
         command = [sys.executable, "-m", "gateway", "demo", "--seconds", "0"]
         demo = subprocess.Popen(command, stdout=output, stderr=output, env=environment, process_group=0)
     try:
-        eventually(lambda: "/metrics\n" in printed.read_text() or demo.poll() is not None, "its commands")
+        eventually(lambda: "Open http" in printed.read_text() or demo.poll() is not None, "its commands")
         assert demo.poll() is None, printed.read_text()
         url = re.search(r"curl (\S+)", printed.read_text())[1]
         eventually(
             lambda: re.search(rb'"dead_lettered".*} [1-9]', NO_PROXY.open(url).read()), "a dead letter"
         )
+        console = re.search(r"Open (\S+)", printed.read_text())[1]
+        eventually(lambda: b"status.enum" in NO_PROXY.open(console).read(), "a reason in the console")
     finally:
         if demo.poll() is None:
             os.killpg(demo.pid, signal.SIGINT)  # As a terminal does.
