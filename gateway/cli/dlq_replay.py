@@ -20,6 +20,7 @@ from gateway.errors import GatewayError
 from gateway.triage.exports import Exported, read_export
 from gateway.triage.replay import MAX_ATTEMPTS, Fate, Outcome, Replay, ReplayOptions
 from gateway.triage.report import Row
+from gateway.triage.scan import Progress
 from gateway.validation.files import open_file
 from gateway.validation.validator import Validator
 from gateway.wording import counted
@@ -64,7 +65,12 @@ def replay(
     for topic in run.compacted.unknown:
         note(f"cannot tell whether {topic} is compacted, so overwrites there are not looked for")
     if export:
-        with _checked_export(export, source.decoder.validator()) as lines, run:
+        validator = source.decoder.validator()
+        with (
+            progress_bar(str(export)) as progress,
+            _checked_export(export, validator, progress) as lines,
+            run,
+        ):
             run.from_export(lines)
     else:
         with progress_bar(source.topic) as progress, run:
@@ -82,17 +88,26 @@ def replay(
 
 
 @contextmanager
-def _checked_export(path: Path, validator: Validator) -> Iterator[Iterator[Exported]]:
+def _checked_export(
+    path: Path, validator: Validator, progress: Progress | None
+) -> Iterator[Iterator[Exported]]:
     """A private copy, read through once, so that a bad line stops the replay before it sends anything."""
     with TemporaryFile() as copy:
         source: IO[bytes] = sys.stdin.buffer if str(path) == "-" else open_file(path)
         with source:
             shutil.copyfileobj(source, copy)
         copy.seek(0)
-        if not sum(1 for _ in read_export(copy, path, validator)):
+        if not (total := sum(1 for _ in read_export(copy, path, validator))):
             note(f"{path} holds no letters")
         copy.seek(0)
-        yield read_export(copy, path, validator)
+
+        def lines() -> Iterator[Exported]:
+            for done, line in enumerate(read_export(copy, path, validator)):
+                if progress:
+                    progress(done, total)
+                yield line
+
+        yield lines()
 
 
 def _warnings(outcome: Outcome, compacted: list[str], executed: bool) -> list[str]:

@@ -114,7 +114,9 @@ def _check_file(
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else open_file(path) as file:
         entries = read_entries(file, path, validator, kind)
         first = list(islice(entries, 1))
-        exported = first and not first[0].writer and is_export(first[0].payload)
+        if first and not first[0].writer:
+            first += islice(entries, 2)  # Someone may have put a remark above an export.
+        exported = any(not entry.writer and is_export(entry.payload) for entry in first)
         check = ExportCheck(validator, path) if exported else FileCheck(validator)
         for entry in chain(first, entries):
             if violations := check.check(entry):

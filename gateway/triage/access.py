@@ -12,6 +12,7 @@ from gateway.triage.ledger import ledger_topic
 def reading_acls(stream: Stream) -> Iterator[Acl]:
     yield Acl("Read", "topic", stream.dead_letter_topic, "read dead letters")
     yield optional("Read", ledger_topic(stream).name, "tell which were replayed")
+    yield optional("Read", stream.raw_topic, "show or export the record behind a stub")
 
 
 def replay_acls(stream: Stream) -> Iterator[Acl]:
@@ -21,7 +22,7 @@ def replay_acls(stream: Stream) -> Iterator[Acl]:
     yield Acl("Write", "topic", ledger, "record what is replayed")
     yield Acl("Write", "transactional-id", ledger, "send and record as one")
     yield Acl("Write", "topic", raw, "send records back")
-    yield Acl("Read", "topic", raw, "fetch the record behind a stub, and find newer values")
-    yield Acl("Read", "topic", clean, "find newer values, if it is compacted")
+    yield optional("Read", raw, "replay stubs, or replay at all if it is compacted")
+    yield optional("Read", clean, "replay at all if it is compacted")
     for topic in (raw, clean):
         yield optional("DescribeConfigs", topic, "warn of overwrites if it is compacted")

@@ -111,7 +111,8 @@ def parse_line(line: bytes, place: Place) -> Exported:
     if not isinstance(document, dict) or MARKER not in document:
         raise UsageError(f'it has no "{MARKER}", so `gateway dlq export` did not write it', place)
     if document[MARKER] != FORMAT:
-        raise UsageError(f"it is not of export format {FORMAT}; upgrade the gateway", place)
+        fix = "upgrade the gateway" if type(document[MARKER]) is int else "put back what the export had there"
+        raise UsageError(f"{MARKER} is {to_json(document[MARKER])[:20]}, and must be {FORMAT}; {fix}", place)
     try:
         return _Line.model_validate(document).exported()
     except ValidationError as error:

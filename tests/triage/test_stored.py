@@ -43,6 +43,14 @@ def test_validate_reads_export_format_1(cli, tmp_path):
     assert last["summary"]["records"] == 3
 
 
+def test_a_remark_above_an_export_is_named_and_not_judged(cli, tmp_path):
+    contract, path = tmp_path / "sales.odcs.yaml", tmp_path / "letters.jsonl"
+    contract.write_text(contract_text(ID))
+    path.write_text("# mended\n" + EXPORT.read_text())
+    finished = cli("validate", contract, path)
+    assert (finished.status, f"{path}:1: not valid JSON" in finished.err) == (2, True)
+
+
 def test_ledger_format_1_is_read_and_written_as_it_was():
     stream, letters = stream_of(ID), [line.letter.about for line in exported()]
     lines = map(json.loads, LEDGER.read_text().splitlines())
