@@ -1,0 +1,4 @@
+global:
+  region: north
+gateway:
+  deployment: {enabled: false}
