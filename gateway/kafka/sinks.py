@@ -6,8 +6,8 @@ import time
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import repeat
 from threading import Thread
 from typing import Any, NamedTuple
@@ -93,17 +93,21 @@ class Sink:
         """Drops what is unsent. The next `open` starts afresh."""
         producer, self._producer = self._producer, None
         if producer is not None:
-            producer.purge()
+            with suppress(KafkaException):
+                producer.purge()
             # Left alone it would live as long as any traceback does, and closing waits for an absent broker.
-            Thread(target=producer.close, daemon=True).start()
+            Thread(target=_discard, args=(producer,), daemon=True).start()
 
     def partitions(self, topic: str) -> int:
         """Asks the cluster, which also shows the producer any new ones."""
         producer = self.open()
-        producer.poll(0)
         try:
-            count = partition_count(producer, topic, _TIMEOUT)
+            with _plain_errors():
+                producer.poll(0)
+                count = partition_count(producer, topic, _TIMEOUT)
         except KafkaException as error:
+            if error.args[0].fatal():
+                self.close()
             raise failure(self._settings, error, f"describe the topic {topic}") from None
         if count is None:
             raise OutputError(f"the topic {topic} no longer exists; create it again")
@@ -121,22 +125,24 @@ class Sink:
         count = sum(len(write.values) for write in records)
         self._failures = []
         try:
-            self._begin(producer)
-            # State follows the records, or it could name one that was refused.
-            for writes in filter(None, (records, state)):
-                self._refusable = writes is records
-                self._send(producer, writes, listen=self._HEARS_EVERY_DELIVERY or count == 1)
-                self._flush(producer, offsets)
-            self._refusable = False
-            before_commit()
-            self._send_offsets(producer, offsets)
+            with _plain_errors():
+                self._begin(producer)
+                # State follows the records, or it could name one that was refused.
+                for writes in filter(None, (records, state)):
+                    self._refusable = writes is records
+                    self._send(producer, writes, listen=self._HEARS_EVERY_DELIVERY or count == 1)
+                    self._flush(producer, offsets)
+                self._refusable = False
+                before_commit()
+                self._send_offsets(producer, offsets)
         except (KafkaException, BufferError) as error:
             cause = error.args[0] if isinstance(error, KafkaException) else KafkaError(KafkaError._QUEUE_FULL)
             verdict = self._classify(cause, count, [*records, *state])
             self._abort(producer, cause)
             raise verdict from None
         except GatewayError:
-            self._abort(producer, None)
+            if self._producer is producer:
+                self._abort(producer, None)
             raise
         self._commit(producer)
 
@@ -216,7 +222,7 @@ class TransactionalSink(Sink):
         # Readers wait this long for the transaction of a process that died.
         self._defaults["transaction.timeout.ms"] = _TRANSACTION_TIMEOUT_MS
         # One id for each process is enough, since the group fences whoever sends it stale offsets.
-        self._required["transactional.id"] = f"{group}.{uuid.uuid4().hex[:12]}"
+        self.transactional_id = self._required["transactional.id"] = f"{group}.{uuid.uuid4().hex[:12]}"
 
     def open(self) -> Producer:
         """Also settles whatever transaction an earlier producer of this sink left open."""
@@ -252,7 +258,8 @@ class TransactionalSink(Sink):
     def _commit(self, producer: Producer) -> None:
         while True:
             try:
-                return producer.commit_transaction(_TIMEOUT)
+                with _plain_errors():
+                    return producer.commit_transaction(_TIMEOUT)
             except KafkaException as exception:
                 error: KafkaError = exception.args[0]
             problem = f"cannot commit a batch: {self._settings.describe(error)}"
@@ -265,9 +272,28 @@ class TransactionalSink(Sink):
         # After a fatal error an abort calls itself retriable, and never succeeds. After a timeout the broker
         # is away, and the next producer's start aborts the transaction.
         if cause is None or not (cause.fatal() or cause.code() == KafkaError._TIMED_OUT):
-            with suppress(KafkaException):
+            with suppress(KafkaException), _plain_errors():
                 producer.abort_transaction(_TIMEOUT)
                 if cause is None or is_rebalance(cause):
                     return
         # A refused batch leaves a gap in the producer's sequence numbers, for which the next would fail.
         self.close()
+
+
+def _discard(producer: Producer) -> None:
+    # A fatal error is raised once more by whichever call next serves the producer's queue.
+    with suppress(KafkaException), _plain_errors():
+        producer.poll(0)
+    with suppress(KafkaException), _plain_errors():
+        producer.close()
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """A fatal error that comes while Python callbacks are pending arrives wrapped in a SystemError."""
+    try:
+        yield
+    except SystemError as error:
+        if isinstance(error.__cause__, KafkaException):
+            raise error.__cause__ from None
+        raise

@@ -7,7 +7,7 @@ def test_a_broker_restart_pauses_the_stream_alive_and_repeats_nothing(new_broker
     pipeline.create()
     sent = orders(range(100_000))
     pipeline.send(sent)
-    gateway = pipeline.start()
+    gateway = pipeline.start("-X", "session.timeout.ms=4000", "-X", "transaction.timeout.ms=4000")
     gateway.until(lambda: gateway.metric("records_total"))
     broker.kill()
     gateway.await_metric("paused", 1, cause="broker")
