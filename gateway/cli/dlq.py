@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -190,6 +191,8 @@ def _noting_none(letters: Iterable[Letter], topic: str) -> Iterator[Letter]:
 def _output(path: Path | None) -> Iterator[IO[str]]:
     """A file appears whole or not at all, and only its owner can read it."""
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
         return
     if path.exists() and not path.is_file():

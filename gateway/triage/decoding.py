@@ -6,6 +6,7 @@ import math
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gateway.contract.model import Stream
@@ -98,7 +99,7 @@ class Decoder:
         """Raises UndecodableError, also where `violations` show that the stricter validator gave up."""
         for violation in violations:
             if violation.code is Code.MALFORMED and violation.field is None and not record.headers_unreadable:
-                raise UndecodableError(violation.message)
+                raise UndecodableError(violation.message, self._protobuf_fault(record))
         writer = self.writer(record)
         return self._decode(record.value or b"", writer, self.framed), writer
 
@@ -114,6 +115,16 @@ class Decoder:
         except (UnicodeDecodeError, UndecodableError):
             return None
         return plain if isinstance(plain, str) else to_json(plain)
+
+    def _protobuf_fault(self, record: Record) -> int | None:
+        if self.stream.format is Format.PROTOBUF:
+            from gateway.triage.protobuf_faults import first_bad_field
+
+            with suppress(UndecodableError):
+                schema, _, start, _ = self.writer(record)
+                if message_class := getattr(schema, "message_class", None):
+                    return first_bad_field(record.value or b"", start, message_class)
+        return None
 
     def _decode(self, data: bytes, writer: WrittenWith, framed: bool) -> Any:
         try:

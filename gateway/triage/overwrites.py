@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gateway.contract.model import Stream
+from gateway.errors import UsageError
 from gateway.headers import Replay
 from gateway.triage.letters import Letter, moment_of
 from gateway.triage.scan import Cluster, Period, Scan
@@ -14,7 +15,7 @@ class CompactedTopics:
     """The stream's clean and raw topics, where they are compacted, as they are before the replay."""
 
     def __init__(self, cluster: Cluster, stream: Stream) -> None:
-        topics = [topic for topic in (stream.topic, stream.raw_topic) if cluster.admin.partitions(topic)]
+        topics = [topic for topic in (stream.topic, stream.raw_topic) if _may_exist(cluster, topic)]
         configs = {topic: cluster.admin.config(topic) for topic in topics}
         self.names = [topic for topic, config in configs.items() if config and config.compacted]
         self.unknown = [] if cluster.admin.is_mock else [topic for topic in topics if not configs[topic]]
@@ -47,3 +48,10 @@ class CompactedTopics:
             )
             for record, about, *_ in letters
         ]
+
+
+def _may_exist(cluster: Cluster, topic: str) -> bool:
+    try:
+        return cluster.admin.partitions(topic) is not None
+    except UsageError:  # A replay needs no ACL on the clean topic.
+        return True

@@ -80,6 +80,7 @@ def test_corrected_values_are_encoded_with_the_writers_schema(cli, kafka, regist
     bad, good = ({"id": "s", "amount": number} for number in (500, 50))
     whole = old + encode(schema, bad)
     sales.reject(map(Record, [whole, whole[:-1], b"not framed", whole, whole]))
+    assert "^^ byte " in sales.dlq_command(cli, "show", "0:1").out
     path = exported(cli, sales)
     edit(path, {"value": good}, {"value": good}, {"value": good}, {"value": bad | {"amount": "x"}}, {})
 

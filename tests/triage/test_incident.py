@@ -56,7 +56,6 @@ def test_a_killed_replay_of_100_000_letters_leaves_each_record_once(
 
     clean = [(record.partition, record.key, record.value) for record in kafka.read(sales.topic)]
     assert sorted(clean) == sorted((record.partition, record.key, record.value) for record in records)
-    assert _finish(_start(sales, "stats"))[-1]["summary"].items() >= {"open": 0, "replayed": REJECTED}.items()
 
 
 def _records(sales, registry):

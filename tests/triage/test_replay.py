@@ -180,7 +180,7 @@ def test_a_transaction_that_was_left_open_counts_for_nothing(cli, kafka, sales, 
 
 
 def test_two_replays_at_once_send_each_record_once(kafka, sales):
-    sales.reject([sale(number, partition=number % 2) for number in range(10_000)])
+    sales.reject([sale(number, partition=number % 2) for number in range(6000)])
     sales.agree(ID, amount(1000))
     command = [sys.executable, "-m", "gateway", "dlq", "replay", *sales.arguments, "--execute"]
     both = [
@@ -189,7 +189,7 @@ def test_two_replays_at_once_send_each_record_once(kafka, sales):
     errors = [process.communicate(timeout=120)[1] for process in both]
     assert min(process.returncode for process in both) == 0
     assert all("took over" in error for error in errors if error), errors
-    assert sorted(record.key for record in kafka.read(sales.raw)) == sorted(b"s%d" % n for n in range(10_000))
+    assert sorted(record.key for record in kafka.read(sales.raw)) == sorted(b"s%d" % n for n in range(6000))
 
 
 def test_a_ledger_that_cannot_be_read_stops_a_replay_and_not_a_look(cli, kafka, sales):

@@ -1,15 +1,19 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.console.chart import BOTTOM, TOP, draw
+from gateway.formats.schemas import parse_schema
+from gateway.formats.source import Format, SchemaSource
 from gateway.headers import DeadLetterHeaders, read_dead_letter
 from gateway.kafka.reading import Record
 from gateway.limits import DEFAULT_LIMITS
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter, declared_path
 from gateway.triage.outline import hex_rows
+from gateway.triage.protobuf_faults import first_bad_field
 from gateway.triage.report import MOST_GROUPS, Report
 from gateway.triage.views import Viewer
 from gateway.violations import Code, Severity, Violation
@@ -50,6 +54,24 @@ def test_endless_rules_make_a_bounded_number_of_groups_and_colours():
 
 def test_indexes_and_map_keys_are_no_part_of_a_groups_field():
     assert declared_path('a[1].b["x]\\".y["].c[<classified>]') == "a.b.c"
+
+
+@pytest.mark.parametrize(
+    ("tail", "byte"),
+    [
+        (b"\x10\xa6", 4),
+        (b"\x10\x01\x0a\x05ab", 6),
+        (b"\x0a\x01\xff", 4),
+        (b"\x48\x01", 4),
+        (b"\x12\x00", 4),
+        (b"\x10\x01", None),
+    ],
+    ids=["cut number", "cut string", "not UTF-8", "undefined field", "wrong wire type", "valid"],
+)
+def test_the_failing_byte_of_protobuf_is_the_start_of_its_first_bad_field(tail, byte):
+    text = 'syntax = "proto3"; message Sale { string id = 1; int32 amount = 2; }'
+    schema = parse_schema(SchemaSource(Format.PROTOBUF, text, "sale"))
+    assert first_bad_field(b"\x0a\x02s1" + tail, 0, schema.message_class) == byte
 
 
 def test_hex_shows_the_failing_byte_of_a_long_value_or_the_place_of_a_missing_one():
