@@ -14,7 +14,7 @@ from pathlib import Path
 
 from gateway.breaking.git import GitTree, Repository, run_git
 from gateway.breaking.trees import FolderTree, MemoryTree, Revision, Tree
-from gateway.errors import UsageError
+from gateway.errors import SchemaError, UsageError
 from gateway.wording import did_you_mean, quoted
 
 _DESCRIPTOR_SUFFIXES = (".binpb", ".bin", ".pb", ".desc", ".protoset", ".fds", ".dsc")
@@ -55,13 +55,39 @@ def open_baseline(spelling: str, path: Path, history_since: str | None = None) -
     with ExitStack() as stack:
         if is_git:
             options = _git_options(fragment)
+            if location == ".git" and "subdir" not in options:
+                location = _repository_of(path)
             repository = _open_repository(location, stack)
             stack.callback(repository.close)
-            yield _in_git(repository, options, path, history_since)
+            baseline = _in_git(repository, options, path, history_since)
+            with _blaming(baseline.tree):
+                yield baseline
         elif history_since:
             raise UsageError("--history-since needs a git or registry baseline, such as .git#branch=main")
         else:
             yield _on_disk(Path(spelling), path)
+
+
+@contextmanager
+def _blaming(tree: Tree) -> Iterator[None]:
+    """The change that mends a broken baseline must not be told that its own file is broken."""
+    try:
+        yield
+    except SchemaError as error:
+        if (
+            isinstance(tree, GitTree)
+            and error.place
+            and str(error.place.path).startswith(f"{tree.commit[:7]}:")
+        ):
+            hint = f"the baseline itself does not parse; try the commit before, ref={tree.commit[:7]}~1"
+            raise SchemaError(f"{error.message}\n{hint}", error.place) from None
+        raise
+
+
+def _repository_of(path: Path) -> str:
+    """A plain `.git` means the repository that holds the checked files, wherever the command is run."""
+    location = path.resolve()
+    return str(next((each for each in (location, *location.parents) if (each / ".git").exists()), "."))
 
 
 def _on_disk(old: Path, new: Path) -> Baseline:
@@ -103,8 +129,12 @@ def _open_repository(location: str, stack: ExitStack) -> Repository:
 
 
 def _in_git(repository: Repository, options: dict[str, str], path: Path, since: str | None) -> Baseline:
+    if options in ({}, {"ref": "HEAD"}) and not repository.run("rev-list", "--all", "-1"):
+        return Baseline(MemoryTree("the empty repository", {}))  # A hook runs before the first commit too.
     commit = _commit(repository, options)
-    tree = GitTree(repository, commit, _subdir(repository, options.get("subdir"), path))
+    subdir = _subdir(repository, options.get("subdir"), path)
+    on_disk = bool(repository.work_tree and (repository.work_tree / subdir).resolve() == _folder_of(path))
+    tree = GitTree(repository, commit, subdir, on_disk=on_disk, branch=options.get("branch"))
     if "subdir" in options and not GitTree(repository, commit, posixpath.normpath(options["subdir"])).names():
         raise UsageError(f"--against: {tree.label} has no folder {quoted(options['subdir'])}; check subdir=")
     if since:
@@ -124,9 +154,13 @@ def _commit(repository: Repository, options: dict[str, str]) -> str:
     return repository.commit(ref)
 
 
+def _folder_of(path: Path) -> Path:
+    return (path if path.is_dir() else path.parent).resolve()
+
+
 def _subdir(repository: Repository, given: str | None, path: Path) -> str:
     """The folder of the commit that stands for the checked one: by default, the same folder."""
-    folder = (path if path.is_dir() else path.parent).resolve()
+    folder = _folder_of(path)
     top = repository.work_tree and repository.work_tree.resolve()
     if top and folder.is_relative_to(top / (given or "")):
         return folder.relative_to(top).as_posix()

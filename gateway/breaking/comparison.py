@@ -63,6 +63,9 @@ class Options:
     compatibility: Compatibility | None = None
     """For every Avro and JSON schema. None leaves it to each one's contract, else to full-transitive."""
     include: tuple[Path, ...] = ()
+    consumers: Path | None = None
+    """A folder of the contracts that consumers keep."""
+    approved_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +81,8 @@ class SchemaFile:
     subjects: tuple[str, ...] = ()
     named: bool = False
     """The user or a contract named it, so it is checked even outside `buf.yaml`'s modules."""
+    inner: str | None = None
+    """The full name of the old file's Avro type, where the new file now defines it inline."""
 
     @property
     def element(self) -> str:
@@ -97,17 +102,22 @@ class Comparison:
     def mode(self, file: SchemaFile) -> Compatibility:
         return self.options.compatibility or file.compatibility or Compatibility.FULL_TRANSITIVE
 
-    def earlier(self, file: SchemaFile) -> Iterator[tuple[Tree, str]]:
-        """The file's versions in the baseline's history, newest first, each as a tree and a name."""
-        name = file.old or file.element
-        return ((each.tree, each.changed[name]) for each in self.baseline.history if name in each.changed)
+    def earlier(self, file: SchemaFile, referred: set[str]) -> list[tuple[Tree, str]]:
+        """The versions in which the file or one of `referred` changed, newest first, as tree and name."""
+        name, then = file.old or file.element, None
+        versions = []
+        for each in reversed(self.baseline.history):
+            then = each.changed.get(name, then)
+            if then and (name in each.changed or not referred.isdisjoint(each.changed)):
+                versions.append((each.tree, then))
+        return versions[::-1]
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     findings: Sequence[Finding] = ()
     levels: Mapping[str, Level] = field(default_factory=dict)
-    """For each schema by name, how far it changed, leaving findings aside."""
+    """For each schema and contract by name, how far it changed, leaving findings aside."""
     warnings: Sequence[str] = ()
     """What limited the check itself."""
     affected: Sequence[str] = ()
@@ -115,7 +125,8 @@ class Outcome:
 
     @property
     def classification(self) -> Level:
-        if any(finding.severity is Severity.ERROR for finding in self.findings):
+        """A schema's error is major. A contract's can be a smaller change whose version did not rise."""
+        if any(finding.severity is Severity.ERROR and not finding.contract for finding in self.findings):
             return Level.MAJOR
         return max(self.levels.values(), default=Level.NONE)
 

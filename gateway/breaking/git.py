@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,13 +18,13 @@ from gateway.wording import quoted
 
 _TOP = "/repository"
 _FOLLOWED = [f":(top,icase)*.{suffix}" for suffix in ("proto", "avsc", "json", "yaml", "yml")]
+# git's own subjects for a merge of the trunk into other work, as `git pull` makes.
+_TRUNK_MERGED = r"Merge (?:remote-tracking )?branch '(?:origin/)?(?:{})'(?! into ')"
 
 
-def run_git(folder: Path, *arguments: str) -> str:
+def run_git(folder: Path, *arguments: str, given: str = "") -> str:
     try:
-        done = subprocess.run(
-            ["git", "-C", folder, *arguments], capture_output=True, stdin=subprocess.DEVNULL
-        )
+        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, input=given.encode())
     except FileNotFoundError:
         raise UsageError("a git baseline needs the `git` program; install it") from None
     if done.returncode:
@@ -40,8 +41,12 @@ class Repository:
             Path(self.run("rev-parse", "--show-toplevel").rstrip("\n")) if inside == "true" else None
         )
 
-    def run(self, *arguments: str) -> str:
-        return run_git(self.folder, *arguments)
+    def run(self, *arguments: str, given: str = "") -> str:
+        return run_git(self.folder, *arguments, given=given)
+
+    def paths(self, *arguments: str) -> list[str]:
+        """What a command lists in the work tree, from its top."""
+        return run_git(self.work_tree, *arguments).split("\0")[:-1] if self.work_tree else []
 
     def commit(self, *spellings: str) -> str:
         """The commit of the first spelling that names one."""
@@ -79,11 +84,22 @@ class Repository:
 
 
 class GitTree(Tree):
-    def __init__(self, repository: Repository, commit: str, subdir: str) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        commit: str,
+        subdir: str,
+        *,
+        on_disk: bool = False,
+        branch: str | None = None,
+    ) -> None:
+        """`on_disk` says that the checked folder is `subdir` of the repository's own work tree."""
         super().__init__(f"commit {commit[:7]}", f"{_TOP}/{subdir}".removesuffix("/."), _TOP)
         self.repository = repository
         self.commit = commit
         self._subdir = subdir
+        self._on_disk = on_disk
+        self._branch = branch
 
     @property
     def committed_at(self) -> datetime:
@@ -112,8 +128,18 @@ class GitTree(Tree):
     def path(self, name: str) -> Path:
         return Path(f"{self.commit[:7]}:{self._in_repository(name)}")
 
+    def ignored(self) -> tuple[str, ...]:
+        listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        paths = self.repository.paths(*listing) if self._on_disk else []
+        return tuple(self.join(_TOP, path) + "/" for path in paths if path.endswith("/"))
+
+    def deleted_since(self) -> list[str]:
+        listing = ("diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", self.commit, "--")
+        paths = self.repository.paths(*listing, *_FOLLOWED) if self._on_disk else []
+        return [self.join(_TOP, path) for path in paths]
+
     def history(self, since: str | None) -> Iterator[Revision]:
-        """Newest first, following renames. Only first parents: a merged branch's drafts were not released."""
+        """Newest first, following renames. Only the trunk: a merged branch's drafts were not released."""
         start = (
             since and self.repository.run("merge-base", self.repository.commit(since), self.commit).strip()
         )
@@ -128,9 +154,9 @@ class GitTree(Tree):
 
     def _log(self, commits: str) -> Iterator[tuple[str, list[tuple[str, str | None]]]]:
         """Each commit with the files that it changed, and for a renamed one, its name before."""
-        options = ["--first-parent", "-m", "--root", "-M", "--name-status", "-z", "--no-show-signature"]
+        options = ["--stdin", "-r", "--root", "-M", "--name-status", "-z", "--format=%x01%H"]
         log = self.repository.run(
-            "log", *options, "--no-relative", "--format=%x01%H", commits, "--", *_FOLLOWED
+            "diff-tree", *options, "--", *_FOLLOWED, given="".join(self._trunk(commits))
         )
         for entry in log.split("\x01")[1:]:
             commit, *rest = entry.split("\0")
@@ -140,6 +166,21 @@ class GitTree(Tree):
                 before = self.join(_TOP, next(words)) if status.strip().startswith("R") else None
                 changes.append((self.join(_TOP, next(words)), before))
             yield commit, changes
+
+    def _trunk(self, commits: str) -> Iterator[str]:
+        """A line for each commit, with the parent that was the trunk before it."""
+        trunk = re.escape(self._branch.removeprefix("origin/")) if self._branch else "main|master"
+        trunk_merged = re.compile(_TRUNK_MERGED.format(trunk))
+        parents = {}
+        listing = self.repository.run("log", "-z", "--no-show-signature", "--format=%H %P%n%s", commits, "--")
+        for entry in listing.split("\0")[:-1]:
+            ids, _, subject = entry.partition("\n")
+            commit, *own = ids.split()
+            parents[commit] = own[-1 if trunk_merged.match(subject) else 0] if own else ""
+        commit = self.commit
+        while commit in parents:
+            yield f"{commit} {parents[commit]}".rstrip() + "\n"
+            commit = parents[commit]
 
     def _in_repository(self, name: str) -> str:
         return self.relative(name, _TOP)

@@ -52,6 +52,14 @@ class Tree(ABC):
     def path(self, name: str) -> Path:
         """How findings and errors name a file."""
 
+    def ignored(self) -> tuple[str, ...]:
+        """For a commit, the folders on disk that git ignores, each with a closing `/`."""
+        return ()
+
+    def deleted_since(self) -> list[str]:
+        """For a commit, its files anywhere in the repository that are no longer on disk."""
+        return []
+
     def join(self, folder: str, relative: str) -> str:
         """The one name of a file or folder, however `relative` reaches it."""
         return _relative(posixpath.join(self._root, folder, relative), self._root)

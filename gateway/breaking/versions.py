@@ -29,12 +29,19 @@ class Versions(Generic[T]):
         return self.earlier if mode.is_transitive else self.earlier[:1]
 
 
-def read_versions(comparison: Comparison, file: SchemaFile, load: Callable[[Tree, str], T]) -> Versions[T]:
+def read_versions(
+    comparison: Comparison,
+    file: SchemaFile,
+    load: Callable[[Tree, str], T],
+    referred: Callable[[T], set[str]],
+) -> Versions[T]:
+    """`referred` gives the other files whose changes make a new version of a schema."""
     baseline = comparison.baseline.tree
     new = load(comparison.tree, file.element)
-    earlier = [(baseline.label, load(baseline, file.old) if file.old else None)]
+    old = load(baseline, file.old) if file.old else None
+    earlier = [(baseline.label, old)]
     warnings = []
-    for tree, name in comparison.earlier(file):
+    for tree, name in comparison.earlier(file, referred(old) if old else set()):
         try:
             earlier.append((tree.label, None if tree.read(name) is None else load(tree, name)))
         except UsageError as error:  # Nothing was ever written with it, and it cannot be mended now.

@@ -54,6 +54,12 @@ def test_another_format_is_a_finding(breaking, tmp_path):
     assert breaking(tmp_path / "a.proto", tmp_path / "a.avsc").rules() == {"SCHEMA_SAME_FORMAT"}
 
 
+def test_one_format_under_another_suffix_is_not_a_finding(breaking, tmp_path):
+    write(tmp_path, {"a.json": record(), "a.avsc": record()})
+    checked = breaking(tmp_path / "a.avsc", tmp_path / "a.json")
+    assert (checked.status, checked.findings) == (0, [])
+
+
 @pytest.mark.parametrize(("name", "schema"), [("a.proto", OLD), ("a.avsc", record()), ("a.json", obj())])
 def test_a_deleted_schema_is_a_finding_and_a_moved_one_is_not(compare, name, schema):
     assert compare({name: schema}, {}).only("SCHEMA_NO_DELETE")["path"] is None

@@ -26,6 +26,11 @@ CASES = {
         {"oneOf": [CARD, CASH, obj()]},
         {"oneOf": [GIFT, CARD, CASH]},
     ],
+    "JSON_SAME_UNKNOWN_KEYWORD": [
+        obj(a=TEXT | {"nullable": True}),
+        obj(a=TEXT),
+        obj(a=TEXT | {"nullable": True, "x-owner": "orders", "example": "A-1"}),
+    ],
     "JSON_CHANGE_CLASSIFIED": [
         {"$ref": "urn:shop:a"},
         {"$ref": "urn:shop:b"},
@@ -89,6 +94,16 @@ def test_draft_4_and_2020_spellings_of_one_schema_are_compatible(schemas):
     }
     new = {"prefixItems": [{"exclusiveMinimum": 0}], "items": False, "dependentRequired": {"a": ["b"]}}
     assert schemas(old, new).findings == []
+
+
+def test_an_unknown_keyword_counts_through_references_and_not_where_it_only_moves(schemas):
+    def schema(*branches):
+        return {"components": {"a": {"anyOf": list(branches)}}} | obj(a={"$ref": "#/components/a"})
+
+    small, large = (WHOLE | {"connect.type": each} for each in ("int8", "int64"))
+    assert schemas(schema(TEXT, small), schema(small, TEXT)).findings == []
+    finding = schemas(schema(TEXT, small), schema(large, TEXT)).only("JSON_SAME_UNKNOWN_KEYWORD")
+    assert (finding["old"], finding["new"]) == ('"int8"', '"int64"')
 
 
 def test_a_fault_deep_in_a_recursive_schema_is_found(schemas):

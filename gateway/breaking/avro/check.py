@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from gateway.breaking import numbering
@@ -21,10 +22,14 @@ RULES = rules_in(resolution, stream_rules, numbering)
 
 def check_avro(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
     selection = Selection.of(RULES, comparison.options.categories or DEFAULT_CATEGORIES)
-    loader = Loader(comparison.options.include)
-    outcomes = []
+    loader = Loader({comparison.tree.name_of(each.resolve()): each for each in comparison.options.include})
+    outcomes, checked = [], {file.old for file in files}
+
+    def referred(schema: Type) -> set[str]:
+        return loader.files_of[schema] - checked
+
     for file in files:
-        versions = read_versions(comparison, file, loader.load)
+        versions = read_versions(comparison, file, partial(loader.load, inner=file.inner), referred)
         mode = comparison.mode(file)
         findings = across_versions(
             (label, _against(old, versions.new, mode.directions, selection))

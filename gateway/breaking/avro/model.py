@@ -93,14 +93,22 @@ class Field(Written):
 class Loader:
     """Reads schemas from trees. A name that a file does not define is sought in the tree's other files."""
 
-    def __init__(self, include: tuple[Path, ...]) -> None:
-        self._include = [FolderTree(folder) for folder in include]
+    def __init__(self, include: Mapping[str, Path]) -> None:
+        """`include` has the folders of `-I`, by their names in the trees."""
+        self._include = {name: FolderTree(folder) for name, folder in include.items()}
+        self.files_of: dict[Type, set[str]] = {}
+        """For each schema that was loaded, the files that it took types from."""
         self._defines: dict[str, set[str]] = {}
         self._found: dict[tuple[str, str], str] = {}
         self._listings: dict[tuple[Tree, str], list[str]] = {}
 
-    def load(self, tree: Tree, name: str) -> Type:
-        return _Builder(self, tree, name).open(tree, name)
+    def load(self, tree: Tree, name: str, inner: str | None = None) -> Type:
+        """The file's type, or the one named `inner` if the file defines that."""
+        builder = _Builder(self, tree, name)
+        root = builder.open(tree, name)
+        chosen = builder.named.get(inner or "", root)
+        self.files_of[chosen] = {each for source, each in builder.opened if source is tree}
+        return chosen
 
     def find(self, tree: Tree, user: str, wanted: list[str]) -> tuple[Tree, str] | None:
         """The file that defines one of the full names `wanted`: near its user first, and named after it."""
@@ -111,7 +119,9 @@ class Loader:
             return tree, last
         stem = wanted[0].rpartition(".")[2].lower()
         folders = [(tree, home), *([(tree, ".")] if is_within(user, ".") else [])]
-        for source, folder in (*folders, *((each, ".") for each in self._include)):
+        # An earlier version's own copy of a folder of `-I` comes before today's.
+        folders += [(tree, name) for name in self._include]
+        for source, folder in (*folders, *((each, ".") for each in self._include.values())):
             if (source, folder) not in self._listings:
                 self._listings[source, folder] = [
                     n for n in source.names(folder) if n.lower().endswith(".avsc")
@@ -127,7 +137,7 @@ class Loader:
         with suppress(UsageError):  # Another schema's fault is reported when that one is checked.
             text = tree.read(name) or ""
             if text not in self._defines:
-                self._defines[text] = set(_definitions(Document.avro(text, tree.path(name)).data, ""))
+                self._defines[text] = set(definitions(Document.avro(text, tree.path(name)).data, ""))
             return self._defines[text]
         return set()
 
@@ -135,11 +145,11 @@ class Loader:
 class _Builder:
     def __init__(self, loader: Loader, tree: Tree, name: str) -> None:
         self._loader, self._tree, self._name = loader, tree, name
-        self._named: dict[str, Type] = {}
-        self._opened: set[tuple[Tree, str]] = set()
+        self.named: dict[str, Type] = {}
+        self.opened: set[tuple[Tree, str]] = set()
 
     def open(self, tree: Tree, name: str) -> Type:
-        self._opened.add((tree, name))
+        self.opened.add((tree, name))
         document = Document.avro(tree.read(name) or "", tree.path(name))
         return self._type(document, (), document.data, "")
 
@@ -168,7 +178,7 @@ class _Builder:
     def _definition(self, written: Written, kind: str, namespace: str) -> Type:
         written.require("name", str, "text")
         name = _full_name(written.attributes, namespace)
-        self._named[name] = defined = Type(written.document, written.pointer, written.attributes, kind, name)
+        self.named[name] = defined = Type(written.document, written.pointer, written.attributes, kind, name)
         if kind == "fixed":
             written.require("size", int, "a whole number")
         elif kind == "enum":
@@ -203,16 +213,15 @@ class _Builder:
 
     def _reference(self, written: Written, name: str, namespace: str) -> Type:
         wanted = [_qualified(name, namespace), name]
-        if self._named.keys().isdisjoint(wanted):
+        if self.named.keys().isdisjoint(wanted):
             found = self._loader.find(self._tree, self._name, wanted)
-            if found and found not in self._opened:
+            if found and found not in self.opened:
                 self.open(*found)
         for candidate in wanted:
-            if candidate in self._named:
-                return self._named[candidate]
+            if candidate in self.named:
+                return self.named[candidate]
         hint = (
-            did_you_mean(name, [*_PRIMITIVES, *self._named])
-            or "; define it first, or pass its folder with -I"
+            did_you_mean(name, [*_PRIMITIVES, *self.named]) or "; define it first, or pass its folder with -I"
         )
         raise written.document.error(f"the type {quoted(name)} is not defined{hint}", written.pointer)
 
@@ -225,11 +234,20 @@ def _full_name(data: Mapping[str, Any], enclosing: str) -> str:
     return _qualified(data["name"], enclosing if data.get("namespace") is None else data["namespace"])
 
 
-def _definitions(data: Any, namespace: str) -> Iterator[str]:
+def top_names(data: Any) -> list[str]:
+    """The full name of a file's own type, then its aliases."""
+    if not isinstance(data, dict) or not isinstance(data.get("name"), str):
+        return []
+    name, aliases = _full_name(data, ""), data.get("aliases")
+    written = aliases if isinstance(aliases, list) else []
+    return [name, *(_qualified(str(each), name.rpartition(".")[0]) for each in written)]
+
+
+def definitions(data: Any, namespace: str) -> Iterator[str]:
     if isinstance(data, dict):
         if data.get("type") in _NAMED and isinstance(data.get("name"), str):
             yield (name := _full_name(data, namespace))
             namespace = name.rpartition(".")[0]
         data = [data.get(key) for key in ("type", "fields", "items", "values")]
     for each in data if isinstance(data, list) else ():
-        yield from _definitions(each, namespace)
+        yield from definitions(each, namespace)

@@ -100,9 +100,9 @@ def avro_same_unit(record: RecordHistory) -> Iterator[Breach]:
 
 
 def _unit(field: Field) -> Any:
-    return next(
-        (each.attributes["unit"] for each in (field, *field.type.branches) if "unit" in each.attributes), None
-    )
+    """Avro ignores a `logicalType` beside a field's type, but it still tells people the unit."""
+    units = (each.attributes["unit"] for each in (field, *field.type.branches) if "unit" in each.attributes)
+    return next(units, field.attributes.get("logicalType"))
 
 
 @rule(RecordHistory, _STREAM, "A field keeps its default.", fix="restore the old default")

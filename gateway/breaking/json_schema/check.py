@@ -6,20 +6,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from gateway.breaking.comparison import Comparison, Outcome, SchemaFile, across_versions
-from gateway.breaking.json_schema import keyword_rules, keywords
+from gateway.breaking.json_schema import keyword_rules, keywords, unknown
 from gateway.breaking.json_schema.inclusion import compare
-from gateway.breaking.json_schema.model import load
+from gateway.breaking.json_schema.model import Node, load
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
 from gateway.breaking.versions import level_of, read_versions
 
-RULES = rules_in(keyword_rules)
+RULES = rules_in(keyword_rules, unknown)
 
 
 def check_json_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
     selection = Selection.of(RULES, comparison.options.categories or DEFAULT_CATEGORIES)
-    outcomes = []
+    outcomes, checked = [], {file.old for file in files}
+
+    def referred(root: Node) -> set[str]:
+        return root.file.loaded.keys() - checked
+
     for file in files:
-        versions, mode = read_versions(comparison, file, load), comparison.mode(file)
+        versions, mode = read_versions(comparison, file, load, referred), comparison.mode(file)
         findings = across_versions(
             (
                 label,
@@ -32,6 +36,10 @@ def check_json_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> O
             )
             for label, old in versions.under(mode)
         )
+        if versions.old and mode.directions:
+            findings += [
+                each for pair in unknown.twins(versions.old, versions.new) for each in selection.apply(pair)
+            ]
         level = level_of(
             versions.old.file.document if versions.old else None, versions.new.file.document, _without_prose
         )

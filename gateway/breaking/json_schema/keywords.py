@@ -24,5 +24,9 @@ ANNOTATIONS = PROSE | _words(
     "definitions $defs $schema $id id $anchor $dynamicAnchor $recursiveAnchor $vocabulary",
     "default deprecated readOnly writeOnly",
 )
+VENDOR_ANNOTATIONS = _words(
+    "example externalDocs markdownDescription enumDescriptions deprecationMessage errorMessage self version",
+    "javaType existingJavaType connect.doc connect.index connect.version confluent:tags",
+)
 KNOWN = ONE_SCHEMA | SCHEMA_LISTS | SCHEMA_MAPS | NUMBERS | TEXTS | _OTHERS | ANNOTATIONS
 ASSERTIONS = KNOWN - ANNOTATIONS

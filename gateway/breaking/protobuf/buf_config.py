@@ -12,6 +12,7 @@ from gateway.breaking.protobuf.catalog import RULES
 from gateway.breaking.protobuf.model import File
 from gateway.breaking.rules import Category
 from gateway.breaking.trees import Tree, is_within
+from gateway.errors import UsageError
 from gateway.wording import did_you_mean, quoted
 
 _IDS = frozenset(each.id for each in RULES)
@@ -24,6 +25,8 @@ _REPLACED = {
     "FILE_SAME_PHP_GENERIC_SERVICES": set(),
     "MESSAGE_SAME_MESSAGE_SET_WIRE_FORMAT": set(),
 }
+# buf refuses a rule that it does not know, so ours go in comments that only we read.
+_OUR_LINE = re.compile(r"^( *)# *gateway-breaking: ?", re.MULTILINE)
 _UNSTABLE = re.compile(r"(?:^|\.)v\d+(?:test\w*|(?:p\d+)?(?:alpha|beta)\d*)$")
 
 
@@ -48,8 +51,9 @@ class Module:
 class Workspace:
     """Finds the `buf.yaml` that governs each file of a tree."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, *, is_past: bool = False) -> None:
         self._tree = tree
+        self._is_past = is_past
         self._by_folder: dict[str, list[Module] | None] = {}
 
     def module_of(self, name: str) -> Module | None:
@@ -70,11 +74,21 @@ class Workspace:
     def _nearest(self, name: str) -> list[Module] | None:
         for folder in self._tree.folders_above(name):
             if folder not in self._by_folder:
-                config = _Config.open(self._tree, folder, "buf.yaml")
-                self._by_folder[folder] = config.modules() if config else None
+                self._by_folder[folder] = self._declared_in(folder)
             if self._by_folder[folder] is not None:
                 return self._by_folder[folder]
         return None
+
+    def _declared_in(self, folder: str) -> list[Module] | None:
+        try:
+            if config := _Config.open(self._tree, folder, "buf.yaml"):
+                return config.modules()
+            work = _Config.open(self._tree, folder, "buf.work.yaml")
+            return work.plain_modules() if work else None
+        except UsageError:
+            if self._is_past:  # It must not block its own repair.
+                return None
+            raise
 
 
 @dataclass(frozen=True)
@@ -86,8 +100,9 @@ class _Config:
     @classmethod
     def open(cls, tree: Tree, folder: str, file: str) -> _Config | None:
         name = tree.join(folder, file)
-        text = tree.read(name)
-        return None if text is None else cls(tree, folder, Document.parse(text, tree.path(name)))
+        if (text := tree.read(name)) is None:
+            return None
+        return cls(tree, folder, Document.parse(_OUR_LINE.sub(r"\1", text), tree.path(name)))
 
     def modules(self) -> list[Module]:
         version = self._get(("version",), str)
@@ -105,6 +120,11 @@ class _Config:
             )
             for root, entry in zip(roots, entries, strict=True)
         ]
+
+    def plain_modules(self) -> list[Module]:
+        """For those directories of a `buf.work.yaml` that have no `buf.yaml`."""
+        roots = tuple(self._paths(("directories",)))
+        return [self._module(root, roots, ("build",), ("breaking",)) for root in roots]
 
     def _work_roots(self) -> tuple[str, ...]:
         for folder in self.tree.folders_above(self.folder):
@@ -143,6 +163,8 @@ class _Config:
             return _REPLACED[name]
         if name in tuple(Category):
             return _IN_CATEGORY[Category(name)]
+        if self._get(("plugins",), list):  # A plugin's own rule, which only buf can run.
+            return set()
         hint = did_you_mean(name, [*_IDS, *Category]) or "; `gateway rules` lists them"
         raise self.document.error(f"{quoted(name)} is not a rule or a category{hint}", pointer)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
@@ -20,31 +22,50 @@ from gateway.formats.protobuf.compiler import compile_all
 
 
 def check_protobuf(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
-    workspace = Workspace(comparison.tree)
-    files = [file for file in files if file.named or not workspace.leaves_out(file.element)]
+    workspace, before = Workspace(comparison.tree), Workspace(comparison.baseline.tree, is_past=True)
+    # A deleted file's module may be gone with it.
+    files = [f for f in files if f.named or not (workspace if f.new else before).leaves_out(f.element)]
     if not files:
         return Outcome(warnings=["no .proto file was checked: buf.yaml's modules leave them all out"])
-    try:
-        groups = [(files, _compile(comparison, workspace, [files])[0])]
-    except (SchemaError, AmbiguousImportError) as error:
-        if isinstance(error, SchemaError) and "is already defined" not in error.message:
-            raise
-        # Not one module, but separate schemas in one folder, such as two versions of a message.
-        alone = [[file] for file in files]
-        groups = list(zip(alone, _compile(comparison, workspace, alone), strict=True))
+    groups = list(_compile_apart(comparison, (before, workspace), files))
     policy = _Policy(workspace, comparison.options.categories)
     return Outcome.combine(
         _check(comparison, policy, group, *schemas, whole=len(groups) == 1) for group, schemas in groups
     )
 
 
+def _compile_apart(
+    comparison: Comparison, workspaces: tuple[Workspace, Workspace], files: Sequence[SchemaFile]
+) -> Iterator[tuple[Sequence[SchemaFile], tuple[Schema, Schema]]]:
+    """Together if they can be; else by folder, and last one by one, as for two versions of a message."""
+    for groups in ([files], _by_folder(files)):
+        try:
+            yield from zip(groups, _compile(comparison, workspaces, groups), strict=True)
+            return
+        except (SchemaError, AmbiguousImportError) as error:
+            if isinstance(error, SchemaError) and "is already defined" not in error.message:
+                raise
+    alone = [[file] for file in files]
+    yield from zip(alone, _compile(comparison, workspaces, alone), strict=True)
+
+
+def _by_folder(files: Sequence[SchemaFile]) -> list[Sequence[SchemaFile]]:
+    """By the first folder in which their paths differ."""
+    folders = [file.element.split("/")[:-1] for file in files]
+    depth = next((i for i, level in enumerate(zip_longest(*folders)) if len(set(level)) > 1), 0) + 1
+    groups = defaultdict(list)
+    for file, folder in zip(files, folders, strict=True):
+        groups[*folder[:depth]].append(file)
+    return list(groups.values())
+
+
 def _compile(
-    comparison: Comparison, workspace: Workspace, groups: Sequence[Sequence[SchemaFile]]
+    comparison: Comparison, workspaces: tuple[Workspace, Workspace], groups: Sequence[Sequence[SchemaFile]]
 ) -> list[tuple[Schema, Schema]]:
     """The old and the new schema of each group."""
     tree, baseline = comparison.tree, comparison.baseline
     include = {tree.name_of(folder.resolve()): folder for folder in comparison.options.include}
-    old_workspace, is_text = Workspace(baseline.tree), baseline.descriptor_set is None
+    (old_workspace, workspace), is_text = workspaces, baseline.descriptor_set is None
     new = [Sources(tree, workspace, include, {f.new: f.new for f in group if f.new}) for group in groups]
     old = [
         Sources(baseline.tree, old_workspace, include, {f.old: f.element for f in group if f.old and is_text})

@@ -5,7 +5,6 @@ from __future__ import annotations
 from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
@@ -35,9 +34,10 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
             deleted = present is not None and name not in present and is_within(name, ".")
             if name not in names and not (deleted and name.endswith(".proto")):
                 continue
-            types: dict[str, list[Slot]] = {}
-            with suppress(UsageError, ValueError, DecodeError):
+            try:
                 types = _types_in(revision.tree.read(then) or "")
+            except (UsageError, ValueError, DecodeError):
+                continue
             later_label, later_types = newer.get(name, ("", types))
             for full_name, slots in types.items():
                 versions = past[full_name]

@@ -14,6 +14,7 @@ from gateway.formats.protobuf.compiler import package_of
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*(?:.*?\*/|.*)|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\w.]+|\S)""", re.DOTALL
 )
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _NUMBERED = re.compile(
     r"(?:(repeated) |optional |required )?(?:(.+) )?(\w+) = (- )?(0[xX][0-9a-fA-F]+|[0-9]+)"
 )
@@ -26,7 +27,10 @@ def short_type(written: str) -> str:
 
 @lru_cache(maxsize=4096)
 def outline(text: str) -> dict[str, list[Slot]]:
-    """The fields of each message and the values of each enum, by full name."""
+    """The fields of each message and the values of each enum, by full name.
+
+    Raises ValueError for the usual ways not to compile: no record was written with such a version.
+    """
     types: dict[str, list[Slot]] = {}
     # For each open block: the scope of names in it, and the list that takes its numbers.
     blocks: list[tuple[str, list[Slot]]] = [(package_of(text), [])]
@@ -40,12 +44,16 @@ def outline(text: str) -> dict[str, list[Slot]]:
         else:
             scope, slots = blocks[-1]
             if slot := _slot(words):
+                if "=" in slot.type or (slot.type and any(each.number == slot.number for each in slots)):
+                    raise ValueError("a semicolon is missing, or a number is used twice")
                 slots.append(slot)
             if token == "{":
                 blocks.append(_open(words, scope, slots, types))
             elif token == "}" and len(blocks) > 1:
                 blocks.pop()
             words = []
+    if words or len(blocks) > 1 or _CONFLICT.search(text):
+        raise ValueError("a statement or a merge is unfinished")
     return types
 
 

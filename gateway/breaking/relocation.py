@@ -1,0 +1,94 @@
+"""Recognises a schema that changed its file: moved, renamed, or written inline in another."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from gateway.breaking.avro.model import definitions, top_names
+from gateway.breaking.comparison import SchemaFile
+from gateway.breaking.documents import Document
+from gateway.breaking.trees import Tree
+from gateway.errors import UsageError
+from gateway.formats.source import Format
+
+_FILE_KEYWORDS = ("$schema", "$id")
+
+
+def with_moves(
+    files: list[SchemaFile], outside: list[SchemaFile], tree: Tree, old_tree: Tree
+) -> list[SchemaFile]:
+    """Pair deleted files with their new selves. `outside` were deleted beyond what is being checked."""
+    added = {file: _identities(tree, file.element, file.format) for file in files if not file.old}
+    deleted = [file for file in files if not file.new]
+    # Among the checked files, Protobuf pairs by full names, and to buf's FILE rules a move is a break.
+    candidates = [*(file for file in deleted if file.format is not Format.PROTOBUF), *outside]
+    marks = {file: _identities(old_tree, file.element, file.format) for file in candidates}
+    became: dict[SchemaFile, list[SchemaFile]] = {}
+    for kind in ("name", "content", "stem"):
+        for old in (each for each in candidates if each not in became):
+            wanted = {mark for mark in marks[old] if mark[0] == kind}
+            twins = (new for new, own in added.items() if new.format is old.format and wanted & own)
+            if new := next(twins, None):
+                del added[new]
+                became[old], became[new] = [], [replace(new, old=old.old)]
+    for old in deleted:
+        if old not in became:
+            hosts = [file.new for file in files if file.new and file.format is old.format]
+            became[old] = _inlined(old, hosts, tree, old_tree)
+    return [each for file in files for each in became.get(file, [file])]
+
+
+def _identities(tree: Tree, name: str, form: Format) -> set[tuple[str, str]]:
+    """What a schema is known by: the names that it gives itself, else its content and its file's name."""
+    if form is Format.PROTOBUF:
+        from gateway.breaking.protobuf.outline import outline
+
+        with suppress(UsageError, ValueError):
+            return {("name", each) for each in outline(tree.read(name) or "")}
+        return set()
+    data = _data(tree, name, form)
+    if form is Format.AVRO:
+        names = top_names(data)
+    else:
+        names = [str(data["$id"])] if isinstance(data, dict) and "$id" in data else []
+    content = ("content", json.dumps(_body(data), sort_keys=True, default=str))
+    stem = ("stem", posixpath.splitext(posixpath.basename(name))[0])
+    return {content, *([("name", each) for each in names] or [stem])}
+
+
+def _inlined(old: SchemaFile, hosts: list[str], tree: Tree, old_tree: Tree) -> list[SchemaFile]:
+    """An Avro type is compared with its new definition. A JSON Schema must be there word for word."""
+    if old.format is Format.PROTOBUF:
+        return [old]
+    data = _data(old_tree, old.element, old.format)
+    for host in hosts:
+        inside = _data(tree, host, old.format)
+        if old.format is Format.AVRO:
+            if (names := top_names(data)) and names[0] in definitions(inside, ""):
+                return [replace(old, new=host, inner=names[0])]
+        elif isinstance(data, dict) and _body(data) in map(_body, _values(inside)):
+            return []
+    return [old]
+
+
+def _data(tree: Tree, name: str, form: Format) -> Any:
+    with suppress(UsageError):  # It is reported when the file is checked.
+        parse = Document.avro if form is Format.AVRO else Document.parse
+        return parse(tree.read(name) or "", tree.path(name)).data
+    return None
+
+
+def _body(data: Any) -> Any:
+    return {k: v for k, v in data.items() if k not in _FILE_KEYWORDS} if isinstance(data, dict) else data
+
+
+def _values(data: Any) -> Iterator[Any]:
+    pending = [data]
+    for each in pending:
+        yield each
+        pending += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
