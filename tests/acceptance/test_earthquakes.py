@@ -76,7 +76,9 @@ def as_sent(record):
 
 def check_run(kafka, folder, topic, format, sent, *options):
     contract = folder / "earthquakes.odcs.yaml"
-    contract.write_text(Template((HERE / contract.name).read_text()).substitute(topic=topic, format=format))
+    contract.write_text(
+        Template((HERE / f"{contract.name}.in").read_text()).substitute(topic=topic, format=format)
+    )
     kafka.create(f"{topic}.raw", partitions=PARTITIONS)
     kafka.produce(f"{topic}.raw", [each.record for each in sent])
     sent = sorted(sent, key=lambda each: each.record.partition)
