@@ -33,6 +33,8 @@ SHA256 = PREFIX + "sha256"
 FORMAT = PREFIX + "format"
 WARNINGS = PREFIX + "warnings"
 
+UNREADABLE_HEADERS = (Violation.of_record(Code.MALFORMED, "the name of one of its headers is not UTF-8"),)
+
 FORMAT_VERSION = "1"
 MAX_VIOLATIONS_BYTES = 32 * 1024
 _MAX_REASON_LENGTH = 1000
@@ -171,8 +173,8 @@ class DeadLetterError(GatewayError):
 
 
 def read_dead_letter(headers: Sequence[Header] | None) -> DeadLetter:
-    raw = {name: value or b"" for name, value in headers or () if name.startswith(PREFIX)}
-    text = {name: value.decode(errors="replace") for name, value in raw.items()}
+    raw = dict(headers or ())
+    text = {name: value.decode("utf-8", "replace") if value else "" for name, value in raw.items()}
     if FORMAT not in text:
         raise DeadLetterError(f"it has no {FORMAT} header, so the gateway did not write it")
     if text[FORMAT] != FORMAT_VERSION:
@@ -180,7 +182,7 @@ def read_dead_letter(headers: Sequence[Header] | None) -> DeadLetter:
     try:
         return DeadLetter(
             reason=text[REASON],
-            violations=tuple(map(_violation, json.loads(text[VIOLATIONS]))),
+            violations=_violations(text[VIOLATIONS]),
             contract_id=text[ID],
             version=text[VERSION],
             owner=text[OWNER] or None,
@@ -198,6 +200,12 @@ def read_dead_letter(headers: Sequence[Header] | None) -> DeadLetter:
         raise DeadLetterError(f"its headers lack {error.args[0]}") from None
     except (ValueError, TypeError, RecursionError):
         raise DeadLetterError(f"its {PREFIX}* headers are damaged") from None
+
+
+# One bad deploy writes the same violations over and over.
+@lru_cache(maxsize=64)
+def _violations(text: str) -> tuple[Violation, ...]:
+    return tuple(map(_violation, json.loads(text)))
 
 
 def _violation(item: Any) -> Violation:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import signal
 import time
 from contextlib import nullcontext, suppress
@@ -19,23 +18,22 @@ from gateway.cli.connection import (
 )
 from gateway.cli.dlq_options import RevealOption
 from gateway.cli.dlq_screens import note
-from gateway.cli.options import ContractsArgument, MaxOption, read_limits
+from gateway.cli.options import ContractsArgument, MaxOption, parse_address, read_limits
 from gateway.console.server import serving
 from gateway.console.site import Site
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
 from gateway.registry.client import RegistryClient
 from gateway.triage.scan import Cluster
-from gateway.wording import quoted
 
-_METRICS_PORT = 9464
+_PORT, _METRICS_PORT = 9480, 9464
 
 
 def command(
     contract_paths: ContractsArgument,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where to serve the page.")
-    ] = "127.0.0.1:9480",
+    ] = f"127.0.0.1:{_PORT}",
     allowed_hosts: Annotated[
         list[str] | None,
         typer.Option("--allow-host", metavar="NAME", help="Another name by which browsers may reach it."),
@@ -48,7 +46,9 @@ def command(
     maxima: MaxOption = None,
 ) -> None:
     """Serve a read-only web page of contracts and dead letters, until Ctrl-C."""
-    host, port = _address(listen)
+    host, port = parse_address(listen, _PORT)
+    if port == _METRICS_PORT:
+        raise UsageError(f"--listen: {port} is the metrics port, which scrapers can reach; use another")
     limits = read_limits(maxima)
     contracts = load_contracts(contract_paths, limits)
     connection = read_connection(bootstrap_servers, registry, properties, property_file)
@@ -64,14 +64,3 @@ def command(
         print(f"The console is at {url}", flush=True)
         while True:
             time.sleep(3600)
-
-
-def _address(listen: str) -> tuple[str, int]:
-    found = re.fullmatch(r"\[?(.+?)]?:([0-9]{1,5})", listen)
-    if not found or int(found[2]) > 65535:
-        raise UsageError(f"--listen is {quoted(listen)}, and must be HOST:PORT, such as 127.0.0.1:9480")
-    if int(found[2]) == _METRICS_PORT:
-        raise UsageError(
-            f"--listen: {_METRICS_PORT} is the metrics port, which scrapers can reach; use another"
-        )
-    return found[1], int(found[2])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -72,6 +73,15 @@ def pick_stream(contracts: Sequence[Contract], name: str | None) -> tuple[Contra
         raise UsageError(f"there are several streams; choose one with --stream: {', '.join(topics)}")
     hint = did_you_mean(name or "", topics) or f"; the streams are {', '.join(topics)}"
     raise UsageError(f"--stream: there is no stream {quoted(name or '')}{hint}")
+
+
+def parse_address(text: str, example_port: int = 9464) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not host or not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65535:
+        raise UsageError(
+            f"--listen is {quoted(text)}, and must be HOST:PORT, such as 127.0.0.1:{example_port}"
+        )
+    return host.strip("[]"), int(port)
 
 
 def _limit(source: str, text: str) -> int:

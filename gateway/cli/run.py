@@ -19,7 +19,7 @@ from gateway.cli.connection import (
     RegistryOption,
     read_connection,
 )
-from gateway.cli.options import ContractsArgument, MaxOption, read_limits
+from gateway.cli.options import ContractsArgument, MaxOption, parse_address, read_limits
 from gateway.contract.loading import load_contracts
 from gateway.contract.model import Contract, Mode
 from gateway.durations import parse_duration
@@ -92,7 +92,7 @@ def command(
         raise UsageError("--group names topics too, so it may hold only letters, digits, '.', '_' and '-'")
     if server and bootstrap_servers:
         raise UsageError("give either --server or --bootstrap-servers, not both")
-    address, limits = _parse_address(listen), read_limits(maxima)
+    address, limits = parse_address(listen), read_limits(maxima)
     contracts = load_contracts(paths, limits, mode)
     brokers = _brokers_of(contracts, server) if server else bootstrap_servers
     connection = read_connection(brokers, registry, properties, property_file)
@@ -168,13 +168,6 @@ def _parse_start(text: str) -> Start:
             f"--start is {quoted(text)}, and must be earliest, latest, group:NAME, "
             "a time such as 2025-03-01T12:00:00Z, or how long ago, such as 2h"
         ) from None
-
-
-def _parse_address(text: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
-    if not host or not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65535:
-        raise UsageError(f"--listen is {quoted(text)}, and must be HOST:PORT, such as 127.0.0.1:9464")
-    return host.strip("[]"), int(port)
 
 
 def _parse_size(text: str) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 
 from confluent_kafka import KafkaError, KafkaException
@@ -31,6 +33,15 @@ class Objection(Enum):
     TIMESTAMP = auto()
     RECORD = auto()
     """Such as a null key for a compacted topic."""
+
+
+OBJECTIONS = {
+    KafkaError.MSG_SIZE_TOO_LARGE: Objection.SIZE,
+    KafkaError.RECORD_LIST_TOO_LARGE: Objection.SIZE,
+    KafkaError.INVALID_TIMESTAMP: Objection.TIMESTAMP,
+    KafkaError.INVALID_RECORD: Objection.RECORD,
+}
+PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 
 
 class RefusedError(GatewayError):
@@ -74,3 +85,14 @@ def failure(settings: KafkaSettings, exception: KafkaException, action: str) -> 
         return UsageError(f"{message}; `gateway provision` prints the ACLs that are needed")
     mistakes = {"TOPIC_EXCEPTION", "POLICY_VIOLATION", "INVALID_CONFIG", "INVALID_TRANSACTION_TIMEOUT"}
     return UsageError(message) if error.name() in mistakes else BrokerError(message)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """A fatal error that comes while Python callbacks are pending arrives wrapped in a SystemError."""
+    try:
+        yield
+    except SystemError as error:
+        if isinstance(error.__cause__, KafkaException):
+            raise error.__cause__ from None
+        raise

@@ -6,8 +6,8 @@ import time
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import repeat
 from threading import Thread
 from typing import Any, NamedTuple
@@ -18,14 +18,16 @@ from gateway.errors import GatewayError
 from gateway.headers import Header
 from gateway.kafka.admin import partition_count
 from gateway.kafka.failures import (
+    OBJECTIONS,
+    PURGED,
     BrokerError,
-    Objection,
     OutputError,
     RebalanceError,
     RefusedError,
     UnknownOutcomeError,
     failure,
     is_rebalance,
+    plain_errors,
 )
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.source import Source
@@ -36,15 +38,8 @@ NOW = 0
 _TIMEOUT = 5.0
 _FLUSH_STEP = 0.2
 _TRANSACTION_TIMEOUT_MS = 15_000
-_FOR_GOOD = {
-    KafkaError.MSG_SIZE_TOO_LARGE: Objection.SIZE,
-    KafkaError.RECORD_LIST_TOO_LARGE: Objection.SIZE,
-    KafkaError.INVALID_TIMESTAMP: Objection.TIMESTAMP,
-    KafkaError.INVALID_RECORD: Objection.RECORD,
-}
-_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 # What a batch can fail with because of one of its records, or its size, without saying so.
-_UNCLEAR = (*_PURGED, KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
+_UNCLEAR = (*PURGED, KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
 
 # Closing tries an abort. Where that fails, the next producer or the broker's timeout settles the transaction.
 warnings.filterwarnings("ignore", "Producer abort_transaction failed during close", RuntimeWarning)
@@ -102,7 +97,7 @@ class Sink:
         """Asks the cluster, which also shows the producer any new ones."""
         producer = self.open()
         try:
-            with _plain_errors():
+            with plain_errors():
                 producer.poll(0)
                 count = partition_count(producer, topic, _TIMEOUT)
         except KafkaException as error:
@@ -125,7 +120,7 @@ class Sink:
         count = sum(len(write.values) for write in records)
         self._failures = []
         try:
-            with _plain_errors():
+            with plain_errors():
                 self._begin(producer)
                 # State follows the records, or it could name one that was refused.
                 for writes in filter(None, (records, state)):
@@ -171,13 +166,13 @@ class Sink:
 
     def _classify(self, error: KafkaError, count: int, writes: Sequence[Write]) -> GatewayError:
         # The failure that ends a transaction purges its other records, and theirs can be reported first.
-        reported = (failed for failed in self._failures if failed[0].code() not in _PURGED)
+        reported = (failed for failed in self._failures if failed[0].code() not in PURGED)
         error, topic = next(reported, (error, None))
         code, problem = error.code(), self._settings.describe(error)
         if is_rebalance(error):
             return RebalanceError(problem)
-        if code in (*_FOR_GOOD, *_UNCLEAR) if count > 1 else code in _FOR_GOOD and self._refusable:
-            return RefusedError(problem, _FOR_GOOD.get(code))
+        if code in (*OBJECTIONS, *_UNCLEAR) if count > 1 else code in OBJECTIONS and self._refusable:
+            return RefusedError(problem, OBJECTIONS.get(code))
         topics = topic or " or ".join(dict.fromkeys(write.topic for write in writes))
         if error.fatal() or not topics:
             return BrokerError(f"cannot commit a batch: {problem}")
@@ -258,7 +253,7 @@ class TransactionalSink(Sink):
     def _commit(self, producer: Producer) -> None:
         while True:
             try:
-                with _plain_errors():
+                with plain_errors():
                     return producer.commit_transaction(_TIMEOUT)
             except KafkaException as exception:
                 error: KafkaError = exception.args[0]
@@ -272,7 +267,7 @@ class TransactionalSink(Sink):
         # After a fatal error an abort calls itself retriable, and never succeeds. After a timeout the broker
         # is away, and the next producer's start aborts the transaction.
         if cause is None or not (cause.fatal() or cause.code() == KafkaError._TIMED_OUT):
-            with suppress(KafkaException), _plain_errors():
+            with suppress(KafkaException), plain_errors():
                 producer.abort_transaction(_TIMEOUT)
                 if cause is None or is_rebalance(cause):
                     return
@@ -282,18 +277,7 @@ class TransactionalSink(Sink):
 
 def _discard(producer: Producer) -> None:
     # A fatal error is raised once more by whichever call next serves the producer's queue.
-    with suppress(KafkaException), _plain_errors():
+    with suppress(KafkaException), plain_errors():
         producer.poll(0)
-    with suppress(KafkaException), _plain_errors():
+    with suppress(KafkaException), plain_errors():
         producer.close()
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    """A fatal error that comes while Python callbacks are pending arrives wrapped in a SystemError."""
-    try:
-        yield
-    except SystemError as error:
-        if isinstance(error.__cause__, KafkaException):
-            raise error.__cause__ from None
-        raise

@@ -10,17 +10,11 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from gateway.errors import GatewayError
 from gateway.headers import Header
-from gateway.kafka.failures import Objection, RefusedError, failure
+from gateway.kafka.failures import OBJECTIONS, PURGED, RefusedError, failure, plain_errors
 from gateway.kafka.settings import KafkaSettings
 
 _TIMEOUT = 30.0
-_OBJECTIONS = {
-    KafkaError.MSG_SIZE_TOO_LARGE: Objection.SIZE,
-    KafkaError.RECORD_LIST_TOO_LARGE: Objection.SIZE,
-    KafkaError.INVALID_RECORD: Objection.RECORD,
-}
 _TRIES = 3
-_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
 
 
@@ -75,7 +69,7 @@ class SoleWriter:
             except KafkaException as error:
                 self._abort([*self._failures, error.args[0]])
                 # After a refusal the next records are out of sequence, until this abort starts a new epoch.
-                if not tries_left or not any(each.code() in _PURGED for each in self._failures):
+                if not tries_left or not any(each.code() in PURGED for each in self._failures):
                     raise self._failure(self._cause() or error.args[0], "write") from None
         try:
             _wait(self._producer.commit_transaction)
@@ -98,7 +92,7 @@ class SoleWriter:
             self._failures.append(error)
 
     def _cause(self) -> KafkaError | None:
-        return next((error for error in self._failures if error.code() not in _PURGED), None)
+        return next((error for error in self._failures if error.code() not in PURGED), None)
 
     def _abort(self, errors: list[KafkaError]) -> None:
         """Raises where it cannot, or where one of the errors is a refusal."""
@@ -110,7 +104,7 @@ class SoleWriter:
         except KafkaException as error:
             raise self._failure(error.args[0], "abort a transaction") from None
         for cause in [*errors, *self._failures]:
-            if objection := _OBJECTIONS.get(cause.code()):
+            if objection := OBJECTIONS.get(cause.code()):
                 raise RefusedError(self._settings.describe(cause), objection) from None
 
     def _failure(self, error: KafkaError, action: str) -> GatewayError:
@@ -121,10 +115,5 @@ class SoleWriter:
 
 
 def _wait(call: Callable[[float], Any]) -> Any:
-    try:
+    with plain_errors():
         return call(_TIMEOUT)
-    except SystemError as error:
-        # The client raises a fatal error, and calls a delivery callback while that is pending.
-        if isinstance(error.__cause__, KafkaException):
-            raise error.__cause__ from None
-        raise

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import repeat
 
 from gateway.contract.model import Contract, Stream
+from gateway.headers import UNREADABLE_HEADERS
 from gateway.kafka.batch import NO_TIMESTAMP, Batch
 from gateway.registry.client import RegistryClient
 from gateway.relay.logs import Log
@@ -14,11 +15,9 @@ from gateway.relay.subjects import Subjects
 from gateway.validation.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory
 from gateway.validation.validator import Validator, Writer
-from gateway.violations import Code, Violation
+from gateway.violations import Violation
 
 Verdict = Sequence[Violation]
-
-_UNREADABLE = (Violation.of_record(Code.MALFORMED, "the name of one of its headers is not UTF-8"),)
 
 
 class Judge:
@@ -50,7 +49,7 @@ class Judge:
         columns = batch.values, batch.keys, batch.headers, timestamps, batch.offsets
         if batch.unreadable:
             verdicts = [
-                _UNREADABLE if record[-1] in batch.unreadable else check(*record, memory, tally)
+                UNREADABLE_HEADERS if record[-1] in batch.unreadable else check(*record, memory, tally)
                 for record in zip(*columns, strict=True)
             ]
         else:

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from gateway.contract.model import Contract
-from gateway.headers import DeadLetter, own_headers
+from gateway.headers import UNREADABLE_HEADERS, DeadLetter, own_headers
 from gateway.kafka.reading import Record
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter
 from gateway.triage.report import Report
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.keyed.rules import needs_memory
-from gateway.violations import Code, Violation, first_error
+from gateway.violations import Violation, first_error
 
 _KEY_BYTES = 1024**3
 _PACK_EVERY = 5000
-_UNREADABLE = (Violation.of_record(Code.MALFORMED, "the name of one of its headers is not UTF-8"),)
 
 
 class DryRun:
@@ -45,7 +44,7 @@ class DryRun:
 
     def _judge(self, record: Record) -> Sequence[Violation]:
         if record.headers_unreadable:
-            return _UNREADABLE
+            return UNREADABLE_HEADERS
         if self._keyed and record.partition not in self._memories:
             self._memories[record.partition] = KeyMemory(self._validator.stream, self._budget)
         memory = self._memories.get(record.partition)
