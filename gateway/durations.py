@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, time, timedelta
+
+from gateway.errors import UsageError
+from gateway.wording import quoted
+
+MOMENTS = "a time such as 2025-03-01T12:00:00Z, today, yesterday, or how long ago, such as 2h"
 
 _SPELLINGS = {
     timedelta(milliseconds=1): "ms msec millis millisecond milliseconds",
@@ -29,6 +34,17 @@ def parse_duration(text: str) -> timedelta:
         return sum((float(count) * _UNITS[unit] for count, unit in terms), timedelta())
     except OverflowError:
         raise ValueError(f'"{text}" is too long a duration') from None
+
+
+def parse_moment(flag: str, text: str, now: datetime) -> datetime:
+    """A date or timestamp, in UTC unless it says otherwise; today or yesterday; or how long ago."""
+    if text in ("today", "yesterday"):
+        return datetime.combine(now.date(), time(), UTC) - timedelta(days=text == "yesterday")
+    try:
+        moment = datetime.fromisoformat(text) if text[4:5] == "-" else now - parse_duration(text)
+    except (ValueError, OverflowError):
+        raise UsageError(f"{flag} is {quoted(text)}, and must be {MOMENTS}") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def format_duration(duration: timedelta) -> str:

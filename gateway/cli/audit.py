@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Annotated
@@ -30,19 +30,17 @@ from gateway.cli.connection import (
 )
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
 from gateway.contract.loading import load_contracts
-from gateway.durations import parse_duration
+from gateway.durations import MOMENTS, parse_moment
 from gateway.errors import UsageError
 from gateway.limits import Limits
 from gateway.validation.files import FileKind, open_file
 from gateway.wording import printable, quoted
 
-_TIMES = "a date, a timestamp, today, yesterday, or how long ago, such as 24h"
-
 
 def command(
     contract_path: ContractArgument,
     stream_name: StreamOption = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help=f"Read from here: {_TIMES}.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help=f"Read from here: {MOMENTS}.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Read up to just before this.")] = None,
     files: Annotated[
         list[Path] | None,
@@ -127,21 +125,11 @@ def _open(path: Path) -> AbstractContextManager[IO[bytes]]:
 
 def _window(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
     now = datetime.now(UTC)
-    start = _moment("--since", since, now) if since else None
-    end = _moment("--until", until, now) if until else None
+    start = parse_moment("--since", since, now) if since else None
+    end = parse_moment("--until", until, now) if until else None
     if start and start >= (end or now):
         raise UsageError(f"--since must be before {'--until' if end else 'now'}")
     return start, end
-
-
-def _moment(flag: str, text: str, now: datetime) -> datetime:
-    if text in ("today", "yesterday"):
-        return datetime.combine(now.date(), time(), UTC) - timedelta(days=text == "yesterday")
-    try:
-        moment = datetime.fromisoformat(text) if text[4:5] == "-" else now - parse_duration(text)
-    except (ValueError, OverflowError):
-        raise UsageError(f"{flag} is {quoted(text)}, and must be {_TIMES}") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _references(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import signal
 import sys
@@ -76,6 +77,9 @@ def command(
         bool, _option("--skip-lost-offsets", "Go on where retention has deleted unread records.")
     ] = False,
     exit_at_end: Annotated[bool, _option("--exit-at-end", "Stop at the end offsets seen at start.")] = False,
+    wait_at_start: Annotated[
+        str, _option("--wait-at-start", "How long to wait for the broker and registry.", "DURATION|forever")
+    ] = "15s",
     log_format: Annotated[
         Literal["auto", "text", "json"], _option("--log-format", "auto is text on a terminal, else JSON.")
     ] = "auto",
@@ -109,14 +113,15 @@ def command(
         exit_at_end=exit_at_end,
         skip_lost_offsets=skip_lost_offsets,
         mirror_subjects=mirror_subjects,
+        start_patience=_parse_patience(wait_at_start),
     )
     log_style = LogStyle(
         log_format == "json" or (log_format == "auto" and not sys.stderr.isatty()), log_level
     )
     log_style.install()
     with _stop_signals() as told_to_stop, listening(*address) as endpoints:
-        plan = prepare(contracts, options)
-        if not told_to_stop():
+        plan = prepare(contracts, options, told_to_stop)
+        if plan and not told_to_stop():
             endpoints.subject = service = Workers(plan, workers, log_style) if workers > 1 else Service(plan)
             service.run(told_to_stop)
 
@@ -168,6 +173,13 @@ def _parse_start(text: str) -> Start:
             f"--start is {quoted(text)}, and must be earliest, latest, group:NAME, "
             "a time such as 2025-03-01T12:00:00Z, or how long ago, such as 2h"
         ) from None
+
+
+def _parse_patience(text: str) -> float:
+    try:
+        return math.inf if text == "forever" else parse_duration(text).total_seconds()
+    except ValueError as error:
+        raise UsageError(f"--wait-at-start: {error}, or write forever") from None
 
 
 def _parse_size(text: str) -> int:

@@ -125,9 +125,14 @@ def find_contract_files(path: Path) -> list[Path]:
     """The file itself, or a folder's contracts. Not those in dot-folders: a ConfigMap has each twice."""
     if not path.is_dir():
         return [path]
-    found = []
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+    found, seen = [], set()
+    # Links are followed, since a ConfigMap's subfolders are links. One may lead back, or to a neighbour.
+    for folder, subfolders, names in os.walk(path, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         files = (Path(folder, name) for name in names if name.lower().endswith((".yaml", ".yml")))
         found += [file for file in files if file.is_file() and is_contract(_start_of(file))]
     return sorted(found)

@@ -44,6 +44,8 @@ class Options:
     exit_at_end: bool = False
     skip_lost_offsets: bool = False
     mirror_subjects: bool = False
+    start_patience: float = 0
+    """Seconds for which the checks at start wait for the broker and registry."""
 
 
 def group_of(stream: Stream, prefix: str = DEFAULT_GROUP_PREFIX) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from datetime import UTC, datetime
 
 from gateway.authoring.lint import require_enforceable
 from gateway.contract.model import Contract, Mode, Stream
-from gateway.errors import GatewayError, UsageError
+from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.kafka.admin import Admin
 from gateway.registry.client import RegistryClient
 from gateway.relay.logs import Log
@@ -21,6 +22,7 @@ from gateway.relay.subjects import Subjects
 from gateway.relay.topics import Layout, check_topics
 
 _STREAMS_AT_ONCE = 4
+_RETRY_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Plan:
     revisions: tuple[tuple[Contract, Revision], ...]
 
 
-def prepare(contracts: Sequence[Contract], options: Options) -> Plan:
-    """Raises one error that names what is wrong with every stream."""
+def prepare(contracts: Sequence[Contract], options: Options, told_to_stop: Callable[[], bool]) -> Plan | None:
+    """None if told to stop meanwhile. Raises one error that names what is wrong with every stream."""
     revisions = tuple((contract, revision_of(contract)) for contract in contracts)
     options.kafka.refuse_unsafe()
     for contract in contracts:
@@ -49,6 +51,22 @@ def prepare(contracts: Sequence[Contract], options: Options) -> Plan:
     if not pairs:
         raise UsageError("the contracts have no stream; add an object under `schema`")
 
+    deadline, said = time.monotonic() + options.start_patience, ""
+    while not told_to_stop():
+        try:
+            return Plan(*_plan_streams(pairs, options), revisions)
+        except OutageError as outage:
+            if time.monotonic() >= deadline:
+                raise
+            if said != (said := str(outage)):
+                Log().error("waiting", f"waiting to start: {outage}")
+            time.sleep(_RETRY_SECONDS)
+    return None
+
+
+def _plan_streams(
+    pairs: Sequence[tuple[Contract, Stream]], options: Options
+) -> tuple[Options, tuple[StreamPlan, ...]]:
     with open_registry(options) as registry:
         subjects = [Subjects(stream, registry, options.limits, Log.of(of, stream)) for of, stream in pairs]
         admin = Admin(options.kafka)
@@ -66,9 +84,13 @@ def prepare(contracts: Sequence[Contract], options: Options) -> Plan:
         with ThreadPoolExecutor(_STREAMS_AT_ONCE) as pool:
             results = list(pool.map(plan, pairs, subjects))
     if errors := [result for result in results if isinstance(result, GatewayError)]:
-        kind = UsageError if any(isinstance(error, UsageError) for error in errors) else GatewayError
+        kind: type[GatewayError] = GatewayError
+        if any(isinstance(error, UsageError) for error in errors):
+            kind = UsageError
+        elif all(isinstance(error, OutageError) for error in errors):
+            kind = OutageError
         raise kind("\n".join(dict.fromkeys(map(str, errors))))
-    return Plan(options, tuple(result for result in results if isinstance(result, StreamPlan)), revisions)
+    return options, tuple(result for result in results if isinstance(result, StreamPlan))
 
 
 def check_contract(contract: Contract, options: Options) -> None:

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from gateway.durations import parse_duration
+from gateway.durations import parse_moment
 from gateway.errors import UsageError
 from gateway.kafka.admin import Admin
 from gateway.kafka.reading import Record, TopicReader
 from gateway.kafka.settings import KafkaSettings
-from gateway.wording import quoted
 
 Progress = Callable[[int, int], None]
 """Takes how many offsets have been passed, and how many there are."""
@@ -36,7 +34,9 @@ class Period:
 
     @classmethod
     def parse(cls, since: str | None, until: str | None) -> Period:
-        period = cls(_moment("--since", since), _moment("--until", until))
+        now = datetime.now(UTC)
+        start = parse_moment("--since", since, now) if since else None
+        period = cls(start, parse_moment("--until", until, now) if until else None)
         if period.since and period.until and period.since >= period.until:
             raise UsageError("--since must be earlier than --until, as in --since 2h --until 1h")
         return period
@@ -116,16 +116,3 @@ class Scan:
                     progress(sum(passed.values()), total)
                 if period.holds(record.timestamp):
                     yield record
-
-
-def _moment(flag: str, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        if not re.match(r"[0-9]{4}-", text):
-            return datetime.now(UTC) - parse_duration(text)
-        moment = datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        examples = "how long ago, such as 2h, or a time, such as 2025-03-01T12:00:00Z"
-        raise UsageError(f"{flag} is {quoted(text)}, and must be {examples}") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -50,8 +50,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- end -}}
 
 {{/*
-The files are always under /etc/gateway/files. A ConfigMap volume makes each top-level name a link, and the
-gateway's search follows no link below the folder it is given, so `files` is the only top-level name.
+The files are always under /etc/gateway/files, so that one link swaps them all.
 No subPath is used: it would never be updated.
 */}}
 {{- define "kafka-contract-gateway.volumeMounts" -}}
@@ -120,6 +119,7 @@ args:
   - --delivery={{ .Values.delivery }}
   - --workers={{ .Values.workers }}
   - --state-memory={{ .Values.stateMemory }}
+  - --wait-at-start=forever
   - --log-format=json
   - --log-level={{ .Values.logLevel }}
   {{- range $name := list "mode" "start" }}

@@ -128,3 +128,12 @@ def test_each_valid_contract_of_the_corpus_loads_and_each_other_loads_or_names_i
             assert not entry["valid"], error
             assert error.place.line > 1
     assert len(entries) > 40
+
+
+def test_a_linked_subfolder_is_searched_once(tmp_path):
+    (tmp_path / "..data/shop").mkdir(parents=True)
+    (tmp_path / "..data/shop/a.yaml").write_text(odcs(name="a"))
+    (tmp_path / "..data/shop/back").symlink_to(tmp_path)
+    for name in ("shop", "again"):
+        (tmp_path / name).symlink_to("..data/shop")
+    assert [contract.id for contract in load_contracts([tmp_path])] == ["a"]

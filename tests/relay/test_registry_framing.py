@@ -94,4 +94,18 @@ def test_a_wrong_or_absent_registry_is_told_at_start(pipeline, registry, fault, 
     use(pipeline, registry, "avro", AVRO)
     pipeline.write(FIELDS[:1], format="protobuf", framing="registry")
     registry.fault = fault
-    assert words in pipeline.drain("--registry", registry.url, status=status).log
+    assert words in pipeline.drain("--registry", registry.url, "--wait-at-start=0s", status=status).log
+
+
+def test_a_gateway_that_starts_during_an_outage_waits_for_it_or_for_sigterm(pipeline, registry):
+    good = prefix(use(pipeline, registry, "avro", AVRO)) + b"\x02"
+    pipeline.send([good])
+    with registry.failing("503"):
+        waiting, stopped = (
+            pipeline.start("--registry", registry.url, "--wait-at-start=forever") for _ in "ab"
+        )
+        assert "503" in waiting.await_event("waiting")["message"]
+        assert (waiting.get("/healthz")[0], waiting.get("/readyz")[0]) == (200, 503)
+        stopped.await_event("waiting")
+        assert stopped.stop() == 0
+    assert pipeline.forwarded(1) == [good]
