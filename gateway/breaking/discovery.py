@@ -111,7 +111,8 @@ def _is_json_schema(data: Any) -> bool:
     if data.get("type") == "object" and isinstance(data.get("properties"), dict):
         return True
     telling = data.keys() & {"properties", "$defs", "definitions", "allOf", "anyOf", "oneOf"}
-    if not data.keys() <= KNOWN or not (telling or "type" in data):
+    foreign = [key for key in data.keys() - KNOWN if not key.startswith("x-")]
+    if foreign or not (telling or "type" in data):
         return False
     # Data, such as a GeoJSON feature, can have these keys too.
     kind, properties = data.get("type", "object"), data.get("properties", {})

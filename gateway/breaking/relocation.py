@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -38,7 +37,7 @@ def with_moves(
                 became[old], became[new] = [], [replace(new, old=old.old)]
     for old in deleted:
         if old not in became:
-            hosts = [file.new for file in files if file.new and file.format is old.format]
+            hosts = [file for file in files if file.new and file.format is old.format]
             became[old] = _inlined(old, hosts, tree, old_tree)
     return [each for file in files for each in became.get(file, [file])]
 
@@ -61,17 +60,22 @@ def _identities(tree: Tree, name: str, form: Format) -> set[tuple[str, str]]:
     return {content, *([("name", each) for each in names] or [stem])}
 
 
-def _inlined(old: SchemaFile, hosts: list[str], tree: Tree, old_tree: Tree) -> list[SchemaFile]:
-    """An Avro type is compared with its new definition. A JSON Schema must be there word for word."""
+def _inlined(old: SchemaFile, hosts: list[SchemaFile], tree: Tree, old_tree: Tree) -> list[SchemaFile]:
+    """An Avro type is compared with its new definition. A JSON Schema must be there word for word.
+
+    A copy that was there before does not count: the deleted file may have been a topic's own schema.
+    """
     if old.format is Format.PROTOBUF:
         return [old]
     data = _data(old_tree, old.element, old.format)
     for host in hosts:
-        inside = _data(tree, host, old.format)
+        now = _data(tree, host.element, old.format)
+        before = _data(old_tree, host.old, old.format) if host.old else None
         if old.format is Format.AVRO:
-            if (names := top_names(data)) and names[0] in definitions(inside, ""):
-                return [replace(old, new=host, inner=names[0])]
-        elif isinstance(data, dict) and _body(data) in map(_body, _values(inside)):
+            gained = set(definitions(now, "")) - set(definitions(before, ""))
+            if (names := top_names(data)) and names[0] in gained:
+                return [replace(old, new=host.new, inner=names[0])]
+        elif isinstance(data, dict) and _copies(data, now) > _copies(data, before):
             return []
     return [old]
 
@@ -87,8 +91,8 @@ def _body(data: Any) -> Any:
     return {k: v for k, v in data.items() if k not in _FILE_KEYWORDS} if isinstance(data, dict) else data
 
 
-def _values(data: Any) -> Iterator[Any]:
-    pending = [data]
-    for each in pending:
-        yield each
-        pending += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+def _copies(schema: Any, inside: Any) -> int:
+    values = [inside]
+    for each in values:
+        values += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+    return list(map(_body, values)).count(_body(schema))

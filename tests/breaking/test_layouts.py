@@ -104,6 +104,35 @@ def test_an_avro_type_that_changes_as_it_moves_inline_is_compared_with_its_old_f
     assert checked.rules() == {"AVRO_TYPE_COMPATIBLE"}
 
 
+@pytest.mark.parametrize(
+    ("suffix", "part", "whole"),
+    [(".avsc", address(), record(field("to", address()))), (".json", TEXT, obj(a=TEXT))],
+)
+def test_a_copy_that_was_always_inline_does_not_excuse_a_deletion(compare, suffix, part, whole):
+    kept = {f"a{suffix}": whole}
+    assert compare(kept | {f"b{suffix}": part}, kept).rules() == {"SCHEMA_NO_DELETE"}
+
+
+def test_a_break_in_an_import_folder_of_the_same_repository_is_found(project, breaking):
+    money = 'syntax = "proto3"; message Money { %s units = 1; }'
+    order = proto("Money total = 1;", 'import "money.proto";')
+    project.commit({"orders/a.proto": order, "common/money.proto": money % "int64"})
+    project.write({"common/money.proto": money % "int32"})
+    assert "FIELD_NO_NARROW_TYPE" in breaking("orders", MAIN, "-I", "common").rules()
+
+
+def test_an_avro_default_cannot_change_by_way_of_a_commit_without_one(project, breaking):
+    project.commit({"a.avsc": record(field("a", default="EUR"))})
+    project.commit({"a.avsc": record(field("a"))})
+    project.write({"a.avsc": record(field("a", default="USD"))})
+    assert breaking(".", MAIN).only("AVRO_FIELD_SAME_DEFAULT")["old"] == '"EUR"'
+
+
+def test_a_json_schema_is_recognised_beside_its_x_keys(compare):
+    old, new = ({"a.json": {"type": each, "x-owner": "orders"}} for each in ("string", "integer"))
+    assert compare(old, new).rules() == {"JSON_TYPE_COMPATIBLE"}
+
+
 def test_an_avro_type_from_an_import_folder_is_compared_with_its_own_past(project, breaking):
     project.commit({"orders/a.avsc": ORDER, "common/b.avsc": address()})
     project.commit({"common/b.avsc": address(field("zip", "int", default=0))})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, ClassVar
 
 from gateway.breaking.avro import resolution
@@ -108,8 +109,13 @@ def _unit(field: Field) -> Any:
 @rule(RecordHistory, _STREAM, "A field keeps its default.", fix="restore the old default")
 def avro_field_same_default(record: RecordHistory) -> Iterator[Breach]:
     for old, new in record.kept():
-        if "default" in old.attributes and "default" in new.attributes:
-            yield from record.changed("default", old, new, "default")
+        # Removing it in one commit and adding another in the next is a change too.
+        earlier = (each.fields.get(old.name) if each else None for _, each in record.earlier)
+        last = next(
+            (each for each in takewhile(bool, earlier) if each and "default" in each.attributes), None
+        )
+        if last and "default" in new.attributes:
+            yield from record.changed("default", last, new, "default")
 
 
 @rule(TypePair, _STREAM, "An enum keeps its default.", fix="restore the old default")

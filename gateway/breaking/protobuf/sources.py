@@ -54,19 +54,16 @@ class Sources:
         for proto in compiled.file:
             name = self._imported.get(proto.name)
             listed = name in self.listed
-            own = name is not None and not proto.name.startswith(_LIBRARIES) and self._is_own(name)
+            own = (
+                name is not None
+                and not proto.name.startswith(_LIBRARIES)
+                and not self.workspace.leaves_out(name)
+            )
             paired = self.listed.get(name, name) if name else f"/{proto.name}"
             files.append(
                 File(proto, paired, self.tree.path(name) if name else Path(proto.name), listed or own, listed)
             )
         return Schema(files)
-
-    def _is_own(self, name: str) -> bool:
-        """A folder of `-I` holds other people's files, unless the checked folder is in it."""
-        relative = self.tree.relative
-        foreign = (each for each in self.include if not is_within(relative(".", each), "."))
-        in_foreign = any(is_within(relative(name, each), ".") for each in foreign)
-        return not in_foreign and not self.workspace.leaves_out(name)
 
     def _follow_imports(self) -> None:
         pending, seen = list(self.listed), set(self.listed)
