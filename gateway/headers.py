@@ -65,7 +65,10 @@ class Replay:
 def violations_json(violations: Sequence[Violation], max_bytes: int = MAX_VIOLATIONS_BYTES) -> bytes:
     """A JSON array. Where not all fit in `max_bytes`, errors go first and the rest are left out."""
     # Joined from cached pieces, since `json.dumps` would cost more than checking the record did.
-    text = ",".join([f"{_json_opening(*each[:4])}{_json_string(each[4])}}}" for each in violations])
+    pieces = []
+    for code, rule, field, severity, message, _ in violations:
+        pieces.append(f"{_json_opening(code, rule, field, severity)}{_json_string(message)}}}")
+    text = ",".join(pieces)
     if len(text) + 2 > max_bytes:
         text = ",".join(_those_that_fit(violations, max_bytes))
     return f"[{text}]".encode()

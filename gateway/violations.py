@@ -13,6 +13,9 @@ class Severity(StrEnum):
     INFO = "info"
 
 
+_ERROR = Severity.ERROR  # Looking up a member costs more than the rest of `first_error`.
+
+
 class Code(StrEnum):
     FRAMING = "framing"
     UNKNOWN_SCHEMA = "unknown_schema"
@@ -64,12 +67,12 @@ class Violation(NamedTuple):
         }
 
     def __str__(self) -> str:
-        return f"{self.code}: {self.field}: {self.message}" if self.field else f"{self.code}: {self.message}"
+        return ": ".join((self.code, self.field, self.message) if self.field else (self.code, self.message))
 
 
 def first_error(violations: Iterable[Violation]) -> Violation | None:
     """The violation that rejects the record, or None where all only warn."""
     for violation in violations:
-        if violation.severity is Severity.ERROR:
+        if violation.severity is _ERROR:
             return violation
     return None

@@ -52,7 +52,7 @@ class Router:
 
     def route(self, batch: Batch, verdicts: Sequence[Verdict]) -> Routed:
         flagged = list(compress(range(len(verdicts)), verdicts))
-        failing = rejected = [index for index in flagged if first_error(verdicts[index])]
+        failing = rejected = list(compress(flagged, map(first_error, filter(None, verdicts))))
         unreadable = sorted(map(batch.offsets.index, batch.unreadable))
         if self._stream.mode is Mode.WARN:
             rejected = unreadable
