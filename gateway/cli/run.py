@@ -8,10 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Annotated, Literal
-
-import typer
 
 from gateway.cli.connection import (
     BootstrapOption,
@@ -21,13 +18,22 @@ from gateway.cli.connection import (
     read_connection,
 )
 from gateway.cli.options import ContractsArgument, MaxOption, parse_address, read_limits
+from gateway.cli.run_options import (
+    DeliveryOption,
+    GroupOption,
+    ModeOption,
+    StartOption,
+    check_group,
+    option,
+    parse_start,
+)
 from gateway.contract.loading import load_contracts
-from gateway.contract.model import Contract, Mode
+from gateway.contract.model import Contract
 from gateway.durations import parse_duration
 from gateway.errors import UsageError
 from gateway.relay.exposition import listening
 from gateway.relay.logs import LogStyle
-from gateway.relay.options import DEFAULT_GROUP_PREFIX, AfterGroup, Delivery, Options, Start
+from gateway.relay.options import DEFAULT_GROUP_PREFIX, Delivery, Options
 from gateway.relay.preflight import prepare
 from gateway.relay.service import Service
 from gateway.relay.workers import Workers
@@ -37,13 +43,6 @@ _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**
 _LEAST_STATE_BYTES = 64 * 1024
 
 
-def _option(name: str, help: str, metavar: str | None = None) -> typer.models.OptionInfo:
-    """An option that a variable can set too: GATEWAY_LOG_LEVEL for --log-level."""
-    variable = "GATEWAY_" + name.removeprefix("--").replace("-", "_").upper()
-    option: typer.models.OptionInfo = typer.Option(name, help=help, metavar=metavar, envvar=variable)
-    return option
-
-
 def command(
     paths: ContractsArgument,
     bootstrap_servers: BootstrapOption = None,
@@ -51,49 +50,43 @@ def command(
     properties: PropertyOption = None,
     property_file: PropertyFileOption = None,
     server: Annotated[
-        str | None, _option("--server", "Take the brokers from this server of the contracts.", "NAME")
+        str | None, option("--server", "Take the brokers from this server of the contracts.", "NAME")
     ] = None,
-    group: Annotated[
-        str, _option("--group", "Each stream's group is PREFIX.<clean topic>.", "PREFIX")
-    ] = DEFAULT_GROUP_PREFIX,
-    start: Annotated[
-        str | None,
-        _option("--start", "Where a group without offsets starts.", "earliest|latest|TIME|group:NAME"),
-    ] = None,
-    mode: Annotated[Mode | None, _option("--mode", "Override the contracts' mode.")] = None,
-    delivery: Annotated[Delivery, _option("--delivery", "The guarantee.")] = Delivery.EXACTLY_ONCE,
+    group: GroupOption = DEFAULT_GROUP_PREFIX,
+    start: StartOption = None,
+    mode: ModeOption = None,
+    delivery: DeliveryOption = Delivery.EXACTLY_ONCE,
     listen: Annotated[
-        str, _option("--listen", "Serve /metrics, /healthz and /readyz here.", "HOST:PORT")
+        str, option("--listen", "Serve /metrics, /healthz and /readyz here.", "HOST:PORT")
     ] = "127.0.0.1:9464",
-    workers: Annotated[int, _option("--workers", "Run this many processes.", "N")] = 1,
+    workers: Annotated[int, option("--workers", "Run this many processes.", "N")] = 1,
     state_memory: Annotated[
-        str, _option("--state-memory", "The cap on remembered keys, for all workers together.", "SIZE")
+        str, option("--state-memory", "The cap on remembered keys, for all workers together.", "SIZE")
     ] = "256Mi",
-    create_topics: Annotated[bool, _option("--create-topics", "Create the topics that are missing.")] = False,
+    create_topics: Annotated[bool, option("--create-topics", "Create the topics that are missing.")] = False,
     mirror_subjects: Annotated[
-        bool, _option("--mirror-subjects", "Register schemas under the clean topic's subjects too.")
+        bool, option("--mirror-subjects", "Register schemas under the clean topic's subjects too.")
     ] = False,
     skip_lost_offsets: Annotated[
-        bool, _option("--skip-lost-offsets", "Go on where retention has deleted unread records.")
+        bool, option("--skip-lost-offsets", "Go on where retention has deleted unread records.")
     ] = False,
-    exit_at_end: Annotated[bool, _option("--exit-at-end", "Stop at the end offsets seen at start.")] = False,
+    exit_at_end: Annotated[bool, option("--exit-at-end", "Stop at the end offsets seen at start.")] = False,
     wait_at_start: Annotated[
-        str, _option("--wait-at-start", "How long to wait for the broker and registry.", "DURATION|forever")
+        str, option("--wait-at-start", "How long to wait for the broker and registry.", "DURATION|forever")
     ] = "15s",
     log_format: Annotated[
-        Literal["auto", "text", "json"], _option("--log-format", "auto is text on a terminal, else JSON.")
+        Literal["auto", "text", "json"], option("--log-format", "auto is text on a terminal, else JSON.")
     ] = "auto",
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"],
-        _option("--log-level", "debug adds the Kafka client's log."),
+        option("--log-level", "debug adds the Kafka client's log."),
     ] = "info",
     maxima: MaxOption = None,
 ) -> None:
     """Forward good records and dead-letter bad ones."""
     if workers < 1:
         raise UsageError("--workers must be 1 or more")
-    if not re.fullmatch(r"[A-Za-z0-9._-]+", group):
-        raise UsageError("--group names topics too, so it may hold only letters, digits, '.', '_' and '-'")
+    check_group(group)
     if server and bootstrap_servers:
         raise UsageError("give either --server or --bootstrap-servers, not both")
     address, limits = parse_address(listen), read_limits(maxima)
@@ -105,7 +98,7 @@ def command(
         registry=connection.registry(),
         limits=limits,
         group_prefix=group,
-        start=_parse_start(start) if start else None,
+        start=parse_start(start) if start else None,
         mode=mode,
         delivery=delivery,
         state_bytes=_parse_size(state_memory),
@@ -154,25 +147,6 @@ def _brokers_of(contracts: Sequence[Contract], name: str) -> str:
     if len(found) > 1:
         raise UsageError(f"--server: the contracts disagree on {quoted(name)}: {' and '.join(sorted(found))}")
     return found.pop()
-
-
-def _parse_start(text: str) -> Start:
-    if text == "earliest":
-        return "earliest"
-    if text == "latest":
-        return "latest"
-    if text.startswith("group:") and text != "group:":
-        return AfterGroup(text.removeprefix("group:"))
-    try:
-        if not re.match(r"[0-9]{4}-", text):
-            return datetime.now(UTC) - parse_duration(text)
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise UsageError(
-            f"--start is {quoted(text)}, and must be earliest, latest, group:NAME, "
-            "a time such as 2025-03-01T12:00:00Z, or how long ago, such as 2h"
-        ) from None
 
 
 def _parse_patience(text: str) -> float:
