@@ -25,16 +25,16 @@ class Drained:
 def drain(rig: Rig, kind: str, feeds: list[Feed], **terms: bool) -> Drained:
     total = sum(feed.records for feed in feeds)
     with rig.running(kind, feeds, **terms) as running:
-        start, done, tenths = None, 0, []
+        start, done, tenths, began = None, 0, [], time.monotonic()
         while done < total:
             time.sleep(0.05)
             _require_alive(running)
             before, done = done, sum(sum(rig.kafka.committed(group).values()) for group in running.groups)
             now = (done, _cpu_seconds(running), time.monotonic())
-            if start is None and done > before and done >= _WARM_UP * total:
+            if start is None and before < done < total and done >= _WARM_UP * total:
                 start = now
             tenths += [_megabytes(running, "VmRSS")] * (done * 10 // total - len(tenths))
-        assert start is not None
+        start = start or (0, 0.0, began)  # Too short a run to leave its start-up out.
         records, cpu, wall = (end - begin for end, begin in zip(now, start, strict=True))
         _require_destination(rig, running, feeds[0].records, dead=terms.get("reject_all", False))
         return Drained(cpu / records * 1e6, records / wall, _megabytes(running, "VmHWM"), tenths)

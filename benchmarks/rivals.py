@@ -15,7 +15,7 @@ from benchmarks.orders import ID_PATTERN
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.sinks import TransactionalSink
 from gateway.kafka.source import Source
-from gateway.relay.pacing import MAX_BATCH_RECORDS
+from gateway.relay.pacing import MOST_RECORDS
 
 CEL_RULES = [
     "message.customer_id != null",
@@ -90,7 +90,7 @@ def main(kind: str, brokers: str, registry: str, raw: str, clean: str, group: st
         consumer.incremental_assign([TopicPartition(raw, each.partition, 0) for each in assigned])
 
     consumer.subscribe([raw], from_the_start)
-    count = 200 if kind == "cel" else MAX_BATCH_RECORDS
+    count = 200 if kind == "cel" else MOST_RECORDS
     while True:
         messages: Any = [message for message in consumer.consume(count, 0.05) if message.error() is None]
         if not messages:

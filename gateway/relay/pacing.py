@@ -9,7 +9,7 @@ from enum import StrEnum
 from gateway.kafka.batch import Batch, count_records
 from gateway.relay.logs import Log
 
-_MOST_RECORDS = 5000
+MOST_RECORDS = 5000
 _ENOUGH_RECORDS = 1000
 _FIRST_BATCH_RECORDS = 100
 _BATCH_BYTES = 8 * 1024 * 1024
@@ -23,7 +23,7 @@ class BatchSize:
     def __init__(self, share: float = 1) -> None:
         """`share` is this stream's part of the memory that batches may take."""
         self.records = _FIRST_BATCH_RECORDS
-        self._most_records = max(_ENOUGH_RECORDS, int(_MOST_RECORDS * share))
+        self._most_records = max(_ENOUGH_RECORDS, int(MOST_RECORDS * share))
         self._most_bytes = int(_BATCH_BYTES * share)
 
     def learn(self, batches: Sequence[Batch], seconds: float) -> None:
