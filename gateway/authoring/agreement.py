@@ -62,6 +62,9 @@ def _compare(field: Field, slot: Slot, shape: Shape, file: str) -> Iterator[Find
                 if isinstance(value, str) and value not in shape.symbols:
                     message = f"{slot.path} allows {quoted(value)}, which the enum {shape} in {file} lacks"
                     yield Finding("ENUM_MISMATCH", message + did_you_mean(value, shape.symbols), check.place)
+        elif check.kind is CheckKind.TIME_ZONE and check.value and shape.local:
+            message = f"{slot.path} must have a time zone, and {shape} in {file} never has one"
+            yield Finding("TYPE_MISMATCH", message, check.place)
         elif check.kind is CheckKind.DIGITS and (shape.scale or 0) > check.value[1]:
             message = (
                 f"{slot.path} has {check.value[1]} decimal places in the contract and {shape.scale} in {file}"

@@ -16,6 +16,8 @@ from gateway.wording import quoted
 
 _TOPIC = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 _EXCLUSIVE = (CheckKind.EXCLUSIVE_MINIMUM, CheckKind.EXCLUSIVE_MAXIMUM)
+# The validator is one Python function, in which only so many loops and blocks can be nested.
+_MOST_COLLECTIONS, _MOST_LEVELS = 6, 32
 _LOWER_AND_UPPER = (
     ((CheckKind.MINIMUM, CheckKind.EXCLUSIVE_MINIMUM), (CheckKind.MAXIMUM, CheckKind.EXCLUSIVE_MAXIMUM)),
     ((CheckKind.MIN_LENGTH,), (CheckKind.MAX_LENGTH,)),
@@ -26,6 +28,8 @@ _LOWER_AND_UPPER = (
 
 def incoherences(stream: Stream) -> Iterator[Finding]:
     yield from _settings(stream)
+    for field in stream.fields:
+        yield from _too_deep(field)
     for path, field in stream.walk():
         for part in _with_elements(field):
             yield from _empty_ranges(path, part.checks)
@@ -40,6 +44,18 @@ def _with_elements(field: Field) -> Iterator[Field]:
     yield field
     for part in filter(None, (field.items, field.keys)):
         yield from _with_elements(part)
+
+
+def _too_deep(field: Field, collections: int = 0, level: int = 1) -> Iterator[Finding]:
+    if collections > _MOST_COLLECTIONS or level > _MOST_LEVELS:
+        most = f"{_MOST_LEVELS} levels" if level > _MOST_LEVELS else f"{_MOST_COLLECTIONS} arrays or maps"
+        message = f"a contract can describe fields {most} deep; leave what lies deeper to the schema"
+        yield Finding("TOO_DEEP", message, field.place)
+        return
+    for inner in field.fields:
+        yield from _too_deep(inner, collections, level + 1)
+    if field.items:
+        yield from _too_deep(field.items, collections + 1, level + 1)
 
 
 def _settings(stream: Stream) -> Iterator[Finding]:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from gateway.authoring.bound_fields import find_slot
 from gateway.contract.guarantees import EventTimeLag, FailureCount, Freshness, Quantile, Share
-from gateway.contract.model import Contract, Stream
+from gateway.contract.model import Contract, Field, Stream
 from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.findings import Finding
 from gateway.formats.shapes import CONTAINERS, DYNAMIC, NUMERIC, TEXTUAL, Kind
 from gateway.validation.scope import Scope
+from gateway.validation.slots import Slot
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 
@@ -44,10 +45,16 @@ def unknown_fields(scope: Scope) -> Iterator[Finding]:
         elif slot is None:
             hint = did_you_mean(use.path, _paths(scope))
             yield Finding("UNKNOWN_FIELD", f"{names}, which is no field{hint}", use.place)
+        elif use.reads_value and (holder := _unreadable_holder(scope, use.path)):
+            message = (
+                f"{names}, which lies inside {holder.shape}; declare {holder.path} with logicalType: object"
+            )
+            yield Finding("FIELD_TYPE", message, use.place)
         elif slot.shape.kind not in _KINDS[use.needs]:
             message = f"{names}, which is {slot.shape}, and needs {use.needs}; check its logicalType"
             yield Finding("FIELD_TYPE", message, use.place)
     yield from _values_never_seen(scope.stream)
+    yield from _surprising_keys(scope)
 
 
 def unknown_reads(contract: Contract, scopes: Sequence[Scope]) -> Iterator[Finding]:
@@ -94,6 +101,43 @@ def _of_guarantees(stream: Stream) -> Iterator[Reference]:
             yield Reference(rule.name, rule.field, rule.place, needs, through_collections=True)
         elif isinstance(rule, FailureCount) and rule.check is None:
             yield from (Reference(rule.name, path, rule.place) for path in rule.fields)
+
+
+def _unreadable_holder(scope: Scope, path: str) -> Slot | None:
+    """A union on the way to the path: only CEL can look into one."""
+    outer = (path[:index] for index, char in enumerate(path) if char == ".")
+    for slot in (find_slot(scope.root, each, through_collections=True) for each in outer):
+        while slot and slot.shape.kind in (Kind.ARRAY, Kind.MAP):
+            slot = slot.bind_items()
+        if slot and slot.shape.kind in DYNAMIC and not slot.encrypted:
+            return slot
+    return None
+
+
+def _surprising_keys(scope: Scope) -> Iterator[Finding]:
+    """Keyed rules that work as documented, and are likely to reject records that their author thinks good."""
+    stream = scope.stream
+    slot = find_slot(scope.root, stream.ordered_by.field) if stream.ordered_by else None
+    if slot and slot.shape.kind in TEXTUAL and (slot.shape.symbols or _lists_values(slot.declared)):
+        message = f"orderedBy compares {slot.path} as text, not in the order in which its values are listed"
+        yield Finding("ORDERED_AS_TEXT", message, stream.place_of("orderedBy"), Severity.WARNING)
+    for key in stream.enforced_keys:
+        slot = find_slot(scope.root, key.fields[0]) if len(key.fields) == 1 else None
+        unset_is_zero = slot and slot.expected_member and not slot.expected_member.tracks_presence
+        if (
+            slot
+            and unset_is_zero
+            and not (slot.declared and (slot.declared.required or slot.declared.primary_key))
+        ):
+            message = (
+                f"all records that leave {slot.path} unset have the same key, since Protobuf reads it as "
+                "zero or empty; make it `optional` in the schema"
+            )
+            yield Finding("UNSET_KEY", message, key.place, Severity.WARNING)
+
+
+def _lists_values(field: Field | None) -> bool:
+    return field is not None and any(check.kind is CheckKind.ALLOWED for check in field.checks)
 
 
 def _values_never_seen(stream: Stream) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from gateway.contract.model import Contract, Unenforced
 from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.formats.source import Format
+from gateway.validation.declared_types import shape_for_rules
 from gateway.validation.field_rules import unenforceable
 from gateway.validation.scope import Scope
 
@@ -29,10 +30,12 @@ def unenforced_terms(contract: Contract, scopes: Sequence[Scope]) -> Iterator[Un
 
 
 def _of_fields(scope: Scope) -> Iterator[_Gap]:
-    for field, slot, _ in bound_fields(scope.root):
+    for field, slot, parent in bound_fields(scope.root):
         member = slot.expected_member
+        if slot is parent.keys and shape_for_rules(field, slot.shape) is not slot.shape:
+            yield f"the type of the keys of {slot.path}", f"they are written as {slot.shape}", field.place
         for check in field.checks:
-            reason = unenforceable(field, check, slot.shape)
+            reason = unenforceable(check, slot.shape)
             if check.kind is CheckKind.REQUIRED and member and not member.tracks_presence:
                 reason = "Protobuf reads it the same when unset as when zero or empty; " + (
                     "use minItems or minProperties"

@@ -32,6 +32,7 @@ _FIELD_KEYS = (
 _INVARIANT_KEYS = ("name", "description", "severity", "sql", "expect", "tolerance", "band", "run")
 _VOLUMES = {"": None, "daily_": None, "weekday_": "weekdays", "weekend_": "weekends"}
 _WINDOW_IN_WORDS = re.compile(r"\b([0-9]{1,4})[ -]?(days?|weeks?|months?|years?|d|w)\b", re.IGNORECASE)
+_FREELY = re.compile(r"any ?time|always|allowed|free(ly)?|yes|true|ok", re.IGNORECASE)
 # What `gateway breaking` calls major in any contract.
 _ALWAYS_MAJOR = re.compile(r"remov|drop|renam|type|defin|deriv|meaning|semantic|key|grain|unit|null|allow")
 
@@ -179,6 +180,9 @@ def _change_policy(policy: Node, versioning: Node) -> tuple[Node, list[Node]]:
     elif breaking and not window:
         reason = 'it names no period, such as "8 week deprecation window"'
         unenforced.append(text_rule(breaking, "the deprecation window", reason))
+    if (additive := policy["additive"]) and not _FREELY.fullmatch(additive.text() or ""):
+        reason = "`gateway breaking` allows an additive change at any time"
+        unenforced.append(text_rule(additive, "the policy for additive changes", reason))
     if (versioning["policy"].text() or "semver").lower() != "semver":
         unenforced.append(text_rule(versioning["policy"], "the versioning policy", "only semver is checked"))
     for change in versioning["major_if"].one_or_many():

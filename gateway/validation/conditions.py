@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gateway.contract.terms import Check, CheckKind, Scalar
 from gateway.formats import times
-from gateway.formats.shapes import DYNAMIC, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
+from gateway.formats.shapes import DAY, DYNAMIC, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
 from gateway.limits import DEFAULT_LIMITS
 from gateway.validation.patterns import compile_pattern
 from gateway.validation.quoting import quote
@@ -148,12 +148,18 @@ def _bound(code: Source, check: Check, value: Value) -> Failure:
     if isinstance(limit, datetime):
         bound: object = times.from_datetime(limit)
     elif isinstance(limit, date | time):
-        bound = times.from_date(limit) if isinstance(limit, date) else times.from_time(limit)
+        bound = times.from_time(limit) if isinstance(limit, time) else _edge_of_day(limit, check.kind)
     else:
         bound = _in_field_terms(Decimal(limit), value)
     shown = limit.isoformat() if isinstance(limit, date | time) else quote(limit)
     # Negated, so that NaN fails.
     return Failure(f"not {value.source} {operator} {code.const(bound)}", f"{complaint} {shown}")
+
+
+def _edge_of_day(day: date, kind: CheckKind) -> int:
+    """A `date` field can hold timestamps, and all of a day's are on the same side of it."""
+    last = kind in (CheckKind.MAXIMUM, CheckKind.EXCLUSIVE_MINIMUM)
+    return times.from_date(day) + (DAY - 1 if last else 0)
 
 
 def _multiple(code: Source, check: Check, value: Value) -> Failure:

@@ -33,6 +33,9 @@ _KINDS = {
     LogicalType.ARRAY: (Kind.ARRAY,),
     LogicalType.MAP: (Kind.MAP,),
 }
+_SQL_DECIMAL = re.compile(
+    r"\s*(?:big)?(?:decimal|numeric|money)(?:\s*\(\s*\d{1,4}\s*,\s*(\d{1,3})\s*\))?", re.IGNORECASE | re.ASCII
+).match
 _UNIT_WORDS = (
     (re.compile(r"nano|\bns\b|\(9\)"), NANOSECOND),
     (re.compile(r"micro|\bus\b|\(6\)"), MICROSECOND),
@@ -49,6 +52,17 @@ def declared_kind(field: Field | None) -> Kind | None:
     return _KINDS[field.type][0]
 
 
+def may_be_text(field: Field | None) -> bool:
+    """A SQL DECIMAL often travels as a string, so that no parser rounds it."""
+    return bool(field and _SQL_DECIMAL(field.physical_type or ""))
+
+
+def physical_scale(field: Field | None) -> int | None:
+    """The 2 of a `physicalType` of DECIMAL(10,2)."""
+    match = _SQL_DECIMAL(field.physical_type or "") if field else None
+    return int(match[1]) if match and match[1] else None
+
+
 def satisfies(field: Field | None, shape: Shape) -> bool:
     """Whether values of `shape` can have the field's type. Some conversions still fail for some values."""
     kind = declared_kind(field)
@@ -56,6 +70,8 @@ def satisfies(field: Field | None, shape: Shape) -> bool:
         return any(satisfies(field, option) for option in shape.options)
     if field is None or kind is None or shape.kind in (Kind.ANY, Kind.NULL):
         return True
+    if kind in NUMERIC and shape.kind is Kind.STRING:
+        return may_be_text(field)
     return shape.kind in _KINDS[field.type or LogicalType.OBJECT] or converts(shape, kind)
 
 
@@ -64,7 +80,7 @@ def converts(shape: Shape, kind: Kind) -> bool:
     if kind in TEMPORAL:
         # ODCS 3.0 has only `date`, for timestamps and times as well.
         other_time = kind is Kind.DATE and shape.kind in (Kind.TIMESTAMP, Kind.TIME)
-        return other_time or shape.kind in (Kind.INTEGER, Kind.STRING)
+        return other_time or shape.kind in NUMERIC | {Kind.STRING}
     if kind is Kind.STRING:
         return shape.kind in TEMPORAL and shape.unit is None
     if kind is Kind.MAP:
@@ -76,8 +92,13 @@ def converts(shape: Shape, kind: Kind) -> bool:
     return kind is Kind.DECIMAL and shape.kind in NUMERIC
 
 
-def shape_for_rules(field: Field | None, shape: Shape | None) -> Shape:
-    """The schema's own type where it is the declared one, else the declared type."""
+def shape_for_rules(field: Field | None, shape: Shape | None, expected: Shape | None = None) -> Shape:
+    """The schema's own type where it is the declared one, else the declared type.
+
+    `expected` is the type in the contract's schema file, where `shape` is a writer's.
+    """
+    if shape and expected and _reads_as(shape, expected) and satisfies(field, expected):
+        return shape_for_rules(field, expected).or_null()
     kind = declared_kind(field)
     if field is None or kind is None:
         return shape or ANY
@@ -92,9 +113,15 @@ def shape_for_rules(field: Field | None, shape: Shape | None) -> Shape:
     return replace(plain, unit=_unit(field, kind)) if kind in TEMPORAL else plain
 
 
+def _reads_as(written: Shape, expected: Shape) -> bool:
+    """Whether a writer differs in no more than a logical type that it leaves out, or bytes for a string."""
+    if written.kind is Kind.INTEGER:
+        return expected.kind in TEMPORAL and expected.unit is not None
+    return written.kind is Kind.BYTES and expected.kind is Kind.STRING
+
+
 def _unit(field: Field, kind: Kind) -> int:
     """Of a time that is written as a bare number. Kafka's own unit is the default."""
-    if kind is Kind.DATE:
-        return DAY
     words = f"{field.physical_type or ''} {field.unit or ''}".lower().replace("_", " ")
-    return next((unit for pattern, unit in _UNIT_WORDS if pattern.search(words)), MILLISECOND)
+    usual = DAY if kind is Kind.DATE else MILLISECOND
+    return next((unit for pattern, unit in _UNIT_WORDS if pattern.search(words)), usual)

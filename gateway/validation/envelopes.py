@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
+from hashlib import md5
 from typing import Any
+from uuid import UUID
 
 from gateway.contract.model import Field, LogicalType
 from gateway.formats.shapes import ANY, DYNAMIC, Kind, Shape
@@ -14,9 +17,12 @@ from gateway.violations import Code, Violation
 NOT_AN_ENVELOPE = Violation.of_record(Code.SCHEMA, 'it is not a Debezium envelope: it has no "after" or "op"')
 
 _UNAVAILABLE = "__debezium_unavailable_value"
+_BYTES = _UNAVAILABLE.encode()
+# In an array of UUIDs: Java's `UUID.nameUUIDFromBytes`.
+_UUID = str(UUID(bytes=md5(_BYTES, usedforsecurity=False).digest(), version=3))
 _PLACEHOLDERS = [
-    *(_UNAVAILABLE, _UNAVAILABLE.encode()),
-    *([_UNAVAILABLE], list(_UNAVAILABLE.encode()), {_UNAVAILABLE: _UNAVAILABLE}),
+    *(_UNAVAILABLE, _BYTES, b64encode(_BYTES).decode()),
+    *([_UNAVAILABLE], [_UUID], list(_BYTES), {_UNAVAILABLE: _UNAVAILABLE}),
 ]
 _CAN_BE_UNAVAILABLE = DYNAMIC | {Kind.STRING, Kind.BYTES, Kind.ARRAY, Kind.MAP}
 
@@ -38,9 +44,9 @@ def open_json_envelope(document: Any, found: list[Violation]) -> Any:
     if not isinstance(document, dict):
         return document
     # Kafka Connect's JSON converter wraps the event, unless `schemas.enable` is off.
-    if document.keys() == {"schema", "payload"} and isinstance(document["payload"], dict):
+    if document.keys() == {"schema", "payload"} and isinstance(document["payload"], dict | None):
         document = document["payload"]
-    if "after" not in document and "op" not in document:
+    if document is not None and "after" not in document and "op" not in document:
         found.append(NOT_AN_ENVELOPE)
     return document
 
@@ -50,5 +56,13 @@ def emit_unavailable_values(scope: Scope, code: Source) -> None:
     for name, variable in scope.variables.items():
         slot = scope.root.members[name]
         if slot.shape.kind in _CAN_BE_UNAVAILABLE:
-            with code.block(f"if {variable} in {code.const(_PLACEHOLDERS)}:"):
-                code.add(f"{variable} = None", f"unknown += ({code.const(name)},)")
+            emit_unavailable_value(code, variable, name)
+
+
+def emit_unavailable_value(code: Source, variable: str, name: str) -> None:
+    with code.block(f"if {is_placeholder(code, variable)}:"):
+        code.add(f"{variable} = None", f"unknown += ({code.const(name)},)")
+
+
+def is_placeholder(code: Source, variable: str) -> str:
+    return f"({variable} in {code.const(_PLACEHOLDERS)})"

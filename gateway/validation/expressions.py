@@ -26,10 +26,11 @@ _Emit = Callable[..., Compiler]
 
 def emit_expressions(scope: Scope) -> list[str]:
     """Returns the names of the rules that are left out because they read an encrypted field."""
+    contract = _contract_only(scope)
     rules: list[tuple[Subject, _Emit]] = [
         (Subject(f"{path}.expression", text, field=path), partial(emit_derivation, path=path, text=text))
         for path, _, text in _derivations(scope)
-        if _meaning_only(scope, path, text) is None
+        if _meaning_only(contract, path, text) is None
     ]
     rules += [(_subject(rule), partial(_emit_rule, rule=rule)) for rule in scope.stream.expressions]
     skipped = []
@@ -50,9 +51,10 @@ def emit_expressions(scope: Scope) -> list[str]:
 
 def expression_findings(scope: Scope) -> list[Finding]:
     findings: list[Finding] = []
+    contract = _contract_only(scope)
     for path, field, text in _derivations(scope):
         title, place = f"the derivation of {printable(path)}", field.derivation_place or field.place
-        if reason := _meaning_only(scope, path, text):
+        if reason := _meaning_only(contract, path, text):
             message = f"{title} is meaning only and is not checked: {reason}"
             findings.append(Finding("DERIVATION_MEANING_ONLY", message, place, Severity.WARNING))
         else:
@@ -66,7 +68,9 @@ def expression_findings(scope: Scope) -> list[Finding]:
 
 def is_checkable_derivation(scope: Scope, path: str) -> bool:
     field = scope.stream.field(path)
-    return bool(field and field.derivation and _meaning_only(scope, path, field.derivation) is None)
+    return bool(
+        field and field.derivation and _meaning_only(_contract_only(scope), path, field.derivation) is None
+    )
 
 
 def fields_read(text: str) -> set[str]:
@@ -103,15 +107,18 @@ def _derivations(scope: Scope) -> list[tuple[str, Field, str]]:
     return [(path, field, field.derivation) for path, field in scope.stream.walk() if field.derivation]
 
 
-def _meaning_only(scope: Scope, path: str, text: str) -> str | None:
+def _contract_only(scope: Scope) -> Scope:
+    return Scope(scope.stream, scope.root.expected, scope.root.expected)
+
+
+def _meaning_only(contract: Scope, path: str, text: str) -> str | None:
     """Why a derivation is no more than a description. The contract decides that, never a writer."""
     try:
         parse(text)
     except ExpressionError as error:
         return f"it is not CEL: {error.message}"
-    contract = Scope(scope.stream, scope.root.expected, scope.root.expected)
     try:
-        emit_derivation(contract, path, text, strict=False)
+        emit_derivation(_blank(contract), path, text, strict=False)
     except ExpressionError as error:
         return error.message if isinstance(error, UnknownName) else None
     return None

@@ -6,7 +6,6 @@ from gateway.contract.model import Field
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import Kind, Shape
 from gateway.validation.conditions import Failure, NotApplicableError, Value, failure_of
-from gateway.validation.declared_types import shape_for_rules
 from gateway.validation.locations import Location
 from gateway.validation.scope import Operand, Scope
 from gateway.validation.source import Source
@@ -37,10 +36,10 @@ def failure(scope: Scope, check: Check, operand: Operand) -> str | None:
     return condition and f"({operand.source} is not None and ({condition}))"
 
 
-def unenforceable(field: Field, check: Check, shape: Shape | None) -> str | None:
+def unenforceable(check: Check, shape: Shape) -> str | None:
     """Why the check cannot be applied to a field of this shape, if it cannot."""
     try:
-        failure_of(Source(), check, Value("value", shape_for_rules(field, shape)))
+        failure_of(Source(), check, Value("value", shape))
     except NotApplicableError as reason:
         return str(reason)
     return None

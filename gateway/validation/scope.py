@@ -19,6 +19,7 @@ from dataclasses import dataclass
 
 from gateway.contract.model import Field, LogicalType, Stream
 from gateway.formats.shapes import Kind, Shape
+from gateway.formats.source import Format
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.quoting import HIDDEN, quoter
 from gateway.validation.slots import Slot
@@ -71,7 +72,10 @@ class Scope:
             fields=stream.fields,
         )
         loose = loose or stream.envelope is not None
-        self.root = Slot("", "", record, expected, written, loose=loose, encrypted_tags=encrypted_tags)
+        text_keys = stream.format is not Format.PROTOBUF
+        self.root = Slot(
+            "", "", record, expected, written, loose=loose, text_keys=text_keys, encrypted_tags=encrypted_tags
+        )
         self.root.needed = True
         self.variables: dict[str, str] = {}
         """The local variable of each top-level field that is read, by slot name."""
@@ -84,9 +88,11 @@ class Scope:
         """
         if slot := self.root.member(path):
             return self._top_level(slot)
-        parent_path, _, name = path.rpartition(".")
-        parent = self.field(parent_path) if parent_path else None
-        return self.member(parent, name) if parent and parent.kind is Kind.RECORD else None
+        steps = self.root.steps_to(path)
+        operand = self.field(steps[0]) if steps else None
+        for name in steps[1:]:
+            operand = operand and self.member(operand, name)
+        return operand
 
     def member(self, record: Operand, name: str) -> Operand | None:
         """Load a record's member into a variable. It is null where the record is."""

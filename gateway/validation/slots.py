@@ -6,6 +6,7 @@ Rules ask slots for the values that they read. The decoder, written afterwards, 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
 from gateway.contract.model import Field
 from gateway.formats.shapes import ANY, CONTAINERS, Kind, Member, Shape
@@ -16,6 +17,7 @@ class Slot:
     """One position in a record. Its value has the Python type that `shape.kind` promises.
 
     A `loose` slot is filled from a document, such as JSON, in which anything can be missing.
+    With `text_keys`, a map's keys are strings, as they are in every format but Protobuf.
     """
 
     def __init__(
@@ -28,6 +30,7 @@ class Slot:
         *,
         classified: bool = False,
         loose: bool = False,
+        text_keys: bool = False,
         encrypted_tags: frozenset[str] = frozenset(),
     ) -> None:
         self.name = name
@@ -38,11 +41,13 @@ class Slot:
         """Its type in the contract's schema file."""
         self.written = written
         """Its type in the writer's schema. None where that lacks it."""
-        self.shape = shape_for_rules(declared, written or expected)
+        self.shape = shape_for_rules(declared, written or expected, expected)
         if loose:
             self.shape = self.shape.or_null()
         self.classified = classified or bool(declared and declared.classified)
         self.encrypted = bool(declared and declared.encrypted)
+        if self.encrypted:
+            self.shape = ANY
         self.expected_member: Member | None = None
         self.members: dict[str, Slot] = {}
         """The members that have been asked for."""
@@ -56,12 +61,14 @@ class Slot:
         """Set where its value is a decimal held as an int that counts units of 10**-scale."""
         self._encrypted_tags = encrypted_tags
         self._loose = loose
+        self._text_keys = text_keys
+        self._fields = _by_either_name(declared.fields if declared else ())
 
     @property
     def nullable(self) -> bool:
         return self.shape.nullable
 
-    @property
+    @cached_property
     def secret(self) -> bool:
         """Whether its value, or a part of it, must never be quoted."""
         return self.classified or _holds_classified(self.declared)
@@ -97,13 +104,14 @@ class Slot:
         return slot
 
     def key(self) -> Slot:
-        """Ask for a map's keys."""
+        """Ask for a map's keys. They are never converted, so they have the type that they are written in."""
         if self.keys is None:
-            string = Shape(Kind.STRING)
-            written = self.written.keys if self.written else None
-            self.keys = self._child(
-                "", self.path, self.declared and self.declared.keys, None, written or string
-            )
+            schema, declared = self.written or self.expected, self.declared and self.declared.keys
+            written = schema.keys if schema else None
+            if written is None and (schema or self._text_keys or not declared):
+                written = Shape(Kind.STRING)
+            self.keys = self._child("", self.path, declared, None, written)
+            self.keys.shape = written or self.keys.shape.or_null(False)
             self.keys.needed = True
         return self.keys
 
@@ -112,9 +120,7 @@ class Slot:
         self.needed = self.whole = True
 
     def bind(self, name: str) -> Slot | None:
-        fields = self.declared.fields if self.declared else ()
-        declared = next((field for field in fields if field.name == name), None)
-        declared = declared or next((field for field in fields if field.wire_name == name), None)
+        declared = self._fields.get(name)
         name, wire_name = (declared.name, declared.wire_name) if declared else (name, name)
         if name not in self.members:
             expected = _by_name(self.expected, wire_name)
@@ -123,6 +129,17 @@ class Slot:
                 return None
             self.members[name] = self._bind_member(name, declared, expected, written)
         return self.members[name]
+
+    def steps_to(self, path: str) -> list[str]:
+        """The members that lead through records to a dotted path, if any do. A name can itself hold dots."""
+        if self.shape.kind is not Kind.RECORD:
+            return []
+        if self.bind(path):
+            return [path]
+        for index in reversed([index for index, char in enumerate(path) if char == "."]):
+            if (slot := self.bind(path[:index])) and (rest := slot.steps_to(path[index + 1 :])):
+                return [path[:index], *rest]
+        return []
 
     def bind_items(self) -> Slot:
         if self.items is None:
@@ -137,7 +154,7 @@ class Slot:
             for name in self.member_names() if self.whole and (declared or self.members) else declared:
                 self.bind(name)
             for record in _records(self.written) if self.whole and self.members else ():
-                bound = [slot.source_in(record) for slot in self.members.values()]
+                bound = {slot.source_in(record) for slot in self.members.values()}
                 for member in record.members.values():
                     if member not in bound:
                         self.bind(member.name)
@@ -164,13 +181,17 @@ class Slot:
         shapes = [member.shape for member in written if member]
         if self.written and (self.written.open or self.written.kind in (Kind.ANY, Kind.MAP)) and not shapes:
             shapes = [self.written.items or (expected.shape if expected else ANY)]
+        if any(
+            record.open and not member for record, member in zip(_records(self.written), written, strict=True)
+        ):
+            # One of several open objects says nothing of it, so there it can be anything.
+            shapes = shapes if self.written and self.written.open else [ANY]
         shape = shapes[0] if len(shapes) == 1 else union_of(shapes) if shapes else None
         path = f"{self.path}.{name}" if self.path else name
         slot = self._child(name, path, declared, expected.shape if expected else None, shape)
         slot.expected_member = expected
-        slot.encrypted |= any(member and member.tags & self._encrypted_tags for member in written)
-        if slot.encrypted:
-            slot.shape = ANY
+        if any(member and member.tags & self._encrypted_tags for member in written):
+            slot.encrypted, slot.shape = True, ANY
         if not (written and all(written)) or (self.written and self.written.open):
             slot.shape = slot.shape.or_null()
         return slot
@@ -186,21 +207,30 @@ class Slot:
             written,
             classified=self.classified,
             loose=self._loose,
+            text_keys=self._text_keys,
             encrypted_tags=self._encrypted_tags,
         )
 
 
 def find_member(record: Shape, name: str, expected: Member | None) -> Member | None:
     """A writer's member by name, or through the schema file, so that a compatible rename changes nothing."""
-    members = record.members
-    if expected and expected.number is not None:
-        for member in members.values():
-            if member.number == expected.number:
-                return member
+    members, others = record.members, _by_number_or_alias(record)
+    if expected and expected.number in others:
+        return others[expected.number]
     for known in (name, *((expected.name, *expected.aliases) if expected else ())):
         if known in members:
             return members[known]
-    return next((member for member in members.values() if name in member.aliases), None)
+    return others.get(name)
+
+
+@lru_cache(maxsize=64)
+def _by_number_or_alias(record: Shape) -> dict[int | str | None, Member]:
+    members = reversed(record.members.values())
+    return {key: member for member in members for key in (member.number, *member.aliases) if key is not None}
+
+
+def _by_either_name(fields: tuple[Field, ...]) -> dict[str, Field]:
+    return {field.wire_name: field for field in reversed(fields)} | {field.name: field for field in fields}
 
 
 def union_of(shapes: list[Shape]) -> Shape:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from gateway.errors import ContractError
+
 
 class Source:
     """Lines of code, and the values that they refer to.
@@ -82,7 +84,14 @@ class Source:
         """Compile the lines as a function, which code with the same names can call as `name`."""
         body = "".join(f"    {line}\n" for line in self._lines or ["pass"])
         text = f"def {name}({parameters}):\n{body}"
-        exec(compile(text, f"<generated {name}>", "exec"), self._namespace)
+        try:
+            exec(compile(text, f"<generated {name}>", "exec"), self._namespace)
+        except SyntaxError as error:
+            if not error.msg.startswith("too many"):
+                raise
+            raise ContractError(
+                "the contract's rules reach through too many nested arrays, maps or objects"
+            ) from None
         function: Callable[..., Any] = self._namespace[name]
         function.__doc__ = text
         return function

@@ -14,7 +14,7 @@ from gateway.wording import printable
 
 
 def unlisted_members(root: Slot, record: Shape) -> list[Member]:
-    listed = [slot.source_in(record) for slot in root.members.values() if slot.declared]
+    listed = {slot.source_in(record) for slot in root.members.values() if slot.declared}
     return [member for member in record.members.values() if member not in listed]
 
 

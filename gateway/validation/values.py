@@ -25,6 +25,11 @@ def as_written(number: float, bits: int | None = 64) -> Decimal:
     return Decimal(repr(number))
 
 
+def widened(single: float) -> float:
+    """A 32-bit float as the double that its writer meant."""
+    return float(as_written(single, 32))
+
+
 def to_float32(number: float) -> float:
     return array("f", [number])[0]
 

@@ -282,9 +282,10 @@ def test_a_buf_validate_rule_that_does_not_compile_is_an_error(cli, written):
 @pytest.mark.parametrize(
     ("opening", "closing", "times"), [("items: {", "}", 190), ("properties: [{name: a, ", "}]", 95)]
 )
-def test_nesting_just_within_the_limit_is_linted(cli, written, opening, closing, times):
+def test_nesting_that_loads_and_cannot_be_compiled_is_a_finding(cli, written, opening, closing, times):
     field = "{name: a, " + opening * times + "logicalType: string" + closing * times + "}"
-    assert cli("lint", written(odcs(KEY, field))).out == "No findings.\n"
+    [finding] = cli("lint", written(odcs(KEY, field)), "--format", "json").json_lines
+    assert (finding["type"], finding["severity"]) == ("TOO_DEEP", "error")
 
 
 def test_a_path_that_does_not_exist_is_bad_usage(cli, tmp_path):

@@ -46,9 +46,14 @@ def custom_properties(element: Node, *names: str) -> Node:
             entry.refuse(message, "DUPLICATE_KEY")
         elif name in names:
             found[name] = entry["value"].named(name)
-        elif close := difflib.get_close_matches(name, names, n=1, cutoff=0.8):
+        elif name == "stream" and entry["value"].is_mapping:
+            message = "the gateway reads `stream` only in the customProperties of an object under `schema`"
+            entry.remark("UNKNOWN_KEY", message, Severity.ERROR)
+        elif close := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.8):
             message = f"the gateway ignores the custom property {quoted(name)}{did_you_mean(name, close)}"
-            entry.remark("UNKNOWN_KEY", message)
+            # Without its settings, a stream would run in another mode or on other topics.
+            settings = close == ["stream"] and entry["value"].is_mapping
+            entry.remark("UNKNOWN_KEY", message, Severity.ERROR if settings else Severity.WARNING)
     return replace(element, value=found)
 
 

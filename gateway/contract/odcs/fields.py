@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,11 @@ from gateway.wording import quoted
 
 _CUSTOM = ("definition", "derivation", "unit", "openEnum", "digits")
 _TIMESTAMP_NAMES = re.compile(r"timestamp|date_?-?time|instant", re.IGNORECASE)
+_HOLDERS = {
+    "properties": (LogicalType.OBJECT,),
+    "items": (LogicalType.ARRAY, LogicalType.MAP),
+    "map": (LogicalType.MAP,),
+}
 _TIME_NAMES = re.compile(r"time\b", re.IGNORECASE)
 
 
@@ -55,6 +61,8 @@ def _members(parent: Node, position: _Position, draft: Draft) -> tuple[Field, ..
 
 
 def _field(node: Node, name: str, position: _Position, draft: Draft) -> Field:
+    logical_type = _logical_type(node)
+    node = _without_misplaced_parts(node, logical_type, position.path, draft)
     custom = custom_properties(node, *_CUSTOM)
     classification, tags = node["classification"].text(), node["tags"].texts()
     position = replace(
@@ -62,7 +70,6 @@ def _field(node: Node, name: str, position: _Position, draft: Draft) -> Field:
         classified=position.classified or (classification or "public").lower() != "public",
         encrypted=position.encrypted or "encrypted" in map(str.lower, tags),
     )
-    logical_type = _logical_type(node)
     zone = read_zone(node["logicalTypeOptions"]["defaultTimezone"])
     open_enum = bool(custom["openEnum"].flag())
     checks = _own_checks(node, custom, position.path, logical_type, zone)
@@ -107,11 +114,34 @@ def _logical_type(node: Node) -> LogicalType | None:
     physical = node["physicalType"].text() or ""
     if name == "vector" or (name is None and node["items"]):
         return LogicalType.ARRAY
+    if name in (None, "object") and node["map"] and not node["properties"]:
+        return LogicalType.MAP
     if name == "date" and _TIMESTAMP_NAMES.search(physical):
         return LogicalType.TIMESTAMP
     if name == "date" and _TIME_NAMES.match(physical):
         return LogicalType.TIME
     return LogicalType(name) if name else None
+
+
+def _without_misplaced_parts(node: Node, logical_type: LogicalType | None, path: str, draft: Draft) -> Node:
+    """Less the parts that a value of its type cannot have. A secret among them makes all of it secret."""
+    entries = dict(node.entries())
+    for key, types in _HOLDERS.items():
+        if node[key].value and (logical_type or LogicalType.OBJECT) not in types:
+            reason = f"it needs logicalType: {types[0]}"
+            if logical_type is LogicalType.ARRAY and key == "properties":
+                reason = "an array's elements are described under `items`"
+            draft.cannot_enforce(entries.pop(key), f"what stands under `{key}` of {path}", reason)
+            if secret := next(_classifications(node[key]), None):
+                entries["classification"] = secret
+    return replace(node, value=entries) if node.is_mapping else node
+
+
+def _classifications(node: Node) -> Iterator[Node]:
+    if "classification" in node and node["classification"].written.lower() not in ("", "public"):
+        yield node["classification"]
+    for inner in node.entries().values() if node.is_mapping else node if node.is_list else ():
+        yield from _classifications(inner)
 
 
 def _items(node: Node) -> Node:

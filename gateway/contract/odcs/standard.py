@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 from collections.abc import Iterator
 from functools import cache
@@ -12,9 +13,35 @@ from typing import Any
 import jsonschema_rs
 
 from gateway.contract.nodes import FLAG_WORDS, Node
+from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 
 _RULE = "ODCS"
+_CUSTOM_ONLY = ("stream", "derivation", "openEnum")
+_ENFORCED = (
+    *("schema", "servers", "slaProperties", "customProperties", "properties", "items", "quality", "severity"),
+    *(
+        "physicalName",
+        "physicalType",
+        "logicalType",
+        "logicalTypeOptions",
+        "required",
+        "primaryKey",
+        "unique",
+    ),
+    *(
+        "classification",
+        "tags",
+        "format",
+        "pattern",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+    ),
+    *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "uniqueItems"),
+    *("multipleOf", "timezone", "defaultTimezone", "arguments", "element"),
+)
 _TYPE_WORDS = {
     "string": "text",
     "integer": "a whole number",
@@ -43,11 +70,21 @@ def check_against_standard(root: Node) -> None:
 def _unknown_key(mapping: Node, error: Any, version: str) -> None:
     key = error.instance
     message = f"ODCS has no key {quoted(key)} here{did_you_mean(key, error.kind.options)}"
+    if key in _CUSTOM_ONLY:
+        message = f"ODCS has no key {quoted(key)}; write it under customProperties, as `property: {key}`"
     if version.startswith("v3.2"):
         mapping[key].refuse(message, "UNKNOWN_KEY")
+    elif key in _CUSTOM_ONLY or _is_slip(key, error.kind.options):
+        mapping[key].remark("UNKNOWN_KEY", message, Severity.ERROR)
     elif not (version.startswith("v3.0") and key == "validValues"):
         # Only the newest schema is at hand, and it has dropped keys that older versions had.
         mapping[key].remark("UNKNOWN_KEY", message)
+
+
+def _is_slip(key: str, known: list[str]) -> bool:
+    """Whether it is so close to a key that changes verdicts that it must have been meant."""
+    folded = [each.lower() for each in known if each in _ENFORCED]
+    return bool(difflib.get_close_matches(key.lower().replace("_", ""), folded, n=1, cutoff=0.8))
 
 
 def _report(node: Node, error: Any, version: str) -> None:

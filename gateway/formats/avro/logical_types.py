@@ -32,7 +32,9 @@ def with_logical_type(base: Shape, node: dict[str, Any]) -> Shape:
     """An unknown or invalid logical type is ignored, as the specification asks."""
     logical, encoding = str(node.get("logicalType") or node.get("connect.name")), base.wire
     if time := _TIMES.get((encoding.type, logical)):
-        return replace(base, kind=time[0], unit=time[1], name=logical, local=logical.startswith("local-"))
+        # Debezium's are a database's timestamps without a zone; those with one it writes as text.
+        local = time[0] is Kind.TIMESTAMP and logical.startswith(("local-", "io.debezium."))
+        return replace(base, kind=time[0], unit=time[1], name=logical, local=local)
     if logical == "uuid" and (encoding.type == "string" or encoding.size == 16):
         return replace(base, kind=Kind.STRING, name="uuid")
     if logical == "decimal" and encoding.type in ("bytes", "fixed"):

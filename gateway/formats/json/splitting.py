@@ -10,6 +10,7 @@ from pathlib import Path
 from gateway.errors import Place, UsageError
 
 _TOKEN = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|[][{},]')
+_NOT_JSON = {(b"```", b"~~~"): "a Markdown fence", (b"//", b"/*", b"#"): "a comment"}
 _NOT_SPACE = re.compile(rb"\S|\Z")
 
 
@@ -17,6 +18,9 @@ def split_documents(lines: Iterable[bytes], path: Path) -> Iterator[tuple[int, b
     """Each document with its line, from JSON Lines, one array, or objects laid out over several lines."""
     numbered = enumerate(lines, 1)
     number, first = next(((number, line) for number, line in numbered if line.strip()), (0, b""))
+    for marks, cause in _NOT_JSON.items():
+        if first.lstrip().startswith(marks):
+            raise UsageError(f"not valid JSON: the file starts with {cause}; remove it", Place(path, number))
     if first.lstrip().startswith(b"[") or first.strip() == b"{":
         text = b"\n" * (number - 1) + first + b"".join(line for _, line in numbered)
         line, counted_to = 1, 0

@@ -16,12 +16,13 @@ from gateway.validation.cel.access import held_in
 from gateway.validation.cel.coercion import exact, in_units, scale_of
 from gateway.validation.cel.compiler import Compiler
 from gateway.validation.cel.functions import apply
-from gateway.validation.cel.model import INTEGERS, NUMBERS, Type, Value
+from gateway.validation.cel.model import NUMBERS, Type, Value
 from gateway.validation.cel.operators import require_comparable
 from gateway.validation.cel.runtime import Sort
 from gateway.validation.cel.syntax import parse
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.verdicts import Subject, evaluating, values_read
+from gateway.validation.declared_types import physical_scale
 from gateway.validation.locations import Location
 from gateway.validation.quoting import HIDDEN, quoter
 from gateway.validation.scope import Operand, Scope
@@ -143,7 +144,7 @@ def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value) ->
     equal = apply(out, "==", [actual, derived]).source
     if not {actual.sort, derived.sort} <= NUMBERS | {Sort.DYN}:
         return equal
-    scale, held, given = _scale(slot, actual), scale_of(actual), scale_of(derived)
+    scale, held, given = _scale(slot), scale_of(actual), scale_of(derived)
     if scale is not None and scale == held and given is not None:
         if given <= scale:
             return equal
@@ -156,15 +157,14 @@ def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value) ->
     return f"({equal} or {out.call(_is_close, *numbers, scale, out.code.const(tolerance))})"
 
 
-def _scale(slot: Slot, actual: Value) -> int | None:
+def _scale(slot: Slot) -> int | None:
     for check in slot.declared.checks if slot.declared else ():
         if check.kind is CheckKind.DIGITS:
             return int(check.value[1])
-    if actual.sort in INTEGERS:
+    if slot.shape.kind is Kind.INTEGER:
         return 0
-    return next(
-        (shape.scale for shape in (slot.shape, slot.expected) if shape and shape.scale is not None), None
-    )
+    scales = (slot.shape.scale, slot.expected.scale if slot.expected else None, physical_scale(slot.declared))
+    return next((scale for scale in scales if scale is not None), None)
 
 
 def _round_units(units: int, divisor: int) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from gateway.formats.shapes import Kind, Shape
 from gateway.validation.cel.runtime import Sort
+from gateway.validation.declared_types import declared_kind
 from gateway.validation.slots import Slot
 
 INTEGERS = frozenset({Sort.INT, Sort.UINT})
@@ -46,6 +47,8 @@ class Type:
     @classmethod
     def of(cls, slot: Slot) -> Type:
         sort = sort_of_shape(slot.shape)
+        if sort in INTEGERS and declared_kind(slot.declared) is Kind.DECIMAL:
+            sort = Sort.DECIMAL  # Half of a `number` must not depend on how a writer stores it.
         if sort is Sort.RECORD and not (slot.member_names() or slot.shape.members):
             sort = Sort.DYN
         if sort is Sort.DYN:

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import decimal
 import math
-from collections.abc import Sized
+from collections.abc import Callable, Sized
 from decimal import Decimal
 from enum import Enum
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
-from gateway.validation.readers.coercion import Nanos
+from gateway.validation.readers.coercion import Nanos, Span
 
 INT_MIN, INT_MAX, UINT_MAX = -(2**63), 2**63 - 1, 2**64 - 1
 QUOTIENT_DIGITS = 80
@@ -91,10 +91,14 @@ _NUMBERS = frozenset({int, Uint, float, Decimal})
 _KEYS = frozenset({bool, int, Uint, str})
 
 
-@cache
-def class_of(kind: type) -> type:
+def _class_of(kind: type) -> type:
     """The key of SORTS that stands for a class, since readers hand over subclasses too."""
-    return Timestamp if kind is Nanos else next((base for base in kind.__mro__ if base in SORTS), kind)
+    if issubclass(kind, Nanos):
+        return Duration if kind is Span else Timestamp
+    return next((base for base in kind.__mro__ if base in SORTS), kind)
+
+
+class_of: Callable[[type], type] = cache(_class_of)
 
 
 def fail(reason: str) -> NoReturn:

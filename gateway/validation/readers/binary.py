@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
 
-from gateway.formats import times
 from gateway.formats.shapes import CONTAINERS, DYNAMIC, TEMPORAL, TEXTUAL, Kind, Member, Shape
 from gateway.validation.declared_types import satisfies
 from gateway.validation.locations import Location
-from gateway.validation.readers.coercion import Nanos, zone_of
+from gateway.validation.readers.coercion import in_zone, nanos_class, zone_of
 from gateway.validation.readers.documents import DocumentReader
 from gateway.validation.scope import Scope
 from gateway.validation.slots import Slot
 from gateway.validation.source import Source
 from gateway.validation.unlisted import unlisted, unlisted_members
+from gateway.validation.values import widened
 
 
 class Unbound(Enum):
@@ -55,7 +56,8 @@ class BinaryReader:
         if not isinstance(demand, Slot):
             decode(demand)
             if demand is Unbound.BUILD and shape.kind in TEMPORAL:
-                self.code.add(f"{target} = None if {target} is None else {self.code.const(Nanos)}({target})")
+                tagged = f"{self.code.const(nanos_class(shape))}({target})"
+                self.code.add(f"{target} = None if {target} is None else {tagged}")
         elif demand.encrypted:
             decode(Unbound.BUILD if demand.needed else Unbound.SKIP)
         elif not satisfies(demand.declared, shape):
@@ -67,11 +69,13 @@ class BinaryReader:
         elif _same_values(shape, demand.shape):
             decode(demand)
             if shape.local and demand.needed and demand.declared and demand.declared.time_zone:
-                self.code.add(f"{target} = {self.code.const(_localiser(demand))}({target})")
+                self.code.add(f"{target} = {self.code.const(partial(in_zone, zone_of(demand)))}({target})")
         elif demand.shape.kind in DYNAMIC and not demand.needed:
             decode(Unbound.SKIP)
         else:
             self.fill(shape, Unbound.BUILD, target, where, decode)
+            if shape.kind is Kind.FLOAT and shape.bits == 32:
+                self.code.add(f"{target} = {self.code.const(widened)}({target})")
             self.documents.check(target, demand, where)
 
     def record(
@@ -94,8 +98,11 @@ class BinaryReader:
             return
         variables = {slot: self.documents.variable_for(demand, slot) for slot in demand.members.values()}
         sources = {slot: slot.source_in(shape) for slot in variables}
+        readers: dict[Member | None, list[Slot]] = {}
+        for slot, source in sources.items():
+            readers.setdefault(source, []).append(slot)
         for member in shape.members.values():
-            slots = [slot for slot, source in sources.items() if source is member]
+            slots = readers.get(member, [])
             if len(slots) == 1:
                 read(member, slots[0], variables[slots[0]], self._inside(where, slots[0]))
                 continue
@@ -124,14 +131,3 @@ def _same_values(written: Shape, wanted: Shape) -> bool:
         return written.kind is wanted.kind and written.kind not in DYNAMIC
     kinds = {written.kind, wanted.kind}
     return len(kinds) == 1 or kinds == TEXTUAL or (written.kind, wanted.kind) == (Kind.INTEGER, Kind.DECIMAL)
-
-
-def _localiser(slot: Slot) -> Callable[[int], int]:
-    zone = zone_of(slot)
-
-    def to_utc(nanos: int) -> int:
-        if not times.EARLIEST <= nanos <= times.LATEST:
-            return nanos
-        return times.from_datetime(times.to_datetime(nanos).replace(tzinfo=zone)) + nanos % 1000
-
-    return to_utc

@@ -15,8 +15,9 @@ from zoneinfo import ZoneInfo
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats import times
 from gateway.formats.faults import LimitError
-from gateway.formats.shapes import DAY, MILLISECOND, TEMPORAL, Kind
+from gateway.formats.shapes import DAY, MILLISECOND, TEMPORAL, Kind, Shape
 from gateway.limits import Limits
+from gateway.validation.declared_types import may_be_text
 from gateway.validation.slots import Slot
 from gateway.validation.time_patterns import is_standard, time_parser
 from gateway.validation.values import EXACT, as_written
@@ -25,13 +26,28 @@ from gateway.wording import quoted
 Coerce = Callable[[Any], Any]
 
 NUMBER_TEXT = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,15})?", re.ASCII).fullmatch
-_SQL_DECIMAL = re.compile(r"\s*(?:big)?(?:decimal|numeric|money)", re.IGNORECASE).match
 
 
 class Nanos(int):
     """A time that is in nanoseconds already, as against a bare number in some unit."""
 
     __slots__ = ()
+
+
+class WallClock(Nanos):
+    """A timestamp that was written without a zone, counted as if that were UTC."""
+
+    __slots__ = ()
+
+
+class Span(Nanos):
+    """A duration, or a time of day."""
+
+    __slots__ = ()
+
+
+def nanos_class(shape: Shape) -> type[Nanos]:
+    return WallClock if shape.local else Span if shape.kind in (Kind.TIME, Kind.DURATION) else Nanos
 
 
 class MismatchError(Exception):
@@ -66,11 +82,13 @@ def bounded_throughout(value: Any, limits: Limits) -> Any:
     if isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
             bounded_throughout(item, limits)
-    return int(value) if isinstance(value, Nanos) else value
+    return value
 
 
 def exact_number(value: Any, limits: Limits, from_text: bool = False) -> int | Decimal:
     if isinstance(value, int) and not isinstance(value, bool):
+        if value.bit_length() > 64:
+            bounded(Decimal(value), limits)
         return int(value)
     if isinstance(value, float) and math.isfinite(value):
         return as_written(value)
@@ -90,7 +108,7 @@ def whole_number(number: int | Decimal) -> int:
 def to_nanos(value: Any, kind: Kind, unit: int, limits: Limits, zone: tzinfo = UTC) -> int:
     """From RFC 3339 text, a count of `unit`, or one of Python's own types."""
     if isinstance(value, Nanos):
-        return int(value)
+        return in_zone(zone, value) if type(value) is WallClock else int(value)
     if isinstance(value, str):
         try:
             return times.parse_timestamp(value, zone) if kind is Kind.TIMESTAMP else _PARSERS[kind](value)
@@ -106,13 +124,18 @@ def to_nanos(value: Any, kind: Kind, unit: int, limits: Limits, zone: tzinfo = U
     return int(EXACT.multiply(exact_number(value, limits), unit))
 
 
+def in_zone(zone: tzinfo, wall_clock: int) -> int:
+    if not times.EARLIEST <= wall_clock <= times.LATEST:
+        return int(wall_clock)
+    return times.from_datetime(times.to_datetime(wall_clock).replace(tzinfo=zone)) + wall_clock % 1000
+
+
 def zone_of(slot: Slot) -> tzinfo:
     return ZoneInfo(slot.declared.time_zone) if slot.declared and slot.declared.time_zone else UTC
 
 
 def _number_coercer(slot: Slot, limits: Limits) -> Coerce:
-    # A SQL DECIMAL often travels in JSON as a string, so that no parser rounds it.
-    from_text = bool(slot.declared and _SQL_DECIMAL(slot.declared.physical_type or ""))
+    from_text = may_be_text(slot.declared)
     unit = (slot.written and slot.written.unit) or 1
     kind = slot.shape.kind
 

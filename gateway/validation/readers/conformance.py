@@ -6,24 +6,27 @@ import base64
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.shapes import MILLISECOND, TEMPORAL, Kind, Member, Shape
+from gateway.formats.times import has_offset
 from gateway.limits import Limits
 from gateway.validation.quoting import HIDDEN
 from gateway.validation.readers.coercion import (
     MismatchError,
     Nanos,
+    WallClock,
     exact_number,
+    nanos_class,
     text,
     to_nanos,
     whole_number,
 )
-from gateway.validation.values import EXACT, to_float32
+from gateway.validation.values import EXACT, to_float32, widened
 from gateway.violations import Code, Severity, Violation
 
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
@@ -91,7 +94,7 @@ class Conformer:
                 trial = Conformer(self.limits, self.protobuf)
                 result = trial.conform(value, option, at, path, depth)
                 if not trial.found:
-                    return result
+                    return widened(result) if option.kind is Kind.FLOAT and option.bits == 32 else result
         elif shape.kind is Kind.RECORD and isinstance(value, Mapping):
             return self._record(value, shape, at, path, depth)
         elif shape.kind is Kind.ARRAY and shape.items and isinstance(value, list | tuple):
@@ -134,7 +137,7 @@ class Conformer:
         if shape.name == "google.type.Date" and _is_partial_date(value):
             return None
         if kind in TEMPORAL:
-            return Nanos(to_nanos(value, kind, shape.unit or MILLISECOND, self.limits))
+            return _time(value, shape, self.limits)
         if kind is Kind.INTEGER:
             # Protobuf's JSON writes 64-bit integers as strings.
             return _integer(whole_number(exact_number(value, self.limits, from_text=self.protobuf)), shape)
@@ -159,6 +162,15 @@ class Conformer:
         if len(self.found) <= self.limits.violations:
             rule = f"{path}.{code}" if path else code.value
             self.found.append(Violation(code, rule, at or None, Severity.ERROR, message, path))
+
+
+def _time(value: Any, shape: Shape, limits: Limits) -> Nanos:
+    """Which zone a timestamp without one is in is for the contract to say."""
+    nanos = to_nanos(value, shape.kind, shape.unit or MILLISECOND, limits)
+    if shape.kind is Kind.TIMESTAMP and isinstance(value, str | datetime):
+        zoned = has_offset(value) if isinstance(value, str) else value.tzinfo is not None
+        return Nanos(nanos) if zoned else WallClock(nanos)
+    return nanos_class(shape)(nanos)
 
 
 def _is_partial_date(value: Any) -> bool:

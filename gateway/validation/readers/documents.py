@@ -9,6 +9,7 @@ from typing import Any
 
 from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind, Shape
 from gateway.validation.declared_types import declared_kind
+from gateway.validation.envelopes import emit_unavailable_value, is_placeholder
 from gateway.validation.locations import Location
 from gateway.validation.quoting import HIDDEN, quote
 from gateway.validation.readers.coercion import MismatchError, bounded_throughout, coercer
@@ -65,6 +66,8 @@ class DocumentReader:
         kind = slot.shape.kind
         if slot.encrypted or not (slot.needed or declared_kind(slot.declared)):
             return
+        if self.scope.stream.envelope and len(where.steps) == 1 and kind in CONTAINERS:
+            emit_unavailable_value(self.code, variable, where.top)
         self._coerce(variable, slot, where)
         if kind in CONTAINERS:
             with self.code.when(f"{variable} is not None"):
@@ -117,7 +120,8 @@ class DocumentReader:
             unusual = f"type({variable}) is not {_PYTHON_TYPES[kind]} and {unusual}"
         branch = "if"
         if kind in TEMPORAL and slot.shape.unit:
-            with code.block(f"if type({variable}) is int:"):
+            short = f"size < {self.scope.limits.decimal_digits} or {variable}.bit_length() < 64"
+            with code.block(f"if type({variable}) is int and ({short}):"):
                 code.add(f"{variable} *= {slot.shape.unit}")
             branch = "elif"
         elif kind is Kind.DECIMAL and self.scope.limits.decimal_digits >= 100:
@@ -128,10 +132,13 @@ class DocumentReader:
             with code.block("try:"):
                 code.add(f"{variable} = {code.const(coercer(slot, self.scope.limits))}({variable})")
             with code.block(f"except {code.const(MismatchError)} as error:"):
-                self._report(
-                    f"{code.const(self._explainer(slot))}({where.source(code)}, {variable}, error)", where
+                violation = f"{code.const(self._explainer(slot))}({where.source(code)}, {variable}, error)"
+                column = self.scope.stream.envelope and len(where.steps) == 1
+                with code.when(f"not {is_placeholder(code, variable)}" if column else None):
+                    self._report(violation, where)
+                code.add(
+                    *([f"unknown += ({code.const(where.top)},)"] if column else []), f"{variable} = None"
                 )
-                code.add(f"{variable} = None")
 
     def _record(self, variable: str, slot: Slot, where: Location) -> None:
         code, variables, names = self.code, {}, {}
@@ -154,11 +161,12 @@ class DocumentReader:
             self.assemble(variable, slot, variables)
             return
         code.add(f"{variable} = {code.const(OpenRecord)}({variable})")
+        # All are taken out before any is put back: one member's name can be another's on the wire.
+        written = {member: code.local() for member in variables}
+        for member, flag in written.items():
+            code.add(f"{flag} = {variable}.pop({code.const(names[member])}, {variable}) is not {variable}")
         for member, value in variables.items():
-            name = code.const(names[member])
-            with code.block(
-                f"if {variable}.pop({name}, {variable}) is not {variable} or {value} is not None:"
-            ):
+            with code.block(f"if {written[member]} or {value} is not None:"):
                 code.add(f"{variable}[{code.const(member.name)}] = {value}")
 
     def _collection(self, variable: str, slot: Slot, where: Location) -> None:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from decimal import Decimal
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from gateway.formats.shapes import ANY
 from gateway.limits import Limits
 from gateway.validation.cel.syntax import MAX_DEPTH
+from tests.support.environment import ROOT
 from tests.validation.cel import harness as h
 
 SHAPE = h.record(n=h.INT, maybe=h.INT.or_null(), text=h.STRING, number=h.NUMBER, ids=h.array(h.INT), any=ANY)
@@ -16,6 +19,24 @@ VALUES = {
     "ids": [*range(20_000)],
     "any": 1,
 }
+BOMBS = """
+import resource
+from tests.validation.cel.test_limits import SHAPE, VALUES, h
+
+with open("/proc/self/statm") as statm:
+    used = int(statm.read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 200 * 2**20,) * 2)
+for text in (
+    "[text]" + ".map(x, x + x)" * 40,
+    "[text + '\\U0001F642']" + ".map(x, x + x)" * 40,
+    "[ids]" + ".map(x, x + x)" * 40,
+    "[number]" + ".map(x, x * x)" * 40,
+    "ids.map(a, ids.map(b, [a, b]))",
+    "ids.map(a, text + string(a))",
+    "ids.map(a, bytes(text))",
+):
+    print(h.evaluate(f"size({text}) > 0", SHAPE, VALUES))
+"""
 
 
 @pytest.mark.parametrize(
@@ -81,3 +102,9 @@ def test_long_flat_expressions_run_and_longer_ones_are_refused():
     assert h.evaluate(f"n in {[*range(5000)]}", SHAPE, VALUES) is True
     (finding,) = h.findings(f"n in {[*range(20_000)]}", SHAPE)
     assert "longer than 50,000 characters" in finding.message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+def test_growth_meets_the_default_limits_within_200_megabytes():
+    finished = subprocess.run([sys.executable, "-c", BOMBS], cwd=ROOT, capture_output=True, text=True)
+    assert finished.stdout.split() == ["limit"] * 7, finished.stderr
