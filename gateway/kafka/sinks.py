@@ -264,7 +264,7 @@ class TransactionalSink(Sink):
                 raise UnknownOutcomeError(problem)
 
     def _abort(self, producer: Producer, cause: KafkaError | None) -> None:
-        # After a fatal error an abort calls itself retriable, and never succeeds. After a timeout the broker
+        # After a fatal error an abort never succeeds, whatever it says of itself. After a timeout the broker
         # is away, and the next producer's start aborts the transaction.
         if cause is None or not (cause.fatal() or cause.code() == KafkaError._TIMED_OUT):
             with suppress(KafkaException), plain_errors():

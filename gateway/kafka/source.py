@@ -146,7 +146,11 @@ class Source:
 
     def membership(self) -> object:
         """Sent with a transaction's offsets, so that the broker refuses them once we are replaced."""
-        return self._consumer.consumer_group_metadata()
+        membership = self._consumer.consumer_group_metadata()
+        # The client forgets its id when it loses its place, and the broker fences nobody who is nameless.
+        if not self._consumer.memberid():
+            raise RebalanceError(f"no longer a member of the group {self._group}")
+        return membership
 
     def watermarks(self, partition: int) -> tuple[int, int]:
         try:

@@ -2,10 +2,11 @@ import pytest
 from confluent_kafka import Producer
 
 from gateway.errors import OutageError
+from gateway.kafka.failures import RebalanceError
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.sinks import TransactionalSink, Write
 from gateway.kafka.source import Source
-from tests.support.topics import unique
+from tests.support.topics import eventually, unique
 
 
 @pytest.mark.filterwarnings("ignore:Producer abort_transaction failed during close")
@@ -24,6 +25,8 @@ def test_a_fenced_producer_is_an_outage_and_its_successor_delivers(kafka, count,
         )
 
     try:
+        source.join()
+        eventually(lambda: source.fetch(1, 0.05) or source.owned, "the source to join")
         sink.open()
         if fenced == "before the batch":
             fence()
@@ -35,3 +38,17 @@ def test_a_fenced_producer_is_an_outage_and_its_successor_delivers(kafka, count,
         sink.close()
         source.close()
     assert len(kafka.values(clean, count)) == count
+
+
+def test_a_source_without_a_member_id_commits_nothing_since_the_broker_would_not_fence_it(kafka):
+    kafka.create(raw := unique(), clean := unique())
+    settings = KafkaSettings({"bootstrap.servers": kafka.address})
+    source = Source(settings, raw, raw)
+    sink = TransactionalSink(settings, source, 10**6, raw, lambda _: True)
+    try:
+        with pytest.raises(RebalanceError):
+            sink.deliver([Write(clean, [b"v"], [None], [0], [0], [None])], [], {0: 1}, lambda: None)
+    finally:
+        sink.close()
+        source.close()
+    assert (kafka.values(clean), kafka.committed(raw)) == ([], {})
