@@ -50,7 +50,11 @@ def _has_forwarded(stream: Stream, layout: Layout, options: Options, group: str)
     with TopicReader(options.kafka, stream.topic, group) as clean:
         partitions = range(layout.clean)
         clean.begin(clean.first_offsets(partitions), clean.end_offsets(partitions))
-        return next(clean.rest(), None) is not None
+        try:
+            return next(clean.rest(), None) is not None
+        except UsageError:
+            # It has offsets, and the least ACLs do not let us see whether they are of committed records.
+            return True
 
 
 def _starts(
