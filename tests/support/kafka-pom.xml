@@ -13,6 +13,23 @@
       <artifactId>kafka_2.13</artifactId>
       <version>4.4.0</version>
     </dependency>
+    <!-- The command-line tools that our guides use, without Connect and Streams, which others need. -->
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>4.4.0</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.dataformat</groupId>
+      <artifactId>jackson-dataformat-csv</artifactId>
+      <version>2.21.7</version>
+    </dependency>
     <!-- Kafka's own POM leaves out its logging. -->
     <dependency>
       <groupId>org.apache.logging.log4j</groupId>
