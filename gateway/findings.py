@@ -16,6 +16,7 @@ class Party(StrEnum):
     NEW_READERS = "new readers"
     STORED_DATA = "stored data"
     PRODUCERS = "producers"
+    CONSUMERS = "consumers"
     GENERATED_CODE = "generated code"
 
 
@@ -38,3 +39,7 @@ class Finding:
     """The consumers who are hurt, each as it is shown: the team and its contact."""
     element: str | None = None
     """What changed in a schema, such as `shop.Order.total`. It tells whose reads a change touches."""
+    contract: str | None = None
+    """The id and version of the contract whose change it is about."""
+    level: str | None = None
+    """For one change to a contract: `major`, `minor` or `patch`."""

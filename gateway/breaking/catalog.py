@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gateway.breaking import comparison
 from gateway.breaking.avro import check as avro
+from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.json_schema import check as json_schema
 from gateway.breaking.protobuf import catalog as protobuf
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category, rules_in
@@ -20,6 +21,8 @@ class Entry:
     formats: tuple[Format, ...]
     severity: Severity
     purpose: str
+    level: str | None = None
+    """For a kind of change to a contract, how far `version` must rise."""
 
     @property
     def is_default(self) -> bool:
@@ -34,4 +37,8 @@ def all_rules() -> list[Entry]:
         entries.setdefault(
             rule.id, Entry(rule.id, categories, rule.pair.formats, rule.severity, rule.purpose)
         )
+    for each in ContractRule:
+        severity = Severity.WARNING if each is ContractRule.SOFT_DELETE else Severity.ERROR
+        level = str(each.level) if each.level else None
+        entries[each.id] = Entry(each.id, (Category.CONTRACT,), tuple(Format), severity, each.purpose, level)
     return sorted(entries.values(), key=lambda entry: entry.id)

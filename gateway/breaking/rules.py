@@ -23,9 +23,10 @@ class Category(StrEnum):
     CSR = "CSR"
     RESOLUTION = "RESOLUTION"
     STREAM = "STREAM"
+    CONTRACT = "CONTRACT"
 
 
-DEFAULT_CATEGORIES = frozenset({Category.WIRE_JSON, Category.RESOLUTION, Category.STREAM})
+DEFAULT_CATEGORIES = frozenset({Category.WIRE_JSON, Category.RESOLUTION, Category.STREAM, Category.CONTRACT})
 ALL_READERS = (Party.OLD_READERS, Party.NEW_READERS, Party.STORED_DATA)
 READERS_OF_OLD_DATA = (Party.NEW_READERS, Party.STORED_DATA)
 

@@ -60,6 +60,16 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="The registry's subject, in place of the contract's."),
     ] = None,
+    consumers: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", exists=True, help="Contracts that consumers keep, which must still be met."
+        ),
+    ] = None,
+    approved_by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEAM,...", help="Consumers that accept a major version on the same topic now."),
+    ] = None,
     properties: Annotated[
         list[str] | None,
         typer.Option("-X", metavar="KEY=VALUE", help="A registry.* setting, as for `gateway run`."),
@@ -71,8 +81,14 @@ def command(
     warn: Annotated[bool, typer.Option("--warn", help="Report, and exit 0 whatever is found.")] = False,
 ) -> None:
     """Find the changes since BASELINE that break readers or stored data. Exits 100 if there are any."""
-    options = Options(frozenset(category) if category else None, compatibility, tuple(include or ()))
+    teams = tuple(team.strip() for listed in approved_by or () for team in listed.split(",") if team.strip())
+    categories = frozenset(category) if category else None
+    options = Options(categories, compatibility, tuple(include or ()), consumers, teams)
     if against.startswith("registry:"):
+        if consumers or teams:
+            raise UsageError(
+                "--consumers and --approved-by need contracts to compare, and a registry has none"
+            )
         from gateway.cli.connection import read_connection
         from gateway.registry.client import RegistryClient
 

@@ -8,7 +8,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from xml.etree import ElementTree
@@ -20,6 +20,7 @@ from gateway.violations import Severity
 from gateway.wording import counted, printable
 
 _EXCERPT_WIDTH = 120
+_CHANGELOG = {"major": "Major changes", "minor": "Minor changes", "patch": "Patches"}
 
 
 class ReportFormat(StrEnum):
@@ -91,6 +92,7 @@ def _json(report: Report) -> Iterator[str]:
     for finding in report.findings:
         line, column, end_line, end_column = _span(finding)
         extras = {"old": finding.old, "new": finding.new, "fix": finding.fix}
+        extras |= {"contract": finding.contract, "level": finding.level}
         lists = {"breaks": finding.breaks, "affected": finding.affected}
         yield json.dumps(
             {
@@ -178,17 +180,38 @@ def _markdown(report: Report) -> Iterator[str]:
     yield f"## {report.title}"
     yield ""
     yield markdown_text(_tally(report))
-    for finding in report.findings:
+    yield from _markdown_items(finding for finding in report.findings if not finding.level)
+    changes = [finding for finding in report.findings if finding.level]
+    for contract in dict.fromkeys(finding.contract for finding in changes):
+        yield f"\n### {markdown_text(contract or '')}"
+        for level, heading in _CHANGELOG.items():
+            if entries := [each for each in changes if (each.contract, each.level) == (contract, level)]:
+                yield f"\n#### {heading}\n"
+                yield from (line for entry in entries for line in _changelog_entry(entry))
+
+
+def _changelog_entry(finding: Finding) -> Iterator[str]:
+    mark = "" if finding.severity is Severity.INFO else f"**{finding.severity}** "
+    yield f"- {mark}{markdown_text(finding.message)} ({_code(finding.rule)})"
+    yield from _markdown_details(replace(finding, level=None))
+
+
+def _markdown_items(findings: Iterable[Finding]) -> Iterator[str]:
+    for finding in findings:
         where = f" at {_code(f'{_shown(finding.place.path)}:{finding.place.line}')}" if finding.place else ""
         yield ""
         yield f"- **{finding.severity}** {_code(finding.rule)}{where}: {markdown_text(finding.message)}"
-        for label, text in _details(finding):
-            first, *rest = text.split("\n")
-            shown = _code(first) if label in ("old", "new") else markdown_text(first)
-            yield f"  - {label.capitalize()}: {shown}"
-            if rest:
-                fence = _backticks(text, 3)
-                yield from (f"    {printable(line)}" for line in (fence, *rest, fence))
+        yield from _markdown_details(finding)
+
+
+def _markdown_details(finding: Finding) -> Iterator[str]:
+    for label, text in _details(finding):
+        first, *rest = text.split("\n")
+        shown = _code(first) if label in ("old", "new") else markdown_text(first)
+        yield f"  - {label.capitalize()}: {shown}"
+        if rest:
+            fence = _backticks(text, 3)
+            yield from (f"    {printable(line)}" for line in (fence, *rest, fence))
 
 
 def markdown_text(text: str) -> str:
@@ -209,6 +232,7 @@ def _backticks(text: str, least: int) -> str:
 
 def _details(finding: Finding) -> list[tuple[str, str]]:
     details = {
+        "change": finding.level,
         "old": finding.old,
         "new": finding.new,
         "breaks": ", ".join(finding.breaks) or None,

@@ -18,8 +18,9 @@ _TITLES = {Format.PROTOBUF: "Protobuf", Format.AVRO: "Avro", Format.JSON: "JSON 
 _INTRODUCTION = """\
 # Rules
 
-What [`gateway breaking`](breaking.md) checks. The rules in WIRE_JSON, RESOLUTION and STREAM run by default.
-Those in FILE, PACKAGE, WIRE_JSON, WIRE and CSR have the ids and the behaviour of [buf](https://buf.build)'s.
+What [`gateway breaking`](breaking.md) checks. The rules in WIRE_JSON, RESOLUTION, STREAM and CONTRACT run by
+default. Those in FILE, PACKAGE, WIRE_JSON, WIRE and CSR have the ids and the behaviour of
+[buf](https://buf.build)'s.
 
 This page is the output of `gateway rules --format markdown`."""
 
@@ -44,6 +45,8 @@ def command(
 
 
 def _purpose(entry: Entry) -> str:
+    if entry.level:
+        return f"{entry.purpose} A {entry.level} change."
     return entry.purpose + (" A warning." if entry.severity is Severity.WARNING else "")
 
 
@@ -57,7 +60,8 @@ def _text(entries: Sequence[Entry]) -> Iterator[str]:
 
 def _json(entries: Sequence[Entry]) -> Iterator[str]:
     for each in entries:
-        facts = {"id": each.id, "categories": each.categories, "default": each.is_default}
+        facts: dict[str, object] = {"id": each.id, "categories": each.categories, "default": each.is_default}
+        facts |= {"level": each.level} if each.level else {}
         yield json.dumps(
             facts | {"formats": each.formats, "severity": each.severity, "purpose": each.purpose}
         )
@@ -65,7 +69,20 @@ def _json(entries: Sequence[Entry]) -> Iterator[str]:
 
 def _markdown(entries: Sequence[Entry]) -> Iterator[str]:
     yield _INTRODUCTION
+    contracts = [each for each in entries if Category.CONTRACT in each.categories]
     for form, title in _TITLES.items():
-        if rows := [each for each in entries if form in each.formats]:
+        if rows := [each for each in entries if form in each.formats and each not in contracts]:
             yield f"\n## {title}\n\n| Rule | Categories | What must hold |\n|---|---|---|"
             yield from (f"| `{each.id}` | {', '.join(each.categories)} | {_purpose(each)} |" for each in rows)
+    if contracts:
+        yield from _contract_tables(contracts)
+
+
+def _contract_tables(entries: Sequence[Entry]) -> Iterator[str]:
+    yield "\n## Contracts\n\nThe category CONTRACT. See [Change a contract](changing-contracts.md)."
+    yield "\n| Rule | What must hold |\n|---|---|"
+    yield from (f"| `{each.id}` | {_purpose(each)} |" for each in entries if not each.level)
+    yield "\nEach of these changes is a note where `version` rises as far, and otherwise an error."
+    yield "\n| Rule | Level | Change |\n|---|---|---|"
+    changes = sorted((each for each in entries if each.level), key=lambda each: each.level or "")
+    yield from (f"| `{each.id}` | {each.level} | {each.purpose} |" for each in changes)

@@ -1,0 +1,139 @@
+"""A contract as one tree holds it, with the files that it names."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gateway.breaking.discovery import contract_text, text_or_none
+from gateway.breaking.trees import FolderTree, Tree
+from gateway.contract.loading import parse_contract
+from gateway.contract.model import Contract, Mode, Stream
+from gateway.errors import ContractError, Place, UsageError
+from gateway.limits import DEFAULT_LIMITS
+
+if TYPE_CHECKING:
+    from gateway.validation.scope import Scope
+
+_LOCAL_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*["']?([^#"'\s:]+)[#"'\s]""")
+
+
+@dataclass(frozen=True, eq=False)
+class Edition:
+    tree: Tree
+    name: str
+    text: str
+    contract: Contract
+    """Its paths are on disk. For a commit they lie under `scratch`."""
+    scratch: Path | None
+    _scopes: dict[str, Scope | UsageError] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def read(cls, tree: Tree, name: str, scratch: Path) -> Edition | None:
+        """None where the file is missing or is no contract."""
+        if (text := contract_text(tree, name)) is None:
+            return None
+        if isinstance(tree, FolderTree):
+            return cls(tree, name, text, parse_contract(text, tree.path(name)), None)
+        copy = tree.materialise([name], scratch)[name]
+        try:
+            contract = parse_contract(text, copy)
+        except ContractError as error:
+            raise ContractError(
+                error.message, Place(tree.path(name), error.place.line if error.place else 1)
+            ) from None
+        copied = tree.materialise(_files_named(tree, name, contract), scratch)
+        # A query in a file of its own is read while the contract is.
+        if copied.keys() - {_name_of(tree, name, copy, g.file) for s in contract.streams for g in s.goldens}:
+            contract = parse_contract(text, copy)
+        return cls(tree, name, text, contract, scratch)
+
+    @property
+    def label(self) -> str:
+        return f"{self.contract.id} {self.contract.version}".rstrip()
+
+    @property
+    def topics(self) -> set[str]:
+        return {stream.topic for stream in self.contract.streams}
+
+    def binds(self, stream: Stream | None = None) -> bool:
+        """False while the stream, or every stream, is being tuned in warn or observe mode."""
+        streams = (stream,) if stream else self.contract.streams
+        return not streams or any(each.mode is Mode.ENFORCE for each in streams)
+
+    def schema_name(self, stream: Stream) -> str | None:
+        file = stream.schema_file
+        return _name_of(self.tree, self.name, self.contract.path, file) if file else None
+
+    def schema_texts(self, stream: Stream) -> set[str]:
+        """Of the schema file and of what it may import."""
+        schema = self.schema_name(stream)
+        names = _with_imports(self.tree, schema) if schema else []
+        return {text for name in names if (text := text_or_none(self.tree, name))}
+
+    def files(self) -> list[str]:
+        """The contract and all that it needs."""
+        schemas = filter(None, map(self.schema_name, self.contract.streams))
+        needed = [name for schema in schemas for name in _with_imports(self.tree, schema)]
+        return list(dict.fromkeys([self.name, *_files_named(self.tree, self.name, self.contract), *needed]))
+
+    def scope(self, stream: Stream) -> Scope | UsageError:
+        """The stream bound to its schema file, or why that cannot be read."""
+        from gateway.validation.compiler import contract_scope
+
+        if stream.topic not in self._scopes:
+            try:
+                if self.scratch and (name := self.schema_name(stream)):
+                    self.tree.materialise(_with_imports(self.tree, name), self.scratch)
+                self._scopes[stream.topic] = contract_scope(stream, DEFAULT_LIMITS)
+            except UsageError as error:
+                self._scopes[stream.topic] = error
+        return self._scopes[stream.topic]
+
+
+def _name_of(tree: Tree, contract_name: str, contract_path: Path, file: Path) -> str:
+    relative = Path(os.path.relpath(file, contract_path.parent)).as_posix()
+    return tree.join(tree.folder_of(contract_name), relative)
+
+
+def _files_named(tree: Tree, name: str, contract: Contract) -> list[str]:
+    """Golden files and queries."""
+    return [tree.join(tree.folder_of(name), path) for path in _paths_in(contract.document)]
+
+
+def _paths_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and "check" in value:  # A rule's settings can be one block of text.
+        yield from re.findall(r"""\bfile["']?\s*:\s*["']?([^"'\n,}]+)""", value)
+    for key, item in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        if key in ("file", "sql") and isinstance(item, str):
+            yield from [item] if re.fullmatch(r"[^\n\0]{1,200}\.\w+", item) else ()
+        else:
+            yield from _paths_in(item)
+
+
+def _with_imports(tree: Tree, schema: str) -> list[str]:
+    names = [schema]
+    for name in names:
+        names += [each for each in dict.fromkeys(_imports(tree, name, schema)) if each not in names]
+    return names
+
+
+def _imports(tree: Tree, name: str, root: str) -> list[str]:
+    """Where the readers of each format look."""
+    folder, suffix = tree.folder_of(name), posixpath.splitext(name)[1].lower()
+    if suffix == ".avsc":
+        beside = tree.names(folder) if name == root else []
+        return [each for each in beside if each.endswith(".avsc") and tree.folder_of(each) == folder]
+    text = text_or_none(tree, name) or ""
+    if suffix != ".proto":
+        return [tree.join(folder, reference) for reference in _LOCAL_REFERENCE.findall(text)]
+    from gateway.formats.protobuf.compiler import imports_of
+
+    return [tree.join(above, path) for path, _ in imports_of(text) for above in tree.folders_above(root)]

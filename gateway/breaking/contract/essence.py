@@ -1,0 +1,64 @@
+"""What a term says, apart from how it is written. Equal essences are no change."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from gateway.contract.model import Expression, Relationship, SqlRule, UniqueKey
+from gateway.contract.terms import Check, CheckKind, Model, Rule, Scalar
+from gateway.validation.cel.syntax import Node, parse
+from gateway.validation.cel.tokens import ExpressionError
+
+_SQL_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?\*/|('(?:[^']|'')*'|"[^"]*"|\$\$.*?\$\$)|([\w.]+|[^\s;])""", re.DOTALL
+)
+_NOT_SUBSTANCE = {*Rule.model_fields, "written", "schedule"}
+
+
+def essence(rule: Rule) -> Hashable:
+    """Of every attribute but its name, place, severity and description, so that none can be overlooked."""
+    parts: dict[str, Any] = {name: value for name, value in rule if name not in _NOT_SUBSTANCE}
+    if isinstance(rule, Check) and rule.kind in (CheckKind.ALLOWED, CheckKind.MISSING):
+        parts["value"] = frozenset(value_set(rule.value))
+    elif isinstance(rule, Expression):
+        parts["text"] = expression_essence(rule.text)
+    elif isinstance(rule, SqlRule):
+        parts["query"] = tuple(
+            text or word.lower() for text, word in _SQL_TOKEN.findall(rule.query) if text or word
+        )
+    elif isinstance(rule, Relationship):
+        parts["fields"] = frozenset(zip(rule.fields, parts.pop("target_fields"), strict=False))
+    elif isinstance(rule, UniqueKey) or "fields" in parts:
+        parts["fields"] = frozenset(parts["fields"])
+    if "days" in parts:
+        parts["days"] = frozenset(parts["days"])
+    return type(rule), _frozen(parts)
+
+
+def value_set(values: Iterable[Scalar]) -> dict[Hashable, Scalar]:
+    """By a key under which true is not 1."""
+    return {(isinstance(value, bool), value): value for value in values}
+
+
+def expression_essence(text: str | None) -> Hashable:
+    """CEL as its tree, and anything else as its words."""
+    try:
+        return text and _tree(parse(text))
+    except ExpressionError:
+        return tuple((text or "").split())
+
+
+def _tree(node: Node) -> Hashable:
+    # CEL's `&&` and `||` commute, errors included.
+    children: Hashable = (frozenset if node.form == "logic" else tuple)(map(_tree, node.children))
+    return node.form, type(node.value).__name__, node.value, children
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, Rule):
+        return essence(value)
+    if isinstance(value, dict | Model):
+        return frozenset((key, _frozen(item)) for key, item in dict(value).items())
+    return value

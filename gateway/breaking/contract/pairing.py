@@ -1,0 +1,105 @@
+"""Which contract of the baseline each new one is compared with."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gateway.breaking.baselines import Baseline
+from gateway.breaking.contract.changes import paired
+from gateway.breaking.contract.editions import Edition
+from gateway.breaking.trees import FolderTree, Tree
+from gateway.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Succession:
+    old: Edition
+    new: Edition
+    in_place: bool
+    """The new version takes the old one's place. Otherwise that stays beside it, or is deleted."""
+
+
+@dataclass(frozen=True)
+class Pairing:
+    olds: Sequence[Edition]
+    news: Sequence[Edition]
+    checked: Sequence[Edition]
+    """Those of `news` that were asked about. The others lie beside a file that is checked alone."""
+    successions: Sequence[Succession]
+    deleted: Sequence[Edition]
+    warnings: Sequence[str]
+
+    def predecessor(self, new: Edition) -> Edition | None:
+        return next((each.old for each in self.successions if each.new is new), None)
+
+
+def pair_contracts(
+    tree: FolderTree, baseline: Baseline, only: str | None, scratch: Path, consumers: Path | None
+) -> Pairing:
+    """By id and major version, else with the highest lower major."""
+    # The consumers' folder holds contracts with the same ids, and may lie inside the checked one.
+    foreign = (*baseline.tree.ignored(), *([f"{tree.name_of(consumers.resolve())}/"] if consumers else []))
+    warnings: list[str] = []
+    checked = [
+        edition
+        for name in ([only] if only else _names(tree, foreign, nested=True))
+        if (edition := Edition.read(tree, name, scratch))
+    ]
+    beside = [name for name in _names(tree, foreign, nested=False) if name != only] if only else []
+    news = [*checked, *(() if baseline.file else _readable(tree, beside, scratch, []))]
+    old_names = [baseline.file] if baseline.file else _names(baseline.tree, foreign, nested=not only)
+    olds = list(_readable(baseline.tree, old_names, scratch, warnings))
+    successions = list(_successions(olds, news))
+    continued = {each.old for each in successions if each.in_place}
+    if baseline.file:  # Nothing shows whether the old file stays, but on other topics it can.
+        successions = [
+            replace(each, in_place=bool(each.old.topics & each.new.topics)) for each in successions
+        ]
+        continued = {each.old for each in successions}
+    successions = [each for each in successions if each.new in checked]
+    deleted = [
+        old for old in olds if old not in continued and (not only or old.name == (baseline.file or only))
+    ]
+    return Pairing(olds, news, checked, successions, deleted, warnings)
+
+
+def major_of(edition: Edition) -> int:
+    return edition.contract.major or 0
+
+
+def _names(tree: Tree, foreign: tuple[str, ...], *, nested: bool) -> list[str]:
+    names = (name for name in tree.names() if nested or not posixpath.dirname(name))
+    return [name for name in names if not f"{name}/".startswith(foreign)]
+
+
+def _readable(tree: Tree, names: Iterable[str], scratch: Path, warnings: list[str]) -> Iterator[Edition]:
+    for name in names:
+        try:
+            if edition := Edition.read(tree, name, scratch):
+                yield edition
+        except UsageError as error:  # It must not block its own repair.
+            warnings.append(f"left out a contract of the baseline that does not load: {error}")
+
+
+def _successions(olds: Sequence[Edition], news: Sequence[Edition]) -> Iterator[Succession]:
+    def identity(edition: Edition) -> tuple[str, int]:
+        return edition.contract.family, major_of(edition)
+
+    pairs = list(paired(olds, news, lambda each: (identity(each), each.name), identity))
+    kept = {old for old, new in pairs if old and new}
+    for old, new in pairs:
+        if old and new:
+            yield Succession(old, new, in_place=True)
+        elif new:
+            family = [each for each in olds if each.contract.family == new.contract.family]
+            lower = [each for each in family if major_of(each) < major_of(new)]
+            # A file whose version fell is compared with its old self, to be told so.
+            fallen = [each for each in family if each.name == new.name and each not in kept]
+            if any(major_of(each) == major_of(new) for each in family):
+                continue
+            if predecessor := max(lower or fallen, key=major_of, default=None):
+                overlaps = predecessor.name == new.name or bool(predecessor.topics & new.topics)
+                yield Succession(predecessor, new, in_place=overlaps and predecessor not in kept)

@@ -1,0 +1,57 @@
+"""Who still reads a contract's topics, beside who is declared to."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from gateway.contract.model import Consumer, Contract
+from gateway.kafka.groups import Activity, Position
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    position: Position
+    consumer: Consumer | None
+    """None where no consumer declares the group."""
+
+    @property
+    def holds_up(self) -> bool:
+        """An idle group with records to read may be a job between two runs."""
+        activity = self.position.activity
+        return activity is Activity.ACTIVE or (activity is Activity.IDLE and self.position.lag > 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Readership:
+    contract: Contract
+    readers: tuple[Reader, ...]
+
+    @classmethod
+    def of(cls, contract: Contract, positions: Iterable[Position], own_groups: Collection[str]) -> Readership:
+        """`own_groups` are the gateway's, which stop when the contract is retired."""
+        declared = {group: consumer for consumer in contract.consumers for group in consumer.groups}
+        topics = topics_of(contract)
+        found = [each for each in positions if each.topic in topics and each.group not in own_groups]
+        found.sort(key=lambda each: (topics.index(each.topic), each.group))
+        return cls(contract, tuple(Reader(each, declared.get(each.group)) for each in found))
+
+    @property
+    def holding_up(self) -> list[str]:
+        return list(dict.fromkeys(each.position.group for each in self.readers if each.holds_up))
+
+    @property
+    def undeclared(self) -> list[str]:
+        return list(dict.fromkeys(each.position.group for each in self.readers if not each.consumer))
+
+    @property
+    def unseen(self) -> list[Consumer]:
+        seen = {each.consumer for each in self.readers}
+        return [consumer for consumer in self.contract.consumers if consumer not in seen]
+
+
+def topics_of(contract: Contract) -> list[str]:
+    """Whoever reads the raw or the dead-letter topic loses it too."""
+    return [
+        topic for each in contract.streams for topic in (each.topic, each.raw_topic, each.dead_letter_topic)
+    ]

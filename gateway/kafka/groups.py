@@ -1,0 +1,132 @@
+"""The consumer groups on some topics, and how far behind each is."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
+
+from gateway.errors import UsageError
+from gateway.kafka.admin import TIMEOUT, Admin
+from gateway.kafka.failures import failure
+from gateway.kafka.settings import KafkaSettings
+
+_GROUPS_AT_ONCE = 100
+_Offsets = Mapping[tuple[str, int], int]
+
+
+class Activity(StrEnum):
+    ACTIVE = "active"
+    IDLE = "idle"
+    """The group has no members."""
+    MOVED = "moved"
+    """Its members read other topics now, and left their offsets behind."""
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    group: str
+    topic: str
+    activity: Activity
+    members: int
+    lag: int
+    """In offsets, up to the last committed record. A transaction's marker takes up one too."""
+
+
+class Groups:
+    """Joins no group and commits nothing. Raises UsageError or OutageError rather than leave one out."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self.admin = Admin(settings)
+        if self.admin.is_mock:
+            raise UsageError("the demo's embedded broker cannot list consumer groups; use a real cluster")
+
+    def positions(self, topics: Collection[str]) -> list[Position]:
+        """Topics that do not exist have none."""
+        partitions = [
+            (topic, index) for topic in topics for index in range(self.admin.partitions(topic) or 0)
+        ]
+        if not partitions:
+            return []
+        try:
+            groups = list(self._groups(partitions))
+            # Asked last, so that no group is past the end.
+            firsts = self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+            ends = self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        except KafkaException as error:
+            raise failure(self._settings, error, "describe the consumer groups") from None
+        return [
+            position
+            for group, committed in groups
+            for topic in topics
+            if (position := _position(group, topic, committed, firsts, ends))
+        ]
+
+    def _groups(self, partitions: list[tuple[str, int]]) -> Iterator[tuple[Any, _Offsets]]:
+        client = self.admin.client
+        listing = client.list_consumer_groups(request_timeout=TIMEOUT).result()
+        if listing.errors:  # A broker that did not answer has groups of its own.
+            error = listing.errors[0]
+            raise error if isinstance(error, KafkaException) else KafkaException(error)
+        names = sorted({group.group_id for group in listing.valid})
+        asked = [TopicPartition(*partition) for partition in partitions]
+        for start in range(0, len(names), _GROUPS_AT_ONCE):
+            some = names[start : start + _GROUPS_AT_ONCE]
+            described = client.describe_consumer_groups(some, request_timeout=TIMEOUT)
+            offsets: dict[str, Any] = {}
+            for name in some:  # The client takes one group a request.
+                request = [ConsumerGroupTopicPartitions(name, asked)]
+                offsets |= client.list_consumer_group_offsets(request, request_timeout=TIMEOUT)
+            for name in some:
+                yield described[name].result(), _committed(offsets[name].result().topic_partitions)
+
+    def _offsets(self, partitions: list[tuple[str, int]], spec: Any) -> _Offsets:
+        answers = self.admin.client.list_offsets(
+            {TopicPartition(*partition): spec for partition in partitions},
+            isolation_level=IsolationLevel.READ_COMMITTED,
+            request_timeout=TIMEOUT,
+        )
+        return {(each.topic, each.partition): answer.result().offset for each, answer in answers.items()}
+
+
+def _committed(partitions: list[TopicPartition]) -> _Offsets:
+    if failed := next((each.error for each in partitions if each.error), None):
+        raise KafkaException(failed)
+    return {(each.topic, each.partition): each.offset for each in partitions if each.offset >= 0}
+
+
+def _position(
+    group: Any, topic: str, committed: _Offsets, firsts: _Offsets, ends: _Offsets
+) -> Position | None:
+    assigned = [
+        {
+            (each.topic, each.partition)
+            for each in (member.assignment.topic_partitions if member.assignment else ())
+        }
+        for member in group.members
+    ]
+    held = {
+        partition
+        for partitions in (*assigned, committed)
+        for partition in partitions
+        if partition[0] == topic
+    }
+    if not held:
+        return None
+    members = sum(not held.isdisjoint(partitions) for partitions in assigned)
+    # In a rebalance nobody has an assignment, and the group may well come back to this topic.
+    settled = group.state.name == "STABLE" and any(assigned)
+    activity = (
+        Activity.IDLE if not assigned else Activity.MOVED if settled and not members else Activity.ACTIVE
+    )
+    lag = sum(
+        max(end - max(committed.get(partition, 0), firsts[partition]), 0)
+        for partition, end in ends.items()
+        if partition[0] == topic
+    )
+    return Position(group.group_id, topic, activity, members, lag)
