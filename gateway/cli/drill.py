@@ -6,8 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,15 +18,10 @@ from gateway.contract.loading import load_contracts
 from gateway.wording import printable
 
 
-class Form(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
 def command(
     contract: ContractArgument,
     stream: StreamOption = None,
-    form: Annotated[Form, typer.Option("--format")] = Form.TEXT,
+    form: Annotated[Literal["text", "json"], typer.Option("--format")] = "text",
 ) -> None:
     """Break a temporary copy of a contract, and show what catches each fault. Exits 100 if one is missed."""
     contracts = load_contracts([contract])
@@ -36,16 +30,16 @@ def command(
     targets = [(each, its) for each in contracts for its in each.streams]
     counts = Counter(dict.fromkeys(Verdict, 0))
     for owner, target in targets if targets and not stream else [pick_stream(contracts, stream)]:
-        if form is Form.TEXT:
+        if form == "text":
             print(printable(f"{owner.id} {owner.version}".rstrip() + f", topic {target.topic}"))
         for result in drill(owner, target):
             counts[result.verdict] += 1
             as_json = json.dumps({"contract": owner.id, "topic": target.topic, **asdict(result)})
-            print(as_json if form is Form.JSON else "\n".join(map(printable, _lines(result))))
-        if form is Form.TEXT:
+            print(as_json if form == "json" else "\n".join(map(printable, _lines(result))))
+        if form == "text":
             print()
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items() if count)
-    print(json.dumps({"summary": counts}) if form is Form.JSON else f"{tally}. No file of yours was changed.")
+    print(json.dumps({"summary": counts}) if form == "json" else f"{tally}. No file of yours was changed.")
     if counts[Verdict.MISSED]:
         raise typer.Exit(FINDINGS_STATUS)
 

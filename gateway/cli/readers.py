@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -29,11 +28,6 @@ from gateway.tables.printing import aligned
 from gateway.wording import printable, quoted
 
 
-class Form(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
 def command(
     contract: ContractArgument,
     *,
@@ -45,7 +39,7 @@ def command(
         str, typer.Option(metavar="PREFIX", help="As for `gateway run`, whose own groups are left out.")
     ] = DEFAULT_GROUP_PREFIX,
     check: Annotated[bool, typer.Option("--check", help="Exit 100 unless it is safe to retire.")] = False,
-    form: Annotated[Form, typer.Option("--format")] = Form.TEXT,
+    form: Annotated[Literal["text", "json"], typer.Option("--format")] = "text",
 ) -> None:
     """Show the consumer groups on a contract's topics, and whether it is safe to retire."""
     contracts = load_contracts([contract])
@@ -62,8 +56,8 @@ def command(
     positions = cluster.positions({topic for each in contracts for topic in topics_of(each)})
     own = {group_of(stream.model_copy(update={"mode": mode}), group) for stream in streams for mode in Mode}
     found = [Readership.of(each, positions, own) for each in contracts]
-    reports = ("\n".join((_json if form is Form.JSON else _text)(each)) for each in found)
-    print(*reports, sep="\n" if form is Form.JSON else "\n\n")
+    reports = ("\n".join((_json if form == "json" else _text)(each)) for each in found)
+    print(*reports, sep="\n" if form == "json" else "\n\n")
     if check and any(each.holding_up for each in found):
         raise typer.Exit(FINDINGS_STATUS)
 

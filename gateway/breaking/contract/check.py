@@ -10,13 +10,14 @@ from pathlib import Path
 
 from gateway.breaking.comparison import Comparison, Level, Outcome, SchemaFile
 from gateway.breaking.contract.agreement import new_disagreements, soft_deletes
+from gateway.breaking.contract.audience import contacts
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.pairing import Pairing, major_of, pair_contracts
 from gateway.breaking.contract.review import Review
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.contract.schemas import Link, check_linked, links_of
 from gateway.breaking.contract.verdict import judge, while_tuning
-from gateway.breaking.rules import DEFAULT_CATEGORIES, Category
+from gateway.breaking.rules import ALL_READERS, DEFAULT_CATEGORIES, Category
 from gateway.contract.loading import shared_topics
 from gateway.findings import Finding
 from gateway.violations import Severity
@@ -35,7 +36,7 @@ def check_contracts(comparison: Comparison, files: Sequence[SchemaFile], only: s
             return Outcome.combine(outcomes)
         for family in dict.fromkeys(each.contract.family for each in (*pairing.checked, *pairing.deleted)):
             outcomes += _of_family(family, pairing, comparison)
-        outcomes += [_beside_schema(link) for link in links_of(pairing)]
+        outcomes += [check(link) for link in links_of(pairing) for check in (_encoding, _beside_schema)]
         if options.consumers:
             from gateway.breaking.contract.expectations import check_expectations
 
@@ -83,6 +84,23 @@ def _shared_topics(versions: Sequence[Edition]) -> Iterator[Finding]:
     for finding in shared_topics(list(contracts.values())) if len(contracts) > 1 else ():
         message = f"both versions must run side by side, and {finding.message}"
         yield replace(finding, rule=ContractRule.SIDE_BY_SIDE.id, message=message)
+
+
+def _encoding(link: Link) -> Outcome:
+    """A wire break that no schema file shows. Within one major version it already fails as a change."""
+    before, after = link.before, link.after
+    messages = {each.message_type.rpartition(".")[2] for each in (before, after) if each.message_type}
+    same = (before.format, before.framing) == (after.format, after.framing) and len(messages) < 2
+    if same or not link.same_topic or major_of(link.new) == major_of(link.old):
+        return Outcome()
+    finding = Finding(
+        ContractRule.SAME_ENCODING.id,
+        f"{after.topic} would hold two encodings, which no version excuses: publish on a new topic",
+        after.place_of("format"),
+        breaks=ALL_READERS,
+        affected=contacts(link.old.contract.consumers),
+    )
+    return Outcome(_about(link.new, [finding], binding=link.old.binds(before)))
 
 
 def _beside_schema(link: Link) -> Outcome:

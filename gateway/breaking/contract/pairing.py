@@ -10,6 +10,7 @@ from pathlib import Path
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.contract.changes import paired
 from gateway.breaking.contract.editions import Edition
+from gateway.breaking.discovery import contract_text
 from gateway.breaking.trees import FolderTree, Tree
 from gateway.errors import UsageError
 
@@ -45,12 +46,15 @@ def pair_contracts(
     warnings: list[str] = []
     checked = [
         edition
-        for name in ([only] if only else _names(tree, foreign, nested=True))
+        for name in ([only] if only else _names(tree, foreign))
         if (edition := Edition.read(tree, name, scratch))
     ]
-    beside = [name for name in _names(tree, foreign, nested=False) if name != only] if only else []
+    beside = [name for name in _related(tree, checked, only) if name != only] if only else []
     news = [*checked, *(() if baseline.file else _readable(tree, beside, scratch, []))]
-    old_names = [baseline.file] if baseline.file else _names(baseline.tree, foreign, nested=not only)
+    if only:
+        old_names = [baseline.file] if baseline.file else _related(baseline.tree, checked, only)
+    else:
+        old_names = _names(baseline.tree, foreign)
     olds = list(_readable(baseline.tree, old_names, scratch, warnings))
     successions = list(_successions(olds, news))
     continued = {each.old for each in successions if each.in_place}
@@ -70,9 +74,15 @@ def major_of(edition: Edition) -> int:
     return edition.contract.major or 0
 
 
-def _names(tree: Tree, foreign: tuple[str, ...], *, nested: bool) -> list[str]:
-    names = (name for name in tree.names() if nested or not posixpath.dirname(name))
-    return [name for name in names if not f"{name}/".startswith(foreign)]
+def _names(tree: Tree, foreign: tuple[str, ...]) -> list[str]:
+    return [name for name in tree.names() if not f"{name}/".startswith(foreign)]
+
+
+def _related(tree: Tree, checked: Sequence[Edition], only: str) -> list[str]:
+    """Of the files beside one that is checked alone, those worth parsing: they name its id or a topic."""
+    words = {word for each in checked for word in (each.contract.family, *each.topics)}
+    texts = {name: contract_text(tree, name) or "" for name in tree.names() if not posixpath.dirname(name)}
+    return [name for name, text in texts.items() if name == only or any(word in text for word in words)]
 
 
 def _readable(tree: Tree, names: Iterable[str], scratch: Path, warnings: list[str]) -> Iterator[Edition]:

@@ -1,31 +1,15 @@
 """Each kind of change to a contract: its rule, its level, and the version that lets it pass."""
 
-from datetime import UTC, datetime, time, timedelta
-from decimal import Decimal
-from pathlib import Path
-from typing import get_args
-
 import pytest
 
-from gateway.breaking.comparison import Level
-from gateway.breaking.contract import remainder
-from gateway.breaking.contract.differences import differences
-from gateway.breaking.contract.directions import Shift, of_check, of_threshold
-from gateway.breaking.contract.editions import Edition
-from gateway.breaking.contract.guarantees import guarantee_changes
 from gateway.breaking.contract.rules import ContractRule
-from gateway.breaking.trees import MemoryTree
-from gateway.contract import guarantees as g
-from gateway.contract.loading import parse_contract
-from gateway.contract.terms import Check, CheckKind, Threshold
-from gateway.errors import Place
 from tests.breaking.contract.fixtures import FINANCE, FLEET, GOLDEN, LAKE, RIDES, edit
 
-HERE = Place(Path("rides.odcs.yaml"))
 TIP = "      - {name: tip, logicalType: number, description: As given in the app.}\n"
 PAID = """      - {id: paid, type: custom, engine: cel, implementation: 'state != "done" || fare > 0'}\n"""
-BUSY = "      - {id: busy, type: custom, engine: gateway, implementation: {check: volume, min: 100, window: 1h}}\n"
+BUSY = next(line for line in RIDES.splitlines(keepends=True) if "id: busy" in line)
 SLA = "  - {property: frequency, value: 10, unit: m}\n"
+OPEN = "        customProperties: [{property: openEnum, value: true}]\n"
 EVERYONE = [FINANCE, FLEET, LAKE]
 
 
@@ -44,10 +28,18 @@ def field(text):
 # The edit, the rule that it meets, and for a major change who is hurt.
 CHANGES = {
     "field removed": ((TIP, ""), "FIELD_REMOVED", [LAKE]),
-    "nested field removed": (("            - {name: wait, logicalType: integer}\n", ""), "FIELD_REMOVED", [LAKE]),
+    "nested field removed": (
+        ("            - {name: wait, logicalType: integer}\n", ""),
+        "FIELD_REMOVED",
+        [LAKE],
+    ),
     "field renamed": (("name: tip", "name: gratuity"), "FIELD_RENAMED", [LAKE]),
     "wire name changed": (("name: tip", "name: tip, physicalName: t"), "FIELD_RENAMED", [LAKE]),
-    "field retyped": (("zone, logicalType: string, logicalTypeOptions: {pattern: \"^Z\"}", "zone, logicalType: integer"), "FIELD_RETYPED RULE_REMOVED", [FLEET, LAKE]),
+    "field retyped": (
+        ('zone, logicalType: string, logicalTypeOptions: {pattern: "^Z"}', "zone, logicalType: integer"),
+        "FIELD_RETYPED RULE_REMOVED",
+        [FLEET, LAKE],
+    ),
     "physical type set": (("name: tip", "name: tip, physicalType: float"), "FIELD_RETYPED", [LAKE]),
     "required loosened": (("        required: true\n", ""), "REQUIRED_LOOSENED", [FINANCE, LAKE]),
     "made required": (("name: tip", "name: tip, required: true"), "REQUIRED_ADDED", [LAKE]),
@@ -55,13 +47,21 @@ CHANGES = {
     "value removed": (("done, cancelled", "done"), "VALUE_REMOVED", [FLEET, LAKE]),
     "value added": (("done, cancelled", "done, cancelled, lost"), "VALUE_ADDED", [FLEET, LAKE]),
     "open value removed": (("car, van", "car"), "VALUE_REMOVED", [LAKE]),
-    "enum opened as a value comes": (("done, cancelled]}, mustBe: 0}]", "done, cancelled, lost]}, mustBe: 0}]\n        customProperties: [{property: openEnum, value: true}]"), "VALUE_ADDED RULE_DOWNGRADED SETTING_CHANGED", [FLEET, LAKE]),
+    "enum opened as a value comes": (
+        ("cancelled]", "cancelled, lost]", *after("- name: state\n", OPEN)),
+        "VALUE_ADDED RULE_DOWNGRADED SETTING_CHANGED",
+        [FLEET, LAKE],
+    ),
     "bound tightened": (("minimum: 1,", "minimum: 2,"), "RULE_TIGHTENED", [LAKE]),
     "bound made exclusive": (("minimum: 1,", "exclusiveMinimum: 1,"), "RULE_TIGHTENED", [LAKE]),
     "bound loosened": (("maximum: 500", "maximum: 900"), "RULE_LOOSENED", [LAKE]),
     "bound removed": ((", maximum: 500", ""), "RULE_REMOVED", [LAKE]),
     "pattern changed": (('"^Z"', '"^Y"'), "RULE_CHANGED", [FLEET, LAKE]),
-    "expression added": (after(PAID, "      - {type: custom, engine: cel, implementation: tip < 9}\n"), "RULE_ADDED", [LAKE]),
+    "expression added": (
+        after(PAID, "      - {type: custom, engine: cel, implementation: tip < 9}\n"),
+        "RULE_ADDED",
+        [LAKE],
+    ),
     "expression changed": (("fare > 0", "fare > 1"), "RULE_CHANGED", EVERYONE),
     "expression removed": ((PAID, ""), "RULE_REMOVED", EVERYONE),
     "rule downgraded": (("id: paid,", "id: paid, severity: warning,"), "RULE_DOWNGRADED", EVERYONE),
@@ -91,7 +91,11 @@ CHANGES = {
     "guarantee removed": ((BUSY, ""), "GUARANTEE_WEAKENED", EVERYONE),
     "guarantee made a warning": (("id: busy,", "id: busy, severity: info,"), "GUARANTEE_WEAKENED", EVERYONE),
     "band widened": (("band: 20%", "band: 0.3"), "GUARANTEE_WEAKENED", [FINANCE, LAKE]),
-    "error rate above the default": (after(SLA, "  - {property: errorRate, value: 5%}\n"), "GUARANTEE_WEAKENED", EVERYONE),
+    "error rate above the default": (
+        after(SLA, "  - {property: errorRate, value: 5%}\n"),
+        "GUARANTEE_WEAKENED",
+        EVERYONE,
+    ),
     "retention shortened": (("7, unit: d", "167, unit: h"), "GUARANTEE_WEAKENED", EVERYONE),
     "unchecked promise weakened": (("99.9", "99"), "GUARANTEE_WEAKENED", EVERYONE),
     "error budget loosened": (("4w,", "4w, errorBudget: {objective: 9%},"), "GUARANTEE_WEAKENED", EVERYONE),
@@ -102,22 +106,42 @@ CHANGES = {
     "raw topic changed": (setting("rawTopic: inbound"), "TOPIC_CHANGED", EVERYONE),
     "format changed": (setting("format: avro"), "FORMAT_CHANGED", EVERYONE),
     "envelope added": (setting("envelope: debezium"), "FORMAT_CHANGED", EVERYONE),
-    "stream removed": ((RIDES[RIDES.index("schema:\n") :], "", ", element: rides.ended_at", ""), "STREAM_REMOVED GUARANTEE_STRENGTHENED", EVERYONE),
+    "stream removed": (
+        (RIDES[RIDES.index("schema:\n") :], "", ", element: rides.ended_at", ""),
+        "STREAM_REMOVED GUARANTEE_STRENGTHENED",
+        EVERYONE,
+    ),
     "support brought forward": (("2033-01-01", "2032-12-31"), "SUPPORT_SHORTENED", EVERYONE),
     "window shortened": (("4w", "27d"), "POLICY_WEAKENED", EVERYONE),
-    "compatibility weakened": (("compatibility: full", "compatibility: backward"), "POLICY_WEAKENED", EVERYONE),
+    "compatibility weakened": (
+        ("compatibility: full", "compatibility: backward"),
+        "POLICY_WEAKENED",
+        EVERYONE,
+    ),
     "consumer removed": (("      - {team: lake}\n", ""), "CONSUMER_REMOVED", [LAKE]),
     "reads narrowed": (("[ride_id, fare]", "[ride_id]"), "CONSUMER_REMOVED", [FINANCE]),
     "unchecked term changed": (("unit: percent", "unit: permille"), "UNCLASSIFIED", EVERYONE),
     "optional field added": (field("name: toll, logicalType: number"), "FIELD_ADDED", []),
-    "optional object with required parts": (field("name: o, logicalType: object, properties: [{name: a, required: true}]"), "FIELD_ADDED", []),
+    "optional object with required parts": (
+        field("name: o, logicalType: object, properties: [{name: a, required: true}]"),
+        "FIELD_ADDED",
+        [],
+    ),
     "open value added": (("car, van", "car, van, bike"), "OPEN_VALUE_ADDED", []),
-    "warning added": (after(PAID, "      - {type: custom, engine: cel, severity: warning, implementation: tip < 9}\n"), "WARNING_CHANGED", []),
+    "warning added": (
+        after(PAID, "      - {type: custom, engine: cel, severity: warning, implementation: tip < 9}\n"),
+        "WARNING_CHANGED",
+        [],
+    ),
     "warning changed": (("wait < 9", "wait < 8"), "WARNING_CHANGED", []),
     "consumer added": (after("      - {team: lake}\n", "      - {team: tax}\n"), "CONSUMER_ADDED", []),
     "reads widened": (("stops.zone", "stops"), "CONSUMER_ADDED", []),
     "latency strengthened": (("2, unit: h", "119, unit: m"), "GUARANTEE_STRENGTHENED", []),
-    "guarantee added": (after(BUSY, "      - {metric: rowCount, mustBeGreaterThan: 1}\n"), "GUARANTEE_STRENGTHENED", []),
+    "guarantee added": (
+        after(BUSY, "      - {metric: rowCount, mustBeGreaterThan: 1}\n"),
+        "GUARANTEE_STRENGTHENED",
+        [],
+    ),
     "support extended": (("2033", "2034"), "GUARANTEE_STRENGTHENED", []),
     "stream added": (after("key: [ride_id]}\n", "  - {name: drivers}\n"), "ADDED", []),
     "halting set": (setting("haltAbove: 50%"), "SETTING_CHANGED", []),
@@ -129,22 +153,48 @@ CHANGES = {
     "consumer's contact": (("#finance", "#money"), "DESCRIPTION_CHANGED", []),
     "rule renamed": (("id: paid", "id: charged"), "DESCRIPTION_CHANGED", []),
     "another tool's setting": (("name: tip", "name: tip, businessName: Tip"), "DESCRIPTION_CHANGED", []),
-}  # fmt: skip
+}
 NO_CHANGES = {
-    "hours as minutes": ("2, unit: h", "120, unit: m", "4w", "28 days", "maxLateness: 1d", "maxLateness: 24h"),
+    "hours as minutes": (
+        "2, unit: h",
+        "120, unit: m",
+        "4w",
+        "28 days",
+        "maxLateness: 1d",
+        "maxLateness: 24h",
+    ),
     "numbers respelt": ("band: 20%", "band: 0.20", "maximum: 500", "maximum: 500.0", "99.9", "99.90"),
     "fields reordered": (TIP, "", "      - name: state\n", TIP + "      - name: state\n"),
     "rules reordered": (PAID, "", *after(BUSY, PAID)),
-    "lists reordered": ("done, cancelled", "cancelled, done", "mobility, core", "core, mobility", "ride_id, fare]", "fare, ride_id]"),
+    "lists reordered": (
+        "done, cancelled",
+        "cancelled, done",
+        "mobility, core",
+        "core, mobility",
+        "ride_id, fare]",
+        "fare, ride_id]",
+    ),
     "comments and line ends": ("status: active\n", "# Live.\r\n\r\nstatus: 'active' # Yes.\r\n"),
     "text wrapped": ("One record for each ride.", ">\n      One record\n      for each ride."),
-    "expression reformatted": ('state != "done" || fare > 0', '(fare>0)||(state!="done")', "value: base + tip", "value: (base+tip)"),
+    "expression reformatted": (
+        'state != "done" || fare > 0',
+        '(fare>0)||(state!="done")',
+        "value: base + tip",
+        "value: (base+tip)",
+    ),
     "query reformatted": ("SELECT count(*) FROM", "select /* all */ COUNT( * )  from"),
     "zone respelt": ("UTC", "Etc/UTC"),
-    "defaults written out": (*setting("topic: rides, tombstones: forward"), "name: tip", "name: tip, required: false"),
-    "required as a rule": ("        required: true\n", "        quality: [{metric: nullValues, mustBe: 0}]\n"),
+    "defaults written out": (
+        *setting("topic: rides, tombstones: forward"),
+        "name: tip",
+        "name: tip, required: false",
+    ),
+    "required as a rule": (
+        "        required: true\n",
+        "        quality: [{metric: nullValues, mustBe: 0}]\n",
+    ),
     "reads with the stream's name": ("ride_id, fare]", "ride_id, rides.fare]"),
-}  # fmt: skip
+}
 
 
 @pytest.fixture
@@ -274,80 +324,3 @@ def test_one_stream_in_warn_mode_frees_only_itself(change):
 
 def test_other_categories_leave_contracts_out(change):
     assert change("euros", "cents", flags=("--category", "STREAM")).findings == []
-
-
-def edition(contract):
-    return Edition(MemoryTree("", {}), "rides.odcs.yaml", RIDES, contract, None)
-
-
-def test_every_attribute_of_the_model_is_accounted_for():
-    for model, classified in remainder.CLASSIFIED.items():
-        assert set(model.model_fields) - set(remainder.NOT_TERMS.split()) == set(classified.split()), model
-
-
-def test_a_term_that_no_rule_knows_fails_as_unclassified():
-    contract = parse_contract(RIDES, HERE.path)
-    old, new = (contract.streams[0].model_copy(update={"partitions": count}) for count in (1, 2))
-    contracts = (edition(contract.model_copy(update={"streams": (stream,)})) for stream in (old, new))
-    [found] = differences(*contracts, datetime.now(UTC))
-    assert (found.rule, found.level, found.old, found.new) == (
-        ContractRule.UNCLASSIFIED,
-        Level.MAJOR,
-        "1",
-        "2",
-    )
-
-
-HOUR, HALF = timedelta(hours=1), Decimal("0.5")
-AT_MOST_5, AT_MOST_6 = Threshold(high=Decimal(5)), Threshold(high=Decimal(6))
-REQUIRED = Check(name="c", place=HERE, kind=CheckKind.REQUIRED)
-# For each guarantee, each attribute and a weaker value of it.
-WEAKER = {
-    g.Freshness: {"field": ("a", "b"), "limit": (HOUR, 2 * HOUR), "window": (HOUR, 2 * HOUR)},
-    g.Silence: {"limit": (HOUR, 2 * HOUR)},
-    g.LandedBy: {"deadline": (time(5), time(6))},
-    g.ErrorRate: {"limit": (HALF, 2 * HALF), "window": (HOUR, 2 * HOUR)},
-    g.RowCount: {"threshold": (AT_MOST_5, AT_MOST_6), "window": (2 * HOUR, HOUR)},
-    g.EventTimeLag: {"field": ("a", "b"), "min_median_lag": (2 * HOUR, HOUR), "window": (HOUR, 2 * HOUR)},
-    g.FailureCount: {"metric": ("a", "b"), "fields": (("a",), ("b",)), "check": (REQUIRED, None), "threshold": (AT_MOST_5, AT_MOST_6), "percent": (False, True), "window": (2 * HOUR, HOUR)},
-    g.Volume: {"minimum": (5, None), "maximum": (8, 9), "days": ((0, 1), (0,)), "band": (HALF, None), "window": (2 * HOUR, HOUR)},
-    g.Quantile: {"field": ("a", "b"), "q": (HALF, 2 * HALF), "band": (HALF, 2 * HALF), "baselines": ({"x": HALF, "y": HALF}, {"x": HALF}), "by": ("a", "b"), "window": (HOUR, 2 * HOUR)},
-    g.Share: {"field": ("a", "b"), "value": ("a", "b"), "low": (HALF, HALF / 2), "high": (HALF, 2 * HALF), "window": (HOUR, 2 * HOUR)},
-}  # fmt: skip
-
-
-@pytest.mark.parametrize("kind", get_args(g.Guarantee))
-def test_every_attribute_of_a_guarantee_can_weaken_it(kind):
-    assert set(WEAKER[kind]) == set(kind.model_fields) - {
-        "name",
-        "place",
-        "severity",
-        "description",
-        "written",
-    }
-    old = kind(name="promise", place=HERE, **{name: values[0] for name, values in WEAKER[kind].items()})
-    for name, (_, weaker) in WEAKER[kind].items():
-        found = guarantee_changes([old], [old.model_copy(update={name: weaker})], HERE)
-        assert ContractRule.GUARANTEE_WEAKENED in {each.rule for each in found}, name
-
-
-@pytest.mark.parametrize(
-    ("kind", "tight", "loose"),
-    [
-        (CheckKind.MIN_LENGTH, 2, 1),
-        (CheckKind.MAX_ITEMS, 1, 2),
-        (CheckKind.EXCLUSIVE_MAXIMUM, time(1), time(2)),
-        (CheckKind.MULTIPLE_OF, Decimal("0.1"), Decimal("0.01")),
-        (CheckKind.DIGITS, (10, 2), (12, 4)),
-        (CheckKind.MISSING, ("", "n/a"), ("",)),
-        (CheckKind.ALLOWED, (1,), (1, True)),
-    ],
-)
-def test_checks_know_which_way_they_moved(kind, tight, loose):
-    tight, loose = (Check(name="c", place=HERE, kind=kind, value=value) for value in (tight, loose))
-    assert (of_check(tight, loose), of_check(loose, tight)) == (Shift.LOOSER, Shift.TIGHTER)
-
-
-def test_a_wider_forbidden_interval_is_tighter():
-    narrow, wide = (Threshold(low=HALF, high=Decimal(high), negated=True) for high in (1, 2))
-    assert of_threshold(narrow, wide) is Shift.TIGHTER

@@ -142,6 +142,12 @@ def test_moving_to_a_new_topic_in_place_abandons_the_old_one(check):
     assert check({"rides-v1.odcs.yaml": SMALL}) == set()
 
 
+def test_no_version_or_approval_lets_a_topic_change_its_encoding(check):
+    files = {V1: edit(second(), "{topic", "{format: avro, topic"), NOTICES: notice()}
+    assert check(files, "--approved-by", "finance,fleet") == {"SAME_ENCODING"}
+    assert check({V1: SMALL, V2: edit(MOVED, "{topic", "{format: avro, topic")}) == set()
+
+
 def test_two_versions_cannot_share_a_topic(check):
     assert check({V2: second(), NOTICES: notice()}) == {"SIDE_BY_SIDE"}
 

@@ -32,9 +32,13 @@ def json_schema(**changed):
 
 SCHEMAS = {
     "ride.avsc": (avro(), avro(zone="long"), avro(note=None)),
-    "ride.proto": (PROTO, edit(PROTO, "string zone", "int64 zone"), edit(PROTO, "string note = 3;", 'reserved 3; reserved "note";')),
+    "ride.proto": (
+        PROTO,
+        edit(PROTO, "string zone", "int64 zone"),
+        edit(PROTO, "string note = 3;", 'reserved 3; reserved "note";'),
+    ),
     "ride.json": (json_schema(), json_schema(zone="integer"), json_schema(note=None)),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("file", SCHEMAS)
