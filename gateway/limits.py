@@ -24,3 +24,6 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
+
+# Python refuses to print an int of over 4,300 digits, and a product has twice those of its factors.
+MOST_DECIMAL_DIGITS = 2000

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.errors import UsageError
-from gateway.limits import Limits
+from gateway.limits import MOST_DECIMAL_DIGITS, Limits
 from gateway.wording import did_you_mean, quoted
 
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ def read_limits(settings: Sequence[str] | None) -> Limits:
             hint = did_you_mean(name, _LIMIT_NAMES) or f"; the limits are {', '.join(_LIMIT_NAMES)}"
             raise UsageError(f"--max: there is no limit {quoted(written)}{hint}")
         values[name] = _limit(f"--max {written}", text)
+    if values.get("decimal_digits", 0) > MOST_DECIMAL_DIGITS:
+        raise UsageError(f"the limit decimal_digits can be at most {MOST_DECIMAL_DIGITS}")
     return Limits(**values)
 
 

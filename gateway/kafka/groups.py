@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from gateway.errors import UsageError
+from gateway.errors import GatewayError, UsageError
 from gateway.kafka.admin import TIMEOUT, Admin
 from gateway.kafka.failures import failure
+from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
 
 _GROUPS_AT_ONCE = 100
+_FEW_OFFSETS = 10
 _Offsets = Mapping[tuple[str, int], int]
 
 
@@ -34,7 +38,7 @@ class Position:
     activity: Activity
     members: int
     lag: int
-    """In offsets, up to the last committed record. A transaction's marker takes up one too."""
+    """In offsets, up to the last committed record."""
 
 
 class Groups:
@@ -60,12 +64,26 @@ class Groups:
             ends = self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
         except KafkaException as error:
             raise failure(self._settings, error, "describe the consumer groups") from None
+        only_markers = cache(self._only_markers)
+
+        def lag(partition: tuple[str, int], committed: int) -> int:
+            start, end = max(committed, firsts[partition]), ends[partition]
+            finished = start >= end or (end - start <= _FEW_OFFSETS and only_markers(*partition, start, end))
+            return 0 if finished else end - start
+
         return [
             position
             for group, committed in groups
             for topic in topics
-            if (position := _position(group, topic, committed, firsts, ends))
+            if (position := _position(group, topic, committed, ends, lag))
         ]
+
+    def _only_markers(self, topic: str, partition: int, start: int, end: int) -> bool:
+        """A transaction's marker takes up an offset, and many clients never commit past the last one."""
+        with suppress(GatewayError), TopicReader(self._settings, topic) as reader:
+            reader.begin({partition: start}, {partition: end})
+            return next(reader.rest(), None) is None
+        return False
 
     def _groups(self, partitions: list[tuple[str, int]]) -> Iterator[tuple[Any, _Offsets]]:
         client = self.admin.client
@@ -101,7 +119,7 @@ def _committed(partitions: list[TopicPartition]) -> _Offsets:
 
 
 def _position(
-    group: Any, topic: str, committed: _Offsets, firsts: _Offsets, ends: _Offsets
+    group: Any, topic: str, committed: _Offsets, ends: _Offsets, lag: Callable[[tuple[str, int], int], int]
 ) -> Position | None:
     assigned = [
         {
@@ -124,9 +142,5 @@ def _position(
     activity = (
         Activity.IDLE if not assigned else Activity.MOVED if settled and not members else Activity.ACTIVE
     )
-    lag = sum(
-        max(end - max(committed.get(partition, 0), firsts[partition]), 0)
-        for partition, end in ends.items()
-        if partition[0] == topic
-    )
-    return Position(group.group_id, topic, activity, members, lag)
+    behind = sum(lag(partition, committed.get(partition, 0)) for partition in ends if partition[0] == topic)
+    return Position(group.group_id, topic, activity, members, behind)

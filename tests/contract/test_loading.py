@@ -137,3 +137,9 @@ def test_a_linked_subfolder_is_searched_once(tmp_path):
     for name in ("shop", "again"):
         (tmp_path / name).symlink_to("..data/shop")
     assert [contract.id for contract in load_contracts([tmp_path])] == ["a"]
+
+
+def test_decimal_digits_cannot_be_raised_past_what_python_prints():
+    assert read_limits(["decimal_digits=2000"]).decimal_digits == 2000
+    with pytest.raises(UsageError, match="at most 2000"):
+        read_limits(["decimal_digits=2001"])

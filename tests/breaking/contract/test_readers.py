@@ -3,7 +3,7 @@
 from contextlib import closing, contextmanager
 
 import pytest
-from confluent_kafka import Consumer
+from confluent_kafka import Consumer, Producer
 
 from tests.breaking.contract.fixtures import SMALL, edit
 from tests.support.topics import Record, eventually, unique
@@ -70,6 +70,19 @@ def test_groups_are_shown_with_lag_and_matched_to_consumers(kafka, topic, reader
     assert text.status == 100
     for words in ("finance (#finance)", "UNDECLARED", "Not seen: fleet", "rides 1.2.3 is not safe to retire"):
         assert words in text.out
+
+
+def test_the_marker_that_ends_a_transaction_is_no_lag(kafka, topic, readers):
+    producer = Producer({"bootstrap.servers": kafka.address, "transactional.id": topic})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    for _ in range(2):
+        producer.produce(topic, b"{}", partition=0)
+    producer.commit_transaction(60)
+    kafka.read(topic, at_least=2)
+    kafka.commit(f"{topic}-ledger", topic, {0: 2})
+    kafka.commit(f"{topic}-map", topic, {0: 1})
+    assert report(readers, topic)[0] == {"ledger": ("idle", 0, "finance"), "map": ("idle", 2, "fleet")}
 
 
 def test_it_is_safe_to_retire_once_every_group_has_finished_or_moved(kafka, topic, readers):
