@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
+from itertools import accumulate, compress
+from operator import itemgetter, lt
 from typing import Any, cast
 
 from confluent_kafka import Message
@@ -41,6 +42,17 @@ class Batch:
         return cls(
             partition, max(end, offsets[-1] + 1), offsets, keys, values, timestamps, headers, unreadable
         )
+
+    def onward(self, first: int) -> Batch:
+        """Without the records that come before `first`, or that repeat an offset."""
+        if all(map(lt, [first - 1, *self.offsets], self.offsets)):
+            return self
+        highest = list(accumulate(self.offsets, max, initial=first - 1))
+        new = list(map(lt, highest, self.offsets))
+        columns: Any = self.offsets, self.keys, self.values, self.timestamps, self.headers
+        offsets, keys, values, timestamps, headers = (list(compress(column, new)) for column in columns)
+        end, unreadable = max(self.end, highest[-1] + 1), self.unreadable.intersection(offsets)
+        return Batch(self.partition, end, offsets, keys, values, timestamps, headers, unreadable)
 
     def part(self, start: int, stop: int, end: int) -> Batch:
         columns: Any = self.offsets, self.keys, self.values, self.timestamps, self.headers

@@ -1,7 +1,7 @@
 """A raw topic, read as a member of a group.
 
 Records are given out only for partitions that `release` has moved to a stated offset since they were last
-held or assigned. Whatever else the client fetched is dropped, so no rebalance or retry can skip a record.
+held or assigned. Whatever else the client fetched is dropped, so no rebalance or retry skips or repeats one.
 """
 
 from __future__ import annotations
@@ -41,6 +41,8 @@ class Source:
         self._settings = settings
         self._group = group
         self._flowing: set[int] = set()
+        self._next: dict[int, int] = {}
+        """The least offset that a flowing partition may give out."""
         self._revoked: set[int] = set()
         self._given_up: set[int] = set()
         self._rebalanced = False
@@ -99,6 +101,7 @@ class Source:
                 # The client has not started on it yet.
             else:
                 self._flowing.add(partition)
+                self._next[partition] = positions[partition]
         return None
 
     def fetch(self, count: int, timeout: float) -> list[Batch]:
@@ -119,11 +122,13 @@ class Source:
             messages = list(compress(messages, map(not_, errors)))
         partition_of: Any = Message.partition
         messages.sort(key=partition_of)
+        # Now and then, just after a seek, the client hands over records from before it.
         batches = [
-            Batch.of(partition, list(run), ends.pop(partition, 0))
+            Batch.of(partition, list(run), ends.pop(partition, 0)).onward(self._next[partition])
             for partition, run in groupby(messages, partition_of)
             if partition in self._flowing
         ]
+        self._next |= {batch.partition: batch.end for batch in batches}
         return batches + [Batch(partition, end) for partition, end in ends.items()]
 
     def committed(self, partitions: Iterable[int]) -> dict[int, int]:
