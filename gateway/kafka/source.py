@@ -128,6 +128,10 @@ class Source:
             for partition, run in groupby(messages, partition_of)
             if partition in self._flowing
         ]
+        if not all(batch.offsets for batch in batches):
+            # It may have gone back to the partition's start, so seek again instead of reading up to here.
+            self.hold()
+            return []
         self._next |= {batch.partition: batch.end for batch in batches}
         return batches + [Batch(partition, end) for partition, end in ends.items()]
 

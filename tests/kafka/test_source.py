@@ -22,7 +22,7 @@ def test_records_that_the_client_hands_over_again_are_dropped(kafka):
     source, given = Source(KafkaSettings({"bootstrap.servers": kafka.address}), topic, topic), []
 
     def reaches(offset):
-        source.release(dict.fromkeys(source.owned, 3))
+        source.release(dict.fromkeys(source.owned, 3 + len(given)))
         given.extend(each for batch in source.fetch(2, 0.05) for each in batch.offsets)
         return offset in given
 
