@@ -106,7 +106,9 @@ class Admin:
             for error in self._errors:
                 if error.code() != KafkaError._ALL_BROKERS_DOWN:
                     problem = self._settings.describe(error)
-                if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
+                # Under TLS 1.3 a client certificate is refused after the handshake, as a transport error.
+                refused = "SSL alert" in error.str() and "certificate" in error.str()
+                if refused or error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
                     raise UsageError(
                         f"cannot log in to Kafka at {address}: {problem}; check sasl.* and ssl.*"
                     )

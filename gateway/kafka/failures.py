@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, Producer
 
 from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.kafka.settings import KafkaSettings
@@ -64,6 +64,16 @@ class OffsetsLostError(GatewayError):
 
 def is_denial(error: KafkaError) -> bool:
     return error.name().endswith("AUTHORIZATION_FAILED")
+
+
+def denial_of_transaction(producer: Producer) -> KafkaError | None:
+    """Of an open one that has failed. Its records may only say that they were purged; any call tells why."""
+    try:
+        producer.begin_transaction()
+    except KafkaException as exception:
+        error: KafkaError = exception.args[0]
+        return error if is_denial(error) else None
+    return None
 
 
 def is_rebalance(error: KafkaError) -> bool:

@@ -21,6 +21,7 @@ _Answer = TypeVar("_Answer")
 # The client insists on a group's name, though it never joins it.
 _UNJOINED_GROUP = "gateway.reader"
 _STALL_SECONDS = 60
+_TRY_SECONDS = 2
 
 
 def fetch_tuning(settings: KafkaSettings, share: float = 1) -> dict[str, int]:
@@ -98,10 +99,23 @@ class TopicReader:
         return ends | self._ask(lambda: offsets_of(find()), f"find a time in {self._topic}")
 
     def group_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
-        """Of those partitions for which the group has one. Waits for transactions that hold some."""
+        """Of those partitions for which the group has one. Waits for transactions that hold some.
+
+        Not after `begin`: it would drop records.
+        """
         asked = [TopicPartition(self._topic, partition) for partition in partitions]
-        read = partial(self._consumer.committed, asked, 4 * TIMEOUT)
-        return self._ask(lambda: offsets_of(read()), f"read the offsets of the group {self._group}")
+
+        def read() -> dict[int, int]:
+            try:
+                return offsets_of(self._consumer.committed(asked, _TRY_SECONDS))
+            except KafkaException:
+                # A group that we may not see only times out. The denial is among the consumer's events.
+                events = filter(None, map(Message.error, self._consumer.consume(100, 0)))
+                if denial := next(filter(is_denial, events), None):
+                    raise KafkaException(denial) from None
+                raise
+
+        return self._ask(read, f"read the offsets of the group {self._group}", 4 * TIMEOUT)
 
     def seed_group(self, offsets: Mapping[int, int]) -> bool:
         """Give the group its first offsets. False where it has members, which have done so already."""
@@ -162,9 +176,9 @@ class TopicReader:
         read = partial(self._consumer.get_watermark_offsets, TopicPartition(self._topic, partition), TIMEOUT)
         return self._ask(read, f"read the offsets of {self._topic}")
 
-    def _ask(self, question: Callable[[], _Answer], action: str) -> _Answer:
+    def _ask(self, question: Callable[[], _Answer], action: str, patience: float = TIMEOUT) -> _Answer:
         """With retries: a new topic has no leader for a moment, and a new cluster no group coordinator."""
-        deadline = time.monotonic() + TIMEOUT
+        deadline = time.monotonic() + patience
         while True:
             try:
                 return question()

@@ -25,6 +25,7 @@ from gateway.kafka.failures import (
     RebalanceError,
     RefusedError,
     UnknownOutcomeError,
+    denial_of_transaction,
     failure,
     is_rebalance,
     plain_errors,
@@ -132,7 +133,7 @@ class Sink:
                 self._send_offsets(producer, offsets)
         except (KafkaException, BufferError) as error:
             cause = error.args[0] if isinstance(error, KafkaException) else KafkaError(KafkaError._QUEUE_FULL)
-            verdict = self._classify(cause, count, [*records, *state])
+            verdict = self._classify(self._denial(producer) or cause, count, [*records, *state])
             self._abort(producer, cause)
             raise verdict from None
         except GatewayError:
@@ -177,6 +178,9 @@ class Sink:
         if error.fatal() or not topics:
             return BrokerError(f"cannot commit a batch: {problem}")
         return OutputError(f"cannot write to {topics}: {problem}")
+
+    def _denial(self, producer: Producer) -> KafkaError | None:
+        return None
 
     def _begin(self, producer: Producer) -> None:
         pass
@@ -238,6 +242,9 @@ class TransactionalSink(Sink):
     def close(self) -> None:
         self._initialised = False
         super().close()
+
+    def _denial(self, producer: Producer) -> KafkaError | None:
+        return denial_of_transaction(producer)
 
     def _begin(self, producer: Producer) -> None:
         producer.begin_transaction()

@@ -10,7 +10,14 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from gateway.errors import GatewayError
 from gateway.headers import Header
-from gateway.kafka.failures import OBJECTIONS, PURGED, RefusedError, failure, plain_errors
+from gateway.kafka.failures import (
+    OBJECTIONS,
+    PURGED,
+    RefusedError,
+    denial_of_transaction,
+    failure,
+    plain_errors,
+)
 from gateway.kafka.settings import KafkaSettings
 
 _TIMEOUT = 30.0
@@ -96,13 +103,18 @@ class SoleWriter:
 
     def _abort(self, errors: list[KafkaError]) -> None:
         """Raises where it cannot, or where one of the errors is a refusal."""
-        # After a fatal error an abort calls itself retriable, and never succeeds.
+        # After a fatal error an abort never succeeds, whatever it says of itself.
         if fatal := next((error for error in errors if error.fatal()), None):
             raise self._failure(fatal, "write") from None
+        denial = denial_of_transaction(self._producer)
         try:
             _wait(self._producer.abort_transaction)
         except KafkaException as error:
-            raise self._failure(error.args[0], "abort a transaction") from None
+            # It fails where the denial kept the transaction from starting.
+            if denial is None:
+                raise self._failure(error.args[0], "abort a transaction") from None
+        if denial is not None:
+            raise self._failure(denial, "write") from None
         for cause in [*errors, *self._failures]:
             if objection := OBJECTIONS.get(cause.code()):
                 raise RefusedError(self._settings.describe(cause), objection) from None
