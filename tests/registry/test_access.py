@@ -1,7 +1,6 @@
 """Credentials and TLS."""
 
 import ssl
-import subprocess
 import traceback
 from base64 import b64encode
 
@@ -11,8 +10,8 @@ from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.formats.source import Format, SchemaSource
 from gateway.registry.client import RegistryClient, RegistrySettings
 from tests.support.broker import free_port
-from tests.support.environment import tool
 from tests.support.registries import FaultyRegistry
+from tests.support.secured import make_certificates
 
 PASSWORD = "hunter2/@:ü"
 IN_URL = "hunter2%2F%40%3A%C3%BC"
@@ -26,18 +25,7 @@ def read(settings):
 
 @pytest.fixture(scope="module")
 def certificates(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("certificates")
-
-    def make(name, *options):
-        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2 -subj /CN={name}"
-        files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        command = [tool("openssl"), *request.split(), *files, *options]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    make("ca", "-nodes", "-addext", "keyUsage=keyCertSign")
-    make("server", "-nodes", *signed, "-addext", "subjectAltName=IP:127.0.0.1")
-    make("client", "-passout", "pass:hunter2", *signed)
+    make_certificates(folder := tmp_path_factory.mktemp("tls") / "certificates")
     return folder
 
 

@@ -109,6 +109,7 @@ class Broker(Cluster):
         self.kill()
 
     def start(self):
+        self._admin = None  # One from before a restart may never find a group's coordinator again.
         self.folder.mkdir(parents=True, exist_ok=True)
         properties = self.folder / "server.properties"
         properties.write_text("".join(f"{key}={value}\n" for key, value in self.settings.items()))

@@ -64,6 +64,7 @@ class _FaultyHandler(RequestHandler):
             self.path = self.path.removeprefix(registry.SIDE_DOOR)
             return super().respond(body)
         registry.requests.append(f"{self.command} {self.path}")
+        registry.gate.wait()
         fault = registry.fault if registry.fault_path in self.path else None
         given = self.headers.get("Authorization")
         if registry.authorization not in (None, given):
@@ -100,12 +101,16 @@ class FaultyRegistry(EmbeddedRegistry, RegistryAccess):
         self.authorization = None
         self.requests = []
         self.stopping = threading.Event()
+        self.gate = threading.Event()
+        """While it is cleared, requests are noted and then wait for their answer."""
+        self.gate.set()
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
             self.url = self.url.replace("http:", "https:")
 
     def __exit__(self, *error):
         self.stopping.set()
+        self.gate.set()
         super().__exit__(*error)
 
     @contextmanager

@@ -1,0 +1,1 @@
+"""The fault suite. docs/delivery.md describes it."""
