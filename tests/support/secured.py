@@ -43,6 +43,9 @@ class SecuredBroker(Broker):
             "group.consumer.min.session.timeout.ms": 3000,
             "group.consumer.heartbeat.interval.ms": 300,
             "group.consumer.min.heartbeat.interval.ms": 300,
+            # A lone node that hands over its partitions leaves them leaderless, and Kafka 4.4 then ends
+            # transactions without writing their markers (KAFKA-20734). docs/delivery.md has the symptoms.
+            "controlled.shutdown.enable": "false",
             # A node that was killed may register again only once its old session has ended.
             "broker.session.timeout.ms": 4000,
             "broker.heartbeat.interval.ms": 500,
