@@ -135,7 +135,7 @@ def test_csv_holds_no_formula(cli, sales):
         ("show 7:0", "no partition 7"),
         ("show 12", "PARTITION:OFFSET"),
         ("list --code rang", 'did you mean "range"'),
-        ("list --since yesterday", "such as 2h"),
+        ("list --since lately", "such as 2h"),
         ("list --since 1h --until 2h", "earlier than --until"),
         ("export -o /no/such/folder/file", "cannot write"),
     ],
