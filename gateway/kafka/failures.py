@@ -67,13 +67,29 @@ def is_denial(error: KafkaError) -> bool:
 
 
 def denial_of_transaction(producer: Producer) -> KafkaError | None:
-    """Of an open one that has failed. Its records may only say that they were purged; any call tells why."""
+    """Of an open one that has failed. Its records may only say that they were purged."""
+    error = _standing_error(producer)
+    return error if error is not None and is_denial(error) else None
+
+
+def _standing_error(producer: Producer) -> KafkaError | None:
+    """Any transactional call tells why the producer, or its transaction, has failed."""
     try:
         producer.begin_transaction()
     except KafkaException as exception:
         error: KafkaError = exception.args[0]
-        return error if is_denial(error) else None
+        return error
     return None
+
+
+def is_coordinator_away(error: KafkaError) -> bool:
+    """No topic is to blame: a record that goes unanswered has a code of its own, `_MSG_TIMED_OUT`."""
+    return "COORDINATOR" in error.name() or error.name() in {
+        "_TIMED_OUT",
+        "_TIMED_OUT_QUEUE",
+        "_TRANSPORT",
+        "CONCURRENT_TRANSACTIONS",
+    }
 
 
 def is_rebalance(error: KafkaError) -> bool:
@@ -98,11 +114,13 @@ def failure(settings: KafkaSettings, exception: KafkaException, action: str) -> 
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
-    """A fatal error that comes while Python callbacks are pending arrives wrapped in a SystemError."""
+def plain_errors(producer: Producer) -> Iterator[None]:
+    """A fatal error that comes while Python callbacks are pending is a SystemError, and may be lost in it."""
     try:
         yield
-    except SystemError as error:
-        if isinstance(error.__cause__, KafkaException):
-            raise error.__cause__ from None
-        raise
+    except SystemError as garbled:
+        cause = garbled.__cause__
+        error = cause.args[0] if isinstance(cause, KafkaException) else _standing_error(producer)
+        if error is None or not error.fatal():
+            error = KafkaError(KafkaError._FATAL, "the producer has failed for good", fatal=True)
+        raise KafkaException(error) from None

@@ -8,7 +8,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import repeat
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, NamedTuple
 
@@ -27,6 +29,7 @@ from gateway.kafka.failures import (
     UnknownOutcomeError,
     denial_of_transaction,
     failure,
+    is_coordinator_away,
     is_rebalance,
     plain_errors,
 )
@@ -98,7 +101,7 @@ class Sink:
         """Asks the cluster, which also shows the producer any new ones."""
         producer = self.open()
         try:
-            with plain_errors():
+            with plain_errors(producer):
                 producer.poll(0)
                 count = partition_count(producer, topic, _TIMEOUT)
         except KafkaException as error:
@@ -121,7 +124,7 @@ class Sink:
         count = sum(len(write.values) for write in records)
         self._failures = []
         try:
-            with plain_errors():
+            with plain_errors(producer):
                 self._begin(producer)
                 # State follows the records, or it could name one that was refused.
                 for writes in filter(None, (records, state)):
@@ -175,7 +178,7 @@ class Sink:
         if code in (*OBJECTIONS, *_UNCLEAR) if count > 1 else code in OBJECTIONS and self._refusable:
             return RefusedError(problem, OBJECTIONS.get(code))
         topics = topic or " or ".join(dict.fromkeys(write.topic for write in writes))
-        if error.fatal() or not topics:
+        if error.fatal() or is_coordinator_away(error) or not topics:
             return BrokerError(f"cannot commit a batch: {problem}")
         return OutputError(f"cannot write to {topics}: {problem}")
 
@@ -255,12 +258,14 @@ class TransactionalSink(Sink):
 
     def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
         positions, membership = self._source.positions(offsets), self._source.membership()
-        producer.send_offsets_to_transaction(positions, membership, _TIMEOUT)
+        # Once the group's coordinator has left the cluster, this call can outlast its timeout for ever
+        # (librdkafka issues 5456 and 5511). The next producer fences this one, should it ever go on.
+        _within(_TIMEOUT + 1, partial(producer.send_offsets_to_transaction, positions, membership, _TIMEOUT))
 
     def _commit(self, producer: Producer) -> None:
         while True:
             try:
-                with plain_errors():
+                with plain_errors(producer):
                     return producer.commit_transaction(_TIMEOUT)
             except KafkaException as exception:
                 error: KafkaError = exception.args[0]
@@ -274,7 +279,7 @@ class TransactionalSink(Sink):
         # After a fatal error an abort never succeeds, whatever it says of itself. After a timeout the broker
         # is away, and the next producer's start aborts the transaction.
         if cause is None or not (cause.fatal() or cause.code() == KafkaError._TIMED_OUT):
-            with suppress(KafkaException), plain_errors():
+            with suppress(KafkaException), plain_errors(producer):
                 producer.abort_transaction(_TIMEOUT)
                 if cause is None or is_rebalance(cause):
                     return
@@ -282,9 +287,30 @@ class TransactionalSink(Sink):
         self.close()
 
 
+def _within(seconds: float, call: Callable[[], object]) -> None:
+    """Gives up on the call after that long, and leaves it running."""
+    outcomes: SimpleQueue[Exception | None] = SimpleQueue()
+
+    def run() -> None:
+        try:
+            call()
+        except Exception as error:
+            outcomes.put(error)
+        else:
+            outcomes.put(None)
+
+    Thread(target=run, daemon=True).start()
+    try:
+        error = outcomes.get(timeout=seconds)
+    except Empty:
+        error = KafkaException(KafkaError(KafkaError._TIMED_OUT, "the group's coordinator does not answer"))
+    if error is not None:
+        raise error
+
+
 def _discard(producer: Producer) -> None:
     # A fatal error is raised once more by whichever call next serves the producer's queue.
-    with suppress(KafkaException), plain_errors():
+    with suppress(KafkaException), plain_errors(producer):
         producer.poll(0)
-    with suppress(KafkaException), plain_errors():
+    with suppress(KafkaException), plain_errors(producer):
         producer.close()

@@ -55,7 +55,7 @@ class SoleWriter:
         }
         self._producer = settings.client(Producer, defaults, {"transactional.id": transactional_id})
         try:
-            _wait(self._producer.init_transactions)
+            self._wait(self._producer.init_transactions)
         except KafkaException as error:
             raise self._failure(error.args[0], f"start transactions as {transactional_id}") from None
 
@@ -65,7 +65,7 @@ class SoleWriter:
     def __exit__(self, *_: object) -> None:
         self._producer.purge()
         with suppress(KafkaException):
-            _wait(self._producer.flush)
+            self._wait(self._producer.flush)
 
     def commit(self, records: Sequence[Outgoing]) -> None:
         """All or none. Only after a RefusedError, which means none, can the writer be used again."""
@@ -79,7 +79,7 @@ class SoleWriter:
                 if not tries_left or not any(each.code() in PURGED for each in self._failures):
                     raise self._failure(self._cause() or error.args[0], "write") from None
         try:
-            _wait(self._producer.commit_transaction)
+            self._wait(self._producer.commit_transaction)
         except KafkaException as error:
             raise self._failure(error.args[0], "commit a transaction") from None
 
@@ -89,7 +89,7 @@ class SoleWriter:
         produce: Any = self._producer.produce
         for topic, partition, key, value, headers in records:
             produce(topic, value, key, partition, self._report, None, 0, headers)
-        if _wait(self._producer.flush):
+        if self._wait(self._producer.flush):
             raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
         if self._failures:
             raise KafkaException(self._failures[0])
@@ -108,7 +108,7 @@ class SoleWriter:
             raise self._failure(fatal, "write") from None
         denial = denial_of_transaction(self._producer)
         try:
-            _wait(self._producer.abort_transaction)
+            self._wait(self._producer.abort_transaction)
         except KafkaException as error:
             # It fails where the denial kept the transaction from starting.
             if denial is None:
@@ -125,7 +125,6 @@ class SoleWriter:
             return FencedError(self._settings.describe(error))
         return failure(self._settings, KafkaException(error), action)
 
-
-def _wait(call: Callable[[float], Any]) -> Any:
-    with plain_errors():
-        return call(_TIMEOUT)
+    def _wait(self, call: Callable[[float], Any]) -> Any:
+        with plain_errors(self._producer):
+            return call(_TIMEOUT)

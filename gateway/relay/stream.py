@@ -80,7 +80,7 @@ class StreamRelay:
         self._spread = SpreadDetector()
         self._in_hand: Sequence[Batch] = ()
         self._watch_at = self._gauges_at = self._end_check_at = 0.0
-        self._restoring = self._outage = False
+        self._restoring = False
         self._finished = plan.ends == {}
 
     @property
@@ -165,10 +165,6 @@ class StreamRelay:
         self._source.fetch(1, seconds)
 
     def _watch(self) -> None:
-        if self._sink and (self._outage or self._source.unreachable):
-            # A producer that has outlived its broker can block for ever in its next transaction.
-            self._sink.close()
-        self._outage = False
         self._source.probe()
         if self._sink:
             stream = self.judge.stream
@@ -225,7 +221,6 @@ class StreamRelay:
 
     def _pause_for(self, error: GatewayError) -> None:
         self._source.hold()
-        self._outage |= isinstance(error, BrokerError)
         if isinstance(error, UnknownOutcomeError):
             self._partitions.forget()
         if self._in_hand:
@@ -325,7 +320,7 @@ class StreamRelay:
 
     def _keep_waiting(self, error: BrokerError) -> bool:
         self.heartbeat = time.monotonic()
-        self._outage, self._watch_at = True, 0.0
+        self._watch_at = 0.0
         self._pause.begin(Cause.BROKER, str(error))
         self.metrics.show_pause(Cause.BROKER)
         return not self._stop.is_set()

@@ -1,12 +1,14 @@
+from threading import Event
+
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import KafkaException, Producer
 
 from gateway.errors import OutageError
-from gateway.kafka.failures import RebalanceError
+from gateway.kafka.failures import BrokerError, RebalanceError, plain_errors
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.sinks import TransactionalSink, Write
 from gateway.kafka.source import Source
-from tests.support.topics import eventually, unique
+from tests.support.topics import PATIENCE, eventually, unique
 
 
 @pytest.mark.filterwarnings("ignore:Producer abort_transaction failed during close")
@@ -52,3 +54,58 @@ def test_a_source_without_a_member_id_commits_nothing_since_the_broker_would_not
         sink.close()
         source.close()
     assert (kafka.values(clean), kafka.committed(raw)) == ([], {})
+
+
+def test_a_call_that_outlasts_its_time_out_is_given_up_and_cannot_commit_later(kafka, monkeypatch):
+    kafka.create(raw := unique(), clean := unique())
+    stuck, woken, late = Event(), Event(), []
+
+    class Stalling(Producer):
+        def send_offsets_to_transaction(self, *arguments):
+            if stuck.is_set():
+                return super().send_offsets_to_transaction(*arguments)
+            stuck.set()
+            woken.wait()
+            try:
+                super().send_offsets_to_transaction(*arguments)
+            except (KafkaException, RuntimeError) as error:
+                late.append(error)
+
+    monkeypatch.setattr("gateway.kafka.sinks.Producer", Stalling)
+    settings = KafkaSettings({"bootstrap.servers": kafka.address})
+    source = Source(settings, raw, raw)
+    sink = TransactionalSink(settings, source, 10**6, raw, lambda _: True)
+    try:
+        source.join()
+        eventually(lambda: source.fetch(1, 0.05) or source.owned, "the source to join")
+        with pytest.raises(BrokerError, match="the group's coordinator does not answer"):
+            sink.deliver([Write(clean, [b"given up"], [None], [0], [0], [None])], [], {0: 9}, lambda: None)
+        sink.deliver([Write(clean, [b"sent"], [None], [0], [0], [None])], [], {0: 1}, lambda: None)
+        woken.set()
+        eventually(lambda: late, "the old call to fail")
+    finally:
+        woken.set()
+        sink.close()
+        source.close()
+    assert (kafka.values(clean, 1), kafka.committed(raw)) == ([b"sent"], {(raw, 0): 1})
+
+
+def test_a_fatal_error_that_the_client_loses_among_callbacks_is_still_told(kafka):
+    def report(*_):
+        """The client calls it with the error already raised, which even a look-up of a name can clear."""
+        try:
+            list(map(str, [0]))
+        except SystemError:
+            return
+
+    kafka.create(topic := unique())
+    settings = {**kafka.settings_for_clients, "transactional.id": unique(), "log_level": 0}
+    old = Producer(settings)
+    old.init_transactions(PATIENCE)
+    Producer(settings).init_transactions(PATIENCE)
+    old.begin_transaction()
+    old.produce(topic, b"fenced", on_delivery=report)
+    with pytest.raises(KafkaException, match="fenced") as raised, plain_errors(old):
+        old.flush(PATIENCE)
+        old.poll(PATIENCE)
+    assert raised.value.args[0].fatal()
