@@ -14,7 +14,7 @@ from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from gateway.errors import GatewayError, UsageError
 from gateway.kafka.admin import TIMEOUT, Admin
-from gateway.kafka.failures import failure
+from gateway.kafka.failures import BrokerError, failure
 from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
 
@@ -109,7 +109,14 @@ class Groups:
             isolation_level=IsolationLevel.READ_COMMITTED,
             request_timeout=TIMEOUT,
         )
-        return {(each.topic, each.partition): answer.result().offset for each, answer in answers.items()}
+        offsets = {(each.topic, each.partition): answer.result().offset for each, answer in answers.items()}
+        # The client gives no error for a partition whose leader it cannot reach, only no offset.
+        for (topic, partition), offset in offsets.items():
+            if offset < 0:
+                raise BrokerError(
+                    f"the leader of partition {partition} of {topic} does not answer; try again"
+                )
+        return offsets
 
 
 def _committed(partitions: list[TopicPartition]) -> _Offsets:

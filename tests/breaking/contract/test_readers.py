@@ -1,9 +1,11 @@
 """`gateway readers` on Apache Kafka."""
 
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 
 import pytest
-from confluent_kafka import Consumer, Producer
+from confluent_kafka import OFFSET_INVALID, Consumer, Producer
+from confluent_kafka.admin import AdminClient, ListOffsetsResultInfo
 
 from tests.breaking.contract.fixtures import SMALL, edit
 from tests.support.topics import Record, eventually, unique
@@ -104,3 +106,15 @@ def test_a_cluster_without_the_topic_is_not_called_safe(cli, kafka, tmp_path):
     done = cli("readers", tmp_path / "c.yaml", "-b", kafka.address)
     assert (done.status, done.out) == (2, "")
     assert "has no topic" in done.err
+
+
+def test_a_partition_whose_leader_is_gone_is_an_outage_and_not_a_lag_of_zero(
+    kafka, topic, readers, monkeypatch
+):
+    """The client answers so, with no error, for a dead leader."""
+    fill(kafka, topic)
+    kafka.commit(f"{topic}-ledger", topic, {0: 0})
+    (unknown := Future()).set_result(ListOffsetsResultInfo(OFFSET_INVALID, -1, -1))
+    monkeypatch.setattr(AdminClient, "list_offsets", lambda _, asked, **__: dict.fromkeys(asked, unknown))
+    finished = readers()
+    assert finished.status == 1 and "does not answer" in finished.err
