@@ -3,10 +3,14 @@
 An id is accepted from memory. It is rejected only by a reading of the stream's own subjects that began
 after its record was fetched, so a schema registered a moment ago is never missed. One reading serves a
 whole batch, however many ids it invents. Asking about an id itself only picks the violation's code.
+
+A registry's replica can lag behind the node that gave out an id. So a new id that nobody knows may get a
+second reading a moment later, though too seldom for a flood of them to hold up the stream.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -22,7 +26,9 @@ from gateway.violations import Code, Violation
 from gateway.wording import quoted
 
 _REQUESTS_PER_SUBJECT = 2
-_MAX_FOREIGN_IDS = 10_000
+_MAX_REMEMBERED_IDS = 10_000
+_ASKING_SECONDS = 1.0
+_WAITS_APART = 10
 _SUBJECTS_SHOWN = 3
 
 
@@ -35,8 +41,11 @@ class Catalog:
         subjects: Sequence[str],
         limits: Limits = DEFAULT_LIMITS,
         ration: Ration | None = None,
+        replica_lag: float = 0,
     ) -> None:
+        """`replica_lag` is the wait in seconds before a second reading, for records that may be that new."""
         self._client = client
+        self._replica_lag = replica_lag
         self._ration = ration or Ration(limits.registry_lookups_per_second)
         self._versions: dict[str, dict[int, Version]] = {subject: {} for subject in subjects}
         self._members: dict[SchemaId, Version] = {}
@@ -45,6 +54,9 @@ class Catalog:
         self._subject_names = _listed(subjects, " or ")
         self._refreshed = False
         self._asked: set[SchemaId] = set()
+        self._ask_until = 0.0
+        self._waited_for: set[SchemaId] = set()
+        self._next_wait = -math.inf
 
     def begin_batch(self) -> None:
         """Call after fetching records, and before judging them."""
@@ -59,6 +71,8 @@ class Catalog:
             self._refresh_for(schema_id)
         if schema_id not in self._members and self._may_ask_about(schema_id):
             self._ask_about(schema_id)
+        if schema_id not in self._members and schema_id not in self._foreign:
+            self._allow_for_lag(schema_id)
         if (version := self._members.get(schema_id)) is None:
             return self._foreign.get(schema_id) or self._unknown(schema_id)
         _require_readable(version)
@@ -97,6 +111,18 @@ class Catalog:
         elif schema_id not in self._members:
             raise OutageError(f"cannot judge schema {schema_id}: {self._missing(suspect[0])}")
 
+    def _allow_for_lag(self, schema_id: SchemaId) -> None:
+        if not self._replica_lag or schema_id in self._waited_for or self._ration.clock() < self._next_wait:
+            return
+        self._ration.sleep(self._replica_lag)
+        self._refresh_for(schema_id)
+        if schema_id in self._members:
+            return
+        self._next_wait = self._ration.clock() + _WAITS_APART * self._replica_lag
+        if len(self._waited_for) >= _MAX_REMEMBERED_IDS:
+            self._waited_for.clear()
+        self._waited_for.add(schema_id)
+
     def _read(self, subject: str) -> bool:
         """Learn the subject's new versions, and tell whether it exists."""
         numbers = self._client.version_numbers(subject)
@@ -125,8 +151,10 @@ class Catalog:
         if not self._asked:
             # Refreshes could use up the whole ration, so each batch may wait for one question.
             self._ration.wait_for(1)
+            self._ask_until = self._ration.clock() + _ASKING_SECONDS
             return True
-        return self._ration.take_spare()
+        # The ration alone would not end the questions: it refills as fast as a slow registry answers.
+        return self._ration.clock() < self._ask_until and self._ration.take_spare()
 
     def _ask_about(self, schema_id: SchemaId) -> None:
         try:
@@ -159,7 +187,7 @@ class Catalog:
         self._note_foreign(guid, "another subject")
 
     def _note_foreign(self, schema_id: SchemaId, owners: str) -> None:
-        if len(self._foreign) >= _MAX_FOREIGN_IDS:
+        if len(self._foreign) >= _MAX_REMEMBERED_IDS:
             self._foreign.clear()
         message = f"schema {schema_id} is registered under {owners}, not {self._subject_names}"
         self._foreign[schema_id] = Violation.of_record(Code.WRONG_SUBJECT, message)

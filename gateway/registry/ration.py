@@ -16,8 +16,8 @@ class Ration:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self._per_second = per_second
-        self._clock = clock
-        self._sleep = sleep
+        self.clock = clock
+        self.sleep = sleep
         self._tokens = per_second
         self._counted_at = clock()
 
@@ -33,9 +33,9 @@ class Ration:
         self._refill()
         self._tokens -= requests
         if self._tokens < 0:
-            self._sleep(-self._tokens / self._per_second)
+            self.sleep(-self._tokens / self._per_second)
 
     def _refill(self) -> None:
-        now = self._clock()
+        now = self.clock()
         self._tokens = min(self._per_second, self._tokens + (now - self._counted_at) * self._per_second)
         self._counted_at = now

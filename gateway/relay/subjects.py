@@ -11,6 +11,8 @@ from gateway.registry.ration import Ration
 from gateway.relay.logs import Log
 from gateway.wording import quoted
 
+_REPLICA_LAG = 1.0
+
 
 class Subjects:
     """For one thread at a time. `values` and `keys` are None where they need no registry."""
@@ -27,7 +29,7 @@ class Subjects:
                     f"the schemas of {stream.raw_topic} are in a registry; use --registry URL or set "
                     "GATEWAY_REGISTRY, or write `framing: none` for bare payloads"
                 )
-            return Catalog(client, subjects, limits, ration) if client and subjects else None
+            return Catalog(client, subjects, limits, ration, _REPLICA_LAG) if client and subjects else None
 
         self._value_subjects = stream.subjects if stream.framing == "registry" else ()
         self.values = catalog(self._value_subjects)

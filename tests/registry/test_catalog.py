@@ -213,3 +213,38 @@ def test_foreign_id_is_told_apart_when_refreshes_have_used_the_ration(registry, 
     foreign = registry.register("other", '"long"')
     catalog = Catalog(client, ["s"], ration=Clock().ration(1))
     assert catalog.resolve(foreign).code is Code.WRONG_SUBJECT
+
+
+def test_flood_does_not_wait_for_a_slow_registry_to_answer_about_every_id(registry, client, monkeypatch):
+    registry.register("s", '"int"')
+    clock, uses = Clock(), client.uses
+    monkeypatch.setattr(client, "uses", lambda schema_id: clock.sleep(0.2) or uses(schema_id))
+    catalog = Catalog(client, ["s"], ration=clock.ration(10))
+    assert {catalog.resolve(INVENTED + n).code for n in range(500)} == {Code.UNKNOWN_SCHEMA}
+    assert clock.now < 1.5
+
+
+def test_id_that_a_lagging_replica_shows_a_moment_later_is_accepted(registry, client):
+    first, clock = registry.register("s", '"int"'), Clock()
+
+    def catch_up(seconds):
+        clock.sleep(seconds)
+        registry.register("s", {"type": "fixed", "name": "F", "size": round(clock.now)})
+
+    catalog = Catalog(client, ["s"], ration=Ration(100, lambda: clock.now, catch_up), replica_lag=1)
+    for version in (2, 3):
+        catalog.begin_batch()
+        assert catalog.resolve(first + version - 1).label == f"s version {version}"
+
+
+@pytest.mark.parametrize(("step", "waits"), [(0, 1), (1, 4)], ids=["one id", "ever new ids"])
+def test_waiting_for_a_replica_takes_a_tenth_of_the_time_at_most(registry, client, step, waits):
+    registry.register("s", '"int"')
+    foreign, clock = registry.register("other", '"long"'), Clock()
+    catalog = Catalog(client, ["s"], ration=clock.ration(100), replica_lag=1)
+    for second in range(40):
+        catalog.begin_batch()
+        assert catalog.resolve(foreign).code is Code.WRONG_SUBJECT
+        assert catalog.resolve(INVENTED + step * second).code is Code.UNKNOWN_SCHEMA
+        clock.sleep(1)
+    assert clock.now == 40 + waits
