@@ -1,4 +1,4 @@
-"""`make chaos`: the fault suite on a broker of its own."""
+"""`make chaos`: the fault suite on brokers of its own."""
 
 import argparse
 import shutil
@@ -8,9 +8,10 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from tests.chaos.faults import FAULTS
+from tests.chaos.faults import FAILOVERS, FAULTS
 from tests.chaos.suite import FULL, SHORT, run
 from tests.support.broker import why_unavailable
+from tests.support.replicated import ReplicatedCluster
 from tests.support.secured import SecuredBroker
 
 
@@ -27,9 +28,11 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="chaos-"))
     print(f"seed {options.seed}; logs are in {folder}, and are kept unless all passes", flush=True)
-    with SecuredBroker(folder / "broker") as broker:
-        size, faults = SHORT if options.short else FULL, dict.fromkeys(options.faults or FAULTS)
-        failed = [fault for fault in faults if not _passes(fault, broker, folder, size, options.seed)]
+    size, faults, failed = SHORT if options.short else FULL, dict.fromkeys(options.faults or FAULTS), []
+    for kind in (SecuredBroker, ReplicatedCluster):
+        if own := [fault for fault in faults if (fault in FAILOVERS) == (kind is ReplicatedCluster)]:
+            with kind(folder / kind.__name__) as kafka:
+                failed += [fault for fault in own if not _passes(fault, kafka, folder, size, options.seed)]
     if failed:
         sys.exit(f"failed: {', '.join(failed)}")
     shutil.rmtree(folder)

@@ -8,6 +8,7 @@ from confluent_kafka import TopicPartition
 
 from tests.chaos.checker import FORWARDED, verdicts
 from tests.chaos.rig import PARTITIONS
+from tests.support.replicated import ENDS
 from tests.support.secured import acl
 
 
@@ -111,6 +112,24 @@ def restart_broker(rig, size):
     return f"{size.restarts} by kill -9 and SIGTERM in turn, each in a transaction; records flowed again"
 
 
+def fail_over(rig, size, protocol="classic"):
+    """Records must flow while the broker is still away. The group's coordinator is the worst one to lose."""
+    rig.begin(protocol=protocol)
+    cluster, ways = rig.broker, (ENDS * size.rounds)[: size.failovers]
+    for done, way in enumerate(ways):
+        coordinator = cluster.nodes[rig.until(rig.group, "the group's coordinator").coordinator.id]
+        node = coordinator if done < len(ENDS) else rig.random.choice(list(cluster.nodes.values()))
+        victim = rig.pick()
+        rig.freeze_when(victim, rig.has_open_transaction)
+        with cluster.without(node, way):
+            victim.process.send_signal(signal.SIGCONT)
+            rig.look_afresh()
+            rig.await_resumption()
+        rig.await_resumption()
+    names = ", ".join(way.name for way in ways)
+    return f"one broker of three lost in a transaction, by {names}; records flowed without it each time"
+
+
 def break_registry(rig, _):
     rig.begin(**{"registry.timeout": 2})
     faults = ("down", "slow", "401", "html", "503", "not-found")
@@ -124,7 +143,7 @@ def break_registry(rig, _):
 
 def forbid_dead_letters(rig, size):
     rig.begin()
-    denial = acl(rig.principal, "write", "topic", rig.stream.dlq, permission="deny")
+    denial = acl(f"User:{rig.login['sasl.username']}", "write", "topic", rig.stream.dlq, permission="deny")
     for _ in range(size.rounds):
         rig.broker.add_acls([denial])
         reason = rig.await_pause("output")
@@ -197,7 +216,9 @@ def crash_at_least_once(rig, _):
 
 
 CONTROL = "at-least-once"
-NEEDS_THE_BROKER_ALONE = "broker-restart"
+LONE_RESTART = "broker-restart"
+FAILOVERS = {"failover-classic": fail_over, "failover-consumer": partial(fail_over, protocol="consumer")}
+"""These need a `ReplicatedCluster`, and the others a `SecuredBroker`."""
 FAULTS = {
     "kill": kill,
     "freeze-classic": partial(freeze, protocol="classic"),
@@ -212,5 +233,6 @@ FAULTS = {
     "retention": lose_offsets,
     "undisturbed": undisturbed,
     CONTROL: crash_at_least_once,
-    NEEDS_THE_BROKER_ALONE: restart_broker,
+    LONE_RESTART: restart_broker,
+    **FAILOVERS,
 }

@@ -5,7 +5,7 @@ import signal
 import time
 from contextlib import ExitStack
 
-from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from tests.chaos import checker
@@ -13,7 +13,7 @@ from tests.chaos.traffic import Traffic
 from tests.support.gateway import Gateway
 from tests.support.pipeline import KEYED_FIELDS, Pipeline
 from tests.support.registries import FaultyRegistry
-from tests.support.secured import as_flags, everything_for
+from tests.support.secured import as_flags
 from tests.support.topics import PATIENCE, Cluster, eventually, unique
 
 PARTITIONS = 4
@@ -40,16 +40,14 @@ class Rig(ExitStack):
         self._onlooker = Cluster(broker.address)
         self._flags = []
         self._client_ids = {}
-        self._login = broker.new_user()
-        self.principal = f"User:{self._login['sasl.username']}"
-        broker.add_acls(everything_for(self.principal))
+        self.login = broker.new_trusted_user()
 
     def begin(self, *flags, protocol="classic", **properties):
         """Returns once two gateways share the traffic."""
         timeouts = _TIMEOUTS | (_CLASSIC_TIMEOUTS if protocol == "classic" else {})
         self._flags = [
             *flags,
-            *as_flags({**self._login, **timeouts, "group.protocol": protocol, **properties}),
+            *as_flags({**self.login, **timeouts, "group.protocol": protocol, **properties}),
         ]
         self.start()
         self.start()
@@ -88,19 +86,24 @@ class Rig(ExitStack):
             try:
                 return condition()
             except KafkaException:
-                # A client that has lived through a restart may never find the group's coordinator again.
-                self._onlooker = Cluster(self.broker.address)
+                self.look_afresh()
                 return False
 
         return eventually(met, what, 2 * PATIENCE)
 
+    def group(self):
+        name = self.stream.group
+        described = self._onlooker.admin.describe_consumer_groups([name], request_timeout=_ASK_SECONDS)
+        return described[name].result(PATIENCE)
+
     def partitions_of(self, gateway):
         """As the group's coordinator has it."""
-        group = self.stream.group
-        described = self._onlooker.admin.describe_consumer_groups([group], request_timeout=_ASK_SECONDS)
-        members = described[group].result(PATIENCE).members
-        own = (member for member in members if member.client_id == self._client_ids[gateway])
+        own = (member for member in self.group().members if member.client_id == self._client_ids[gateway])
         return {at.partition for member in own for at in member.assignment.topic_partitions}
+
+    def look_afresh(self):
+        """A client that has lived through a broker's end may never find the group's coordinator again."""
+        self._onlooker = Cluster(self.broker.address)
 
     def await_flow(self, gateways=None):
         """Until these own all partitions between them, and readers get new records from every one."""
@@ -134,7 +137,10 @@ class Rig(ExitStack):
         answers = self._onlooker.admin.list_offsets(
             asked, isolation_level=level, request_timeout=_ASK_SECONDS
         )
-        return {at.partition: answer.result().offset for at, answer in answers.items()}
+        ends = {at.partition: answer.result().offset for at, answer in answers.items()}
+        if min(ends.values()) < 0:
+            raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+        return ends
 
     def positions(self):
         return {n: offset for (_, n), offset in self._onlooker.committed(self.stream.group).items()}

@@ -15,11 +15,12 @@ class Size:
     """The least that the kills are spread over."""
     rounds: int
     restarts: int
+    failovers: int
     rate: int
 
 
-FULL = Size(kills=50, records=500_000, rounds=3, restarts=4, rate=500)
-SHORT = Size(kills=3, records=15_000, rounds=1, restarts=1, rate=200)
+FULL = Size(kills=50, records=500_000, rounds=3, restarts=4, failovers=6, rate=500)
+SHORT = Size(kills=3, records=15_000, rounds=1, restarts=1, failovers=2, rate=200)
 
 
 @dataclass(frozen=True)

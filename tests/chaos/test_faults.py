@@ -1,10 +1,10 @@
 """The short form of `make chaos`."""
 
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.chaos.faults import CONTROL, FAULTS, NEEDS_THE_BROKER_ALONE
+from tests.chaos.faults import CONTROL, FAILOVERS, FAULTS, LONE_RESTART
 from tests.chaos.suite import SHORT, run
 
 pytestmark = pytest.mark.kafka
@@ -16,22 +16,15 @@ AT_ONCE = 4
 @pytest.fixture(scope="module")
 def result_of(broker, request, tmp_path_factory):
     """Faults mostly wait for time-outs, so those that were selected run side by side."""
-    own = [item for item in request.session.items if item.path == request.path]
-    selected = {item.callspec.params["fault"] for item in own} - {NEEDS_THE_BROKER_ALONE}
+    selected = {item.callspec.params["fault"] for item in request.session.items if item.path == request.path}
     arguments = broker, tmp_path_factory.mktemp("chaos"), SHORT, SEED
     with ThreadPoolExecutor(AT_ONCE) as pool:
         runs = {fault: pool.submit(run, fault, *arguments) for fault in FAULTS if fault in selected}
-
-        def result(fault):
-            if fault in runs:
-                return runs[fault].result()
-            wait(runs.values())
-            return run(fault, *arguments)
-
-        yield result
+        yield lambda fault: runs[fault].result()
 
 
-@pytest.mark.parametrize("fault", [fault for fault in FAULTS if fault != CONTROL])
+# A lone broker's restart can meet a fault in Kafka, so test_failover.py restarts those of a cluster.
+@pytest.mark.parametrize("fault", [f for f in FAULTS if f not in (CONTROL, LONE_RESTART, *FAILOVERS)])
 def test_each_record_arrives_once_in_order_with_its_verdict(result_of, fault):
     report = result_of(fault).report
     assert not report.problems, str(report)

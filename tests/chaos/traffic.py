@@ -39,7 +39,10 @@ class Traffic:
         settings = {"enable.idempotence": True, "reconnect.backoff.max.ms": 500, "log_level": 0}
         reports = {"on_delivery": self._note_failure, "delivery.report.only.error": True}
         room = {"queue.buffering.max.messages": 0, "message.timeout.ms": 0}
-        self._producer = Producer({**cluster.settings_for_clients, **settings, **reports, **room})
+        impatient = {"socket.timeout.ms": 5000, "topic.metadata.refresh.interval.ms": 1000}
+        self._producer = Producer(
+            {**cluster.settings_for_clients, **settings, **reports, **room, **impatient}
+        )
         self.new_schema()
 
     def start(self):

@@ -3,9 +3,9 @@
 `python -m tests.support.broker` serves one on 127.0.0.1:19092 until it is interrupted.
 """
 
-import base64
 import fcntl
 import hashlib
+import random
 import shutil
 import signal
 import socket
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from confluent_kafka import KafkaException, Producer
@@ -26,6 +26,8 @@ _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-depend
 _JAVA = ["java", "-Xms128m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Dlog4j2.level=WARN"]
 _QUICK_START = ["-Xmx512m", "-XX:TieredStopAtLevel=1"]
 _HAND_PORT = 19092
+_PORTS = iter(random.SystemRandom().sample(range(20_000, 32_000), 12_000))
+_CLUSTER = "contract-gateway-tests"
 
 _SETTINGS = {
     "process.roles": "broker,controller",
@@ -45,6 +47,13 @@ _SETTINGS = {
     "group.min.session.timeout.ms": 1000,
     "log.cleaner.dedupe.buffer.size": 4 * 1024 * 1024,
     "log.index.size.max.bytes": 256 * 1024,
+}
+# Under the consumer protocol the broker sets these, and the defaults would cost minutes.
+QUICK_GROUPS = {
+    "group.consumer.session.timeout.ms": 3000,
+    "group.consumer.min.session.timeout.ms": 3000,
+    "group.consumer.heartbeat.interval.ms": 300,
+    "group.consumer.min.heartbeat.interval.ms": 300,
 }
 
 
@@ -74,9 +83,12 @@ def class_path():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Not one that the system gives to outgoing connections, which could take it while its server is down."""
+    for port in _PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("no port is free")
 
 
 class Broker(Cluster):
@@ -116,8 +128,7 @@ class Broker(Cluster):
         java = [*_JAVA, *self._java_options, "-cp", class_path()]
         with self.log.open("ab") as log:
             if not (self.folder / "data").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", properties]
+                storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={_CLUSTER}", "-c", properties]
                 if subprocess.run([*java, *storage], stdout=log, stderr=log).returncode:
                     raise self._failure("could not format its storage")
             self.process = subprocess.Popen([*java, "kafka.Kafka", properties], stdout=log, stderr=log)
@@ -137,7 +148,7 @@ class Broker(Cluster):
         self.process.wait()
 
     def _await_transactions(self):
-        settings = {"transactional.id": "ready", "reconnect.backoff.max.ms": 200, "log_level": 0}
+        settings = {"transactional.id": self.address, "reconnect.backoff.max.ms": 200, "log_level": 0}
         producer = Producer({**self.settings_for_clients, **settings})
         deadline = time.monotonic() + 180
         while self.process.poll() is None and time.monotonic() < deadline:

@@ -11,7 +11,7 @@ from confluent_kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from tests.support.broker import Broker
+from tests.support.broker import QUICK_GROUPS, Broker
 from tests.support.environment import tool
 from tests.support.topics import PATIENCE, eventually, unique
 
@@ -38,11 +38,7 @@ class SecuredBroker(Broker):
             "ssl.keystore.location": self.certificates / "keystore.pem",
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": self.certificates / "ca.pem",
-            # Under the consumer protocol the broker sets these, and the defaults would cost minutes.
-            "group.consumer.session.timeout.ms": 3000,
-            "group.consumer.min.session.timeout.ms": 3000,
-            "group.consumer.heartbeat.interval.ms": 300,
-            "group.consumer.min.heartbeat.interval.ms": 300,
+            **QUICK_GROUPS,
             # A lone node that hands over its partitions leaves them leaderless, and Kafka 4.4 then ends
             # transactions without writing their markers (KAFKA-20734). docs/delivery.md has the symptoms.
             "controlled.shutdown.enable": "false",
@@ -69,6 +65,11 @@ class SecuredBroker(Broker):
             "sasl.password": password,
         }
         Producer({**login, "log_level": 0}).list_topics("absent", PATIENCE)
+        return login
+
+    def new_trusted_user(self):
+        login = self.new_user()
+        self.add_acls(everything_for(f"User:{login['sasl.username']}"))
         return login
 
     def add_acls(self, acls):
