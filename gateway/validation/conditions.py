@@ -52,7 +52,8 @@ def failure_of(code: Source, check: Check, value: Value) -> Failure:
         exact = f"{code.const(_exact)}({value.source})" if kind is Kind.DECIMAL else value.source
         inner = write(code, check, Value(exact, Shape(kind)))
         applies = f"type({value.source}) in {code.const(types)}"
-        return Failure(inner.condition and f"{applies} and ({inner.condition})", inner.complaint)
+        is_nan = f"{value.source} != {value.source} or " if kind is Kind.DECIMAL else ""
+        return Failure(inner.condition and f"{applies} and ({is_nan}{inner.condition})", inner.complaint)
     if kinds and value.shape.kind not in kinds:
         raise NotApplicableError(f"{check.kind} does not apply to {value.shape}")
     return write(code, check, value)

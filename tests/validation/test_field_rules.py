@@ -111,6 +111,7 @@ def test_each_option_on_json(kind, options, good, bad, code):
         ("float", "number", {"multipleOf": 0.1}, 0.3, 0.35, "range"),
         ("double", "number", {"minimum": 0}, 0.0, float("nan"), "range"),
         ("double", "number", {"multipleOf": 0.1}, 0.3, float("inf"), "range"),
+        (["string", "double"], None, {"minimum": 0}, float("inf"), float("nan"), "range"),
         ("bytes", "string", {"maxLength": 1}, b"\xff", b"ab", "length"),
         ("long", "timestamp", {"minimum": "2020-01-01T00:00:00Z"}, 1577836800000, 1577836799999, "range"),
         ("string", "timestamp", None, "2020-01-01T00:00:00Z", "yesterday", "type"),

@@ -19,7 +19,7 @@ from gateway.validation.cel.functions import apply
 from gateway.validation.cel.model import NUMBERS, Type, Value
 from gateway.validation.cel.operators import require_comparable
 from gateway.validation.cel.runtime import Sort
-from gateway.validation.cel.syntax import parse
+from gateway.validation.cel.syntax import MACROS, Node, parse
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.verdicts import Subject, evaluating, values_read
 from gateway.validation.declared_types import physical_scale
@@ -31,6 +31,8 @@ from gateway.validation.values import EXACT, as_written
 from gateway.violations import Code
 
 _TOLERANCES = {"float": 1e-6, "real": 1e-6, "double": 1e-9}
+# By tolerance: what rounding can leave of a sum's terms, at four times the error of one operation.
+_RESIDUES = {_TOLERANCES["float"]: 2**-22, _TOLERANCES["double"]: 2**-51}
 _KINDS = {Sort.TIMESTAMP: Kind.TIMESTAMP, Sort.DURATION: Kind.DURATION}
 
 
@@ -51,13 +53,17 @@ def emit_derivation(scope: Scope, path: str, text: str, *, strict: bool) -> Comp
             beside = held_in(record.source, record.slot.path, Type(Sort.RECORD, slot=record.slot))
             beside = replace(beside, read=replace(beside.read, optional=())) if beside.read else beside
         compiler = Compiler(scope, strict=strict, beside=beside)
-        derived = compiler.value(parse(text))
+        tree = parse(text)
+        derived = compiler.value(tree)
+        # A loop's work is counted, so it is not done twice.
+        parts = [] if _loops(tree) else _terms(tree)
+        terms = list(map(compiler.value, parts)) if len(parts) > 1 else []
         if place.operand.slot.encrypted:
             compiler.access.encrypted.add(path)
         reads = frozenset({place.location.top, *compiler.access.fields})
         at = place.location.source(scope.code) if place.location.in_loop else None
         subject = Subject(f"{path}.expression", text, field=path, at=at, reads=reads)
-        _compare(scope, compiler, subject, place.operand, derived)
+        _compare(scope, compiler, subject, place.operand, derived, terms)
     return compiler
 
 
@@ -108,7 +114,19 @@ def _unless_null(scope: Scope, operand: Operand) -> Iterator[None]:
         yield
 
 
-def _compare(scope: Scope, compiler: Compiler, subject: Subject, field: Operand, derived: Value) -> None:
+def _loops(tree: Node) -> bool:
+    return (tree.form == "method" and tree.value in MACROS) or any(map(_loops, tree.children))
+
+
+def _terms(tree: Node) -> list[Node]:
+    if tree.form == "call" and tree.value in ("+", "-"):
+        return [term for child in tree.children for term in _terms(child)]
+    return [tree]
+
+
+def _compare(
+    scope: Scope, compiler: Compiler, subject: Subject, field: Operand, derived: Value, terms: list[Value]
+) -> None:
     out, code = compiler.out, scope.code
     actual = Value(field.source, Type.of(field.slot).or_null(False), scale=field.scale)
     try:
@@ -116,7 +134,7 @@ def _compare(scope: Scope, compiler: Compiler, subject: Subject, field: Operand,
     except ExpressionError:
         raise ExpressionError(f"it gives a {derived.type}, but the field is of type {actual.type}") from None
     result = Value(out.variable(), derived.type.or_null(False), scale=derived.scale)
-    agrees = _agreement(compiler, field.slot, actual, result)
+    agrees = _agreement(compiler, field.slot, actual, result, terms)
     hidden = compiler.access.secret or field.slot.secret
     show = quoter(_KINDS.get(result.sort, Kind.ANY), result.scale)
     expected = code.const(HIDDEN) if hidden else out.call(show, result.source)
@@ -139,7 +157,7 @@ def _inputs_present(compiler: Compiler) -> str | None:
     return " and ".join(tests) or None
 
 
-def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value) -> str:
+def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value, terms: list[Value]) -> str:
     out = compiler.out
     equal = apply(out, "==", [actual, derived]).source
     if not {actual.sort, derived.sort} <= NUMBERS | {Sort.DYN}:
@@ -154,7 +172,8 @@ def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value) ->
     if actual.type.single_precision or compiler.access.single_precision:
         tolerance = _TOLERANCES["float"]
     numbers = exact(out, actual).source, exact(out, derived).source
-    return f"({equal} or {out.call(_is_close, *numbers, scale, out.code.const(tolerance))})"
+    sizes = (exact(out, term).source for term in terms)
+    return f"({equal} or {out.call(_is_close, *numbers, scale, out.code.const(tolerance), *sizes)})"
 
 
 def _scale(slot: Slot) -> int | None:
@@ -172,7 +191,8 @@ def _round_units(units: int, divisor: int) -> int:
     return rounded if units >= 0 else -rounded
 
 
-def _is_close(actual: Any, derived: Any, scale: int | None, tolerance: float) -> bool:
+def _is_close(actual: Any, derived: Any, scale: int | None, tolerance: float, *terms: Any) -> bool:
+    """Where `terms` cancel, as in 0.3 - 0.1 - 0.2, what is left is rounding, and not small beside itself."""
     if not all(runtime.SORTS.get(type(number)) in NUMBERS for number in (actual, derived)):
         return False
     if isinstance(derived, float) and not math.isfinite(derived):
@@ -184,4 +204,6 @@ def _is_close(actual: Any, derived: Any, scale: int | None, tolerance: float) ->
         tolerance = tolerance or _TOLERANCES["double"]
     if not tolerance:
         return bool(actual == derived)
-    return math.isclose(runtime.to_double(actual), runtime.to_double(derived), rel_tol=tolerance)
+    numbers = (term for term in terms if runtime.SORTS.get(type(term)) in NUMBERS)
+    residue = sum(abs(runtime.to_double(term)) * _RESIDUES[tolerance] for term in numbers)
+    return math.isclose(runtime.to_double(actual), runtime.to_double(derived), rel_tol=tolerance, abs_tol=residue)
