@@ -27,7 +27,6 @@ from gateway.wording import quoted
 
 _REQUESTS_PER_SUBJECT = 2
 _MAX_REMEMBERED_IDS = 10_000
-_ASKING_SECONDS = 1.0
 _WAITS_APART = 10
 _SUBJECTS_SHOWN = 3
 
@@ -54,7 +53,7 @@ class Catalog:
         self._subject_names = _listed(subjects, " or ")
         self._refreshed = False
         self._asked: set[SchemaId] = set()
-        self._ask_until = 0.0
+        self._most_asked = limits.registry_lookups_per_second
         self._waited_for: set[SchemaId] = set()
         self._next_wait = -math.inf
 
@@ -151,10 +150,9 @@ class Catalog:
         if not self._asked:
             # Refreshes could use up the whole ration, so each batch may wait for one question.
             self._ration.wait_for(1)
-            self._ask_until = self._ration.clock() + _ASKING_SECONDS
             return True
         # The ration alone would not end the questions: it refills as fast as a slow registry answers.
-        return self._ration.clock() < self._ask_until and self._ration.take_spare()
+        return len(self._asked) < self._most_asked and self._ration.take_spare()
 
     def _ask_about(self, schema_id: SchemaId) -> None:
         try:

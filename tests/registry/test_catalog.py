@@ -221,7 +221,7 @@ def test_flood_does_not_wait_for_a_slow_registry_to_answer_about_every_id(regist
     monkeypatch.setattr(client, "uses", lambda schema_id: clock.sleep(0.2) or uses(schema_id))
     catalog = Catalog(client, ["s"], ration=clock.ration(10))
     assert {catalog.resolve(INVENTED + n).code for n in range(500)} == {Code.UNKNOWN_SCHEMA}
-    assert clock.now < 1.5
+    assert clock.now == pytest.approx(10 * 0.2)
 
 
 def test_id_that_a_lagging_replica_shows_a_moment_later_is_accepted(registry, client):
