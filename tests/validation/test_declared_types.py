@@ -106,6 +106,13 @@ def test_half_of_a_number_is_exact_also_where_it_is_written_as_an_int():
     assert gate({"x": 3, "y": 3}) == []
 
 
+def test_a_number_that_is_written_as_a_long_neither_overflows_nor_rounds():
+    rules = ["x * x > 9223372036854775807", "x - 0.5 < x", "string(x - 1) == '9223372036854775806'"]
+    gate = Gate("avro", record(x="long"), properties=[field("x", "number")], rules=rules)
+    assert gate({"x": 2**63 - 1}) == []
+    assert len(gate({"x": 2})) == 2
+
+
 def test_a_derivation_is_rounded_to_the_scale_of_the_physical_type():
     derivation = [{"property": "derivation", "value": "net * 0.19"}]
     tax = field("tax", "number", physicalType="DECIMAL(10, 2)", customProperties=derivation)

@@ -52,6 +52,8 @@ def held_in(variable: str, label: str, type: Type, scale: int | None = None) -> 
         return Value(variable, type)
     optional = (((variable,), label),) if _is_optional(slot) else ()
     read = Read(label, (variable,), variable, slot.shape.kind, scale, slot.secret, optional, type.nullable)
+    if type.sort is Sort.DECIMAL and slot.shape.kind is Kind.INTEGER and slot.shape.bits:
+        scale = 0  # Such as cents, whose sums are exact as ints, and far quicker than as Decimals.
     return Value(variable, type, scale=scale, read=read)
 
 

@@ -128,7 +128,7 @@ def _compare(
     scope: Scope, compiler: Compiler, subject: Subject, field: Operand, derived: Value, terms: list[Value]
 ) -> None:
     out, code = compiler.out, scope.code
-    actual = Value(field.source, Type.of(field.slot).or_null(False), scale=field.scale)
+    actual = replace(held_in(field.source, "", Type.of(field.slot).or_null(False), field.scale), read=None)
     try:
         require_comparable("==", actual.type, derived.type)
     except ExpressionError:
@@ -206,4 +206,6 @@ def _is_close(actual: Any, derived: Any, scale: int | None, tolerance: float, *t
         return bool(actual == derived)
     numbers = (term for term in terms if runtime.SORTS.get(type(term)) in NUMBERS)
     residue = sum(abs(runtime.to_double(term)) * _RESIDUES[tolerance] for term in numbers)
-    return math.isclose(runtime.to_double(actual), runtime.to_double(derived), rel_tol=tolerance, abs_tol=residue)
+    return math.isclose(
+        runtime.to_double(actual), runtime.to_double(derived), rel_tol=tolerance, abs_tol=residue
+    )
