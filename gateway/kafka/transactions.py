@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
-from confluent_kafka import KafkaError, KafkaException, Message, Producer
+from confluent_kafka import KafkaError, KafkaException, Producer
 
 from gateway.errors import GatewayError
 from gateway.headers import Header
@@ -18,11 +19,16 @@ from gateway.kafka.failures import (
     failure,
     plain_errors,
 )
+from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
 
 _TIMEOUT = 30.0
 _TRIES = 3
+_VISIBLE_SECONDS = 10
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
+
+_Offsets = dict[tuple[str, int], int]
+"""The last one written, by topic and partition."""
 
 
 class Outgoing(NamedTuple):
@@ -45,6 +51,8 @@ class SoleWriter:
     def __init__(self, settings: KafkaSettings, transactional_id: str) -> None:
         self._settings = settings
         self._failures: list[KafkaError] = []
+        self._delivered: _Offsets = {}
+        self._committed: _Offsets = {}
         defaults = {
             "compression.type": "lz4",
             # The client would measure a record before compression. Only the broker knows whether it fits.
@@ -81,10 +89,27 @@ class SoleWriter:
         try:
             self._wait(self._producer.commit_transaction)
         except KafkaException as error:
+            if error.args[0].txn_requires_abort():
+                # A commit that meets a newer writer's start fails without a reason. The abort gets one.
+                self._abort([error.args[0]])
             raise self._failure(error.args[0], "commit a transaction") from None
+        self._committed |= self._delivered
+
+    def await_visible(self) -> None:
+        """Readers see a transaction a moment after its commit returns, or once any older one has ended."""
+        deadline = time.monotonic() + _VISIBLE_SECONDS
+        with suppress(GatewayError):  # It is committed all the same.
+            for topic in {topic for topic, _ in self._committed}:
+                lasts = {number: last for (name, number), last in self._committed.items() if name == topic}
+                with TopicReader(self._settings, topic) as reader:
+                    while time.monotonic() < deadline and any(
+                        end <= lasts[partition] for partition, end in reader.end_offsets(lasts).items()
+                    ):
+                        time.sleep(0.02)
 
     def _send(self, records: Sequence[Outgoing]) -> None:
         self._failures.clear()
+        self._delivered.clear()
         self._producer.begin_transaction()
         produce: Any = self._producer.produce
         for topic, partition, key, value, headers in records:
@@ -94,9 +119,11 @@ class SoleWriter:
         if self._failures:
             raise KafkaException(self._failures[0])
 
-    def _report(self, error: KafkaError | None, _: Message) -> None:
+    def _report(self, error: KafkaError | None, message: Any) -> None:
         if error is not None:
             self._failures.append(error)
+        else:
+            self._delivered[message.topic(), message.partition()] = message.offset() or 0
 
     def _cause(self) -> KafkaError | None:
         return next((error for error in self._failures if error.code() not in PURGED), None)
@@ -107,17 +134,29 @@ class SoleWriter:
         if fatal := next((error for error in errors if error.fatal()), None):
             raise self._failure(fatal, "write") from None
         denial = denial_of_transaction(self._producer)
-        try:
-            self._wait(self._producer.abort_transaction)
-        except KafkaException as error:
-            # It fails where the denial kept the transaction from starting.
-            if denial is None:
-                raise self._failure(error.args[0], "abort a transaction") from None
+        problem = self._ask_to_abort()
+        # The abort fails too where the denial kept the transaction from starting.
         if denial is not None:
             raise self._failure(denial, "write") from None
+        if problem is not None:
+            raise self._failure(problem, "abort a transaction") from None
         for cause in [*errors, *self._failures]:
             if objection := OBJECTIONS.get(cause.code()):
                 raise RefusedError(self._settings.describe(cause), objection) from None
+
+    def _ask_to_abort(self) -> KafkaError | None:
+        """While it stops this writer for a newer one, the broker's answer is UNKNOWN."""
+        deadline = time.monotonic() + _TIMEOUT
+        while True:
+            try:
+                self._wait(self._producer.abort_transaction)
+            except KafkaException as exception:
+                error: KafkaError = exception.args[0]
+                if error.code() != KafkaError.UNKNOWN or error.fatal() or time.monotonic() > deadline:
+                    return error
+                time.sleep(0.05)
+            else:
+                return None
 
     def _failure(self, error: KafkaError, action: str) -> GatewayError:
         # Any later call reports a fatal error under a code of its own, with the cause as text.

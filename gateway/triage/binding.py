@@ -37,6 +37,8 @@ class Node:
     secret = False
     """It is classified, or something in it is."""
     hides_keys = False
+    is_map = False
+    """Its keys are data, and not the names of fields."""
 
     def __init__(self, *, classified: bool = False) -> None:
         self.classified = self.secret = classified
@@ -57,19 +59,19 @@ class _Bound(Node):
         declared = slot.declared
         keyed = bool(declared and (declared.keys or declared.type is LogicalType.MAP))
         self._has_fields = bool(declared and declared.fields)
-        self._is_map = not self._has_fields and (keyed or slot.shape.kind is Kind.MAP)
+        self.is_map = not self._has_fields and (keyed or slot.shape.kind is Kind.MAP)
 
     def parts(self, value: dict[Any, Any] | list[Any]) -> Iterator[Part]:
         if isinstance(value, list):
             # A list of records where one record belongs still holds that record's secrets.
             node = self if self._has_fields else self._items
             return (Part(index, item, node, f"[{index}]") for index, item in enumerate(value))
-        if self._is_map:
+        if self.is_map:
             return (Part(key, item, self._items, f"[{quote(key)}]") for key, item in value.items())
         return self._members_of(value)
 
     def _members_of(self, record: dict[Any, Any]) -> Iterator[Part]:
-        found = [self._members.get(key) or self._alike.get(_folded(key)) for key in record]
+        found = [self._members.get(key) or self._alike.get(folded(key)) for key in record]
         # Where a secret is missing, a member that nothing accounts for may be that secret under a new name.
         lacks_secret = self.secret and (not self._has_fields or not self._secrets.issubset(found))
         for (key, item), node in zip(record.items(), found, strict=True):
@@ -103,7 +105,7 @@ class _Bound(Node):
 
     @cached_property
     def _alike(self) -> dict[str, _Bound]:
-        return {_folded(name): node for name, node in self._members.items() if node.secret}
+        return {folded(name): node for name, node in self._members.items() if node.secret}
 
     @cached_property
     def _secrets(self) -> frozenset[_Bound]:
@@ -156,5 +158,5 @@ def _expected(own: Any, writer: Any) -> Shape | None:
 
 
 @lru_cache(maxsize=1024)
-def _folded(name: object) -> str:
+def folded(name: object) -> str:
     return _SEPARATORS.sub("", str(name)).casefold()

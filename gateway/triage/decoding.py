@@ -108,13 +108,17 @@ class Decoder:
         if record.key is None:
             return None
         try:
-            if not self.stream.key_subjects:
-                return record.key.decode()
-            writer = self._writer(self._keys, record.key, record, KEY_SCHEMA_HEADER)
-            plain = self._decode(record.key, writer, True)
+            plain = self.key(record) if self.stream.key_subjects else record.key.decode()
         except (UnicodeDecodeError, UndecodableError):
             return None
         return plain if isinstance(plain, str) else to_json(plain)
+
+    def key(self, record: Record) -> Any:
+        """By its schema, or as JSON where the stream's keys have none. Raises UndecodableError."""
+        data = record.key or b""
+        if not self.stream.key_subjects:
+            return self._decode(data, WrittenWith(None, None), False)
+        return self._decode(data, self._writer(self._keys, data, record, KEY_SCHEMA_HEADER), True)
 
     def _protobuf_fault(self, record: Record) -> int | None:
         if self.stream.format is Format.PROTOBUF:

@@ -138,13 +138,15 @@ def _from_base64(text: object) -> bytes:
 
 _Bytes = Annotated[bytes, BeforeValidator(_from_base64)]
 _Count = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
+# A producer can write a replay's two headers itself, with up to 19 digits.
+_Claimed = Annotated[int, Field(strict=True, ge=0, lt=10**19)]
 
 
 class _Source(BaseModel):
     topic: str
     partition: _Count
     offset: _Count
-    timestamp: _Count | None
+    timestamp: _Claimed | None
 
 
 class _Judge(BaseModel):
@@ -173,7 +175,7 @@ class _Line(BaseModel):
     timestamp: _Count | None
     source: _Source
     contract: _Judge
-    attempt: _Count
+    attempt: _Claimed
     stub: tuple[str, ...]
     reason: str
     violations: list[_Violation]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from gateway.contract.model import Field, Stream
 from gateway.formats.records import to_json
-from gateway.triage.binding import Node
+from gateway.triage.binding import Node, folded
 from gateway.triage.letters import declared_path
 from gateway.validation.expressions import fields_read
 from gateway.validation.quoting import HIDDEN
@@ -15,6 +17,8 @@ from gateway.violations import Code, Violation
 
 # A shorter text is inside too many others by chance.
 _TELLING_LENGTH = 4
+_WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]{%d,}" % _TELLING_LENGTH)
+_MOST_WORDS = 64
 _QUOTE_NOTHING = (Code.REQUIRED, Code.MALFORMED, Code.LIMIT)
 
 
@@ -28,6 +32,12 @@ class Secrets:
         ]
         self.in_key = any(path in self.paths for key in keys for path in key)
         """Whether a field that identifies a record is classified, as its Kafka key then likely is."""
+        self._names = frozenset(
+            folded(name)
+            for path, field in stream.walk()
+            if path in self.paths and not self.covers(path.rpartition(".")[0])
+            for name in (field.name, field.wire_name)
+        )
         reads = {rule.name: fields_read(rule.text) for rule in stream.expressions} if self.paths else {}
         reads |= {key.name: set(key.fields) for key in stream.unique_keys}
         self._rules = frozenset(name for name, paths in reads.items() if any(map(self.covers, paths)))
@@ -37,6 +47,12 @@ class Secrets:
 
     def covers(self, path: str | None) -> bool:
         return path is not None and any(f"{path}.".startswith(f"{secret}.") for secret in self.paths)
+
+    def named_in(self, value: Any) -> bool:
+        """Whether a decoded key has, at any depth, a member that is called like a classified field."""
+        if isinstance(value, dict):
+            return any(folded(name) in self._names or self.named_in(item) for name, item in value.items())
+        return isinstance(value, list) and any(map(self.named_in, value))
 
     def masked_violation(self, violation: Violation, hidden: Hidden) -> Violation:
         """A letter can be older than the classification of a value that its message quotes."""
@@ -63,21 +79,29 @@ class Hidden:
             return value
         if node.classified or node.hides_keys or not isinstance(value, dict | list):
             self._values.append(value)
+            if node.is_map and isinstance(value, dict):
+                self._values += value
             return HIDDEN
         masked = {part.key: self.mask(part.value, part.node) for part in node.parts(value)}
         return masked if isinstance(value, dict) else list(masked.values())
 
     def mask_bytes(self, data: bytes) -> None:
-        self._bytes = data
+        self._bytes = data.lower()
 
     def shows_in(self, text: str) -> bool:
+        text = text.casefold()
         return any(
             secret == text or (len(secret) >= _TELLING_LENGTH and secret in text)
-            for secret in _texts(self._values)
+            for secret in map(str.casefold, _texts(self._values))
         )
 
     def shows_in_bytes(self, data: bytes) -> bool:
-        return bool(data) and (data in self._bytes or self.shows_in(data.decode(errors="replace")))
+        """Any word of a value that did not decode could be classified."""
+        words = (word[0] for word in islice(_WORD.finditer(data), _MOST_WORDS))
+        return bool(data) and (
+            any(part.lower() in self._bytes for part in (data, *words))
+            or self.shows_in(data.decode(errors="replace"))
+        )
 
 
 def _is_classified(field: Field | None) -> bool:

@@ -31,6 +31,8 @@ class CompactedTopics:
         # On the clean topic only time tells the order. On the raw one, offsets do.
         times: dict[bytes | None, int] = dict.fromkeys((letter.record.key for letter in letters), -1)
         offsets: dict[tuple[int, bytes | None], int] = {}
+        # An earlier replay's record counts from when it was first sent.
+        replayed: dict[bytes | None, int] = {}
         since = Period(moment_of(min(about.timestamp or 0 for about in keyed)))
         for scan in self._scans:
             for record in scan.records(since):
@@ -38,16 +40,23 @@ class CompactedTopics:
                     continue
                 if scan.topic != self._raw_topic:
                     times[record.key] = record.timestamp or 0
-                elif not Replay.of(record.headers):
+                elif replay := Replay.of(record.headers):
+                    replayed[record.key] = max(replayed.get(record.key, -1), replay.timestamp or 0)
+                else:
                     offsets[record.partition, record.key] = record.offset
-        return [
-            about is not None
-            and (
-                times[record.key] >= (about.timestamp or 0)
-                or offsets.get((about.partition, record.key), -1) > about.offset
+        verdicts = []
+        for record, about, *_ in letters:
+            assert about is not None
+            key, time = record.key, about.timestamp or 0
+            verdicts.append(
+                times[key] >= time
+                or offsets.get((about.partition, key), -1) > about.offset
+                or replayed.get(key, -1) > time
             )
-            for record, about, *_ in letters
-        ]
+            # Letters are not always oldest first: one that came back from a replay lies behind newer ones.
+            if key is not None:
+                replayed[key] = max(replayed.get(key, -1), time)
+        return verdicts
 
 
 def _may_exist(cluster: Cluster, topic: str) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
-from gateway.errors import GatewayError
+from gateway.errors import GatewayError, OutageError
 from gateway.formats.records import UnfitError
 from gateway.headers import DeadLetter, reason
 from gateway.kafka.failures import RefusedError
@@ -123,6 +123,11 @@ class Replay:
         for letters in _batches(self._passing(candidates), *sizes):
             for batch in _batches(self._weigh_overwrites(letters), _TRANSACTION_RECORDS, _TRANSACTION_BYTES):
                 self._send(batch)
+        if self._writer:
+            self._writer.await_visible()
+        # A key that could not be decoded matched no filter, so its letter was never judged.
+        if self._selection.keys and (outage := self._source.decoder.outage):
+            raise OutageError(f"--key may have missed letters: {outage}")
 
     def _passing(self, candidates: Iterable[tuple[Letter, Exported | None]]) -> Iterator[Letter]:
         """The limit counts those that pass, so that the same command again takes the next ones."""

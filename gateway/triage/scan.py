@@ -35,8 +35,9 @@ class Period:
     @classmethod
     def parse(cls, since: str | None, until: str | None) -> Period:
         now = datetime.now(UTC)
-        start = parse_moment("--since", since, now) if since else None
-        period = cls(start, parse_moment("--until", until, now) if until else None)
+        # An empty one is refused: from an unset variable, it would widen a replay to every letter.
+        start = None if since is None else parse_moment("--since", since, now)
+        period = cls(start, None if until is None else parse_moment("--until", until, now))
         if period.since and period.until and period.since >= period.until:
             raise UsageError("--since must be earlier than --until, as in --since 2h --until 1h")
         return period

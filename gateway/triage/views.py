@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from gateway.headers import Header, reason
+from gateway.kafka.reading import Record
 from gateway.triage.binding import PLAIN, Node, bind
 from gateway.triage.decoding import Decoder, UndecodableError
 from gateway.triage.letters import Letter, rfc3339
@@ -79,7 +80,9 @@ class Viewer:
         why = about.reason if about else f"foreign: {letter.why_foreign}"
         if self.masks:
             if record.key and (
-                self._secrets.in_key or hidden.shows_in_bytes(record.key) or hidden.shows_in(text or "\0")
+                self._is_secret_key(record)
+                or hidden.shows_in_bytes(record.key)
+                or hidden.shows_in(text or "\0")
             ):
                 key = HIDDEN
             # Other tools put a record's values into their error headers.
@@ -90,6 +93,13 @@ class Viewer:
             masked = tuple(self._secrets.masked_violation(each, hidden) for each in violations)
             why, violations = why if masked == violations else reason(masked), masked
         return View(letter, why, violations, key, headers, content)
+
+    def _is_secret_key(self, record: Record) -> bool:
+        """Without a look at the value, which a tombstone or a stub lacks."""
+        try:
+            return self._secrets.in_key or self._secrets.named_in(self._decoder.key(record))
+        except UndecodableError:
+            return bool(self._decoder.stream.key_subjects)
 
     def _content(self, letter: Letter, hidden: Hidden) -> Content:
         record, about = letter.record, letter.about

@@ -112,6 +112,15 @@ def test_edited_bytes_are_sent_and_an_emptied_line_is_never_a_deletion(cli, kafk
     assert [record[:2] for record in kafka.read(sales.raw)] == [(b"{}", b"new")]
 
 
+def test_the_largest_numbers_that_a_producer_can_claim_leave_an_export_readable(cli, kafka, tmp_path):
+    sales = Sales(kafka, tmp_path)
+    sales.reject(
+        [sale(0, headers=[(f"__contract.{name}", b"9" * 19) for name in ("attempt", "timestamp")]), sale(1)]
+    )
+    sales.agree(ID, amount(1000))
+    assert sales.replay(cli, "--from", exported(cli, sales)) == {"capped": 1, "passing": 1}
+
+
 def test_a_damaged_line_is_named_before_anything_is_sent(cli, kafka, tmp_path):
     sales = Sales(kafka, tmp_path)
     sales.reject([sale(0)])

@@ -54,7 +54,7 @@ def test_a_killed_replay_of_100_000_letters_leaves_each_record_once(
     assert summary["sent"] == REJECTED - summary["already_replayed"] > 0
     _run_gateway(sales)
 
-    clean = [(record.partition, record.key, record.value) for record in kafka.read(sales.topic)]
+    clean = [(record.partition, record.key, record.value) for record in kafka.read(sales.topic, len(records))]
     assert sorted(clean) == sorted((record.partition, record.key, record.value) for record in records)
 
 

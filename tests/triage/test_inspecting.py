@@ -136,6 +136,8 @@ def test_csv_holds_no_formula(cli, sales):
         ("show 12", "PARTITION:OFFSET"),
         ("list --code rang", 'did you mean "range"'),
         ("list --since lately", "such as 2h"),
+        ("replay --since=", "such as 2h"),
+        ("replay --until=", "such as 2h"),
         ("list --since 1h --until 2h", "earlier than --until"),
         ("export -o /no/such/folder/file", "cannot write"),
     ],
@@ -156,14 +158,16 @@ def test_looking_commits_no_offsets_and_makes_no_ledger(cli, kafka, sales):
 def test_a_terminal_gets_a_progress_bar_on_standard_error(sales):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "gateway", "dlq", "stats", *sales.arguments, "--format", "json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, env={**os.environ, "TERM": "xterm"})
-    os.close(theirs)
-    drawn = b""
-    with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):
-        while chunk := terminal.read(4096):
-            drawn += chunk
+    drawn, environment = b"", {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        # While it runs: a slow run draws more than a terminal holds unread.
+        with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):
+            while chunk := terminal.read(4096):
+                drawn += chunk
+        out, _ = process.communicate(timeout=120)
     assert b"Reading" in drawn
-    assert json.loads(done.stdout.splitlines()[-1])["summary"]["letters"] == 5
+    assert json.loads(out.splitlines()[-1])["summary"]["letters"] == 5
 
 
 def test_follow_prints_letters_as_they_come_and_ends_on_ctrl_c(kafka, tmp_path):

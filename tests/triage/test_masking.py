@@ -20,11 +20,12 @@ from tests.support.streams import field, stream_of
 
 SECRET, HIDDEN = "ada@example.com", "<classified>"
 ON_ID = Violation(Code.PATTERN, "id.pattern", "id", Severity.ERROR, "is wrong")
+COUNTS = {"key": {"logicalType": "string"}, "value": {"logicalType": "integer"}}
 CUSTOMER = field("customer", "object", properties=[EMAIL, field("city")])
 
 
 def view_of(stream, value, violation=ON_ID, *, key=None, headers=None, client=None):
-    data = value if isinstance(value, bytes) else json.dumps(value).encode()
+    data = value if isinstance(value, bytes | None) else json.dumps(value).encode()
     marks = DeadLetterHeaders("sales", "1.0.0", None, "sales.raw")(headers, [violation], 0, 0, 1)
     letter = Letter(Record(0, 0, 1, key, data, marks), read_dead_letter(marks))
     view = Viewer(Decoder(stream, client, DEFAULT_LIMITS), reveal=False)(letter)
@@ -143,6 +144,35 @@ def test_keys_and_headers_are_masked_where_they_hold_a_classified_value():
     assert (view.key, view.headers) == (HIDDEN, (("to", HIDDEN.encode()), ("n", b"1")))
     assert view_of(stream, value, key=b"s").key == "s"
     assert view_of(stream_of(EMAIL | {"primaryKey": True}), b"{", key=SECRET.encode()).key == HIDDEN
+
+
+@pytest.mark.parametrize(
+    ("declared", "value", "key"),
+    [
+        (EMAIL, {"email": SECRET}, SECRET.upper()),
+        (EMAIL, f'{{"email": "{SECRET}", '.encode(), f"user:{SECRET}"),
+        (EMAIL, None, json.dumps({"payload": {"E_Mail": SECRET}})),
+        (field("to", "map", classification="pii", map=COUNTS), {"to": {SECRET: 1}}, SECRET),
+    ],
+    ids=["in capitals", "a value that does not decode", "a tombstone's JSON key", "a map's key"],
+)
+def test_a_key_is_masked_where_the_decoded_value_does_not_spell_it(declared, value, key):
+    stream = stream_of(ID, declared)
+    assert view_of(stream, value, key=key.encode()).key == HIDDEN
+    assert view_of(stream, value, key=b'{"id": 7}').key == '{"id": 7}'
+
+
+def test_a_key_with_a_schema_is_masked_by_its_fields_and_whenever_it_does_not_decode(registry):
+    stream = stream_of(ID, EMAIL, settings={"keySubjects": ["sales-key"]})
+    secret, plain = (prefix(registry.register("sales-key", avro({"name": name}))) for name in ("email", "id"))
+    secret += b"\x1e" + SECRET.encode()
+    with RegistryClient(registry.settings) as client:
+        keys = [
+            view_of(stream, None, key=key, client=client).key
+            for key in (secret, secret[:-1], plain + b"\x02s")
+        ]
+    assert keys == [HIDDEN, HIDDEN, '{"id": "s"}']
+    assert view_of(stream, None, key=secret).key == HIDDEN
 
 
 @pytest.mark.parametrize("path", ["email", None])

@@ -5,12 +5,13 @@ import sys
 import time
 
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from gateway.contract.loading import load_contract
 from gateway.errors import GatewayError
+from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
-from gateway.kafka.transactions import SoleWriter
+from gateway.kafka.transactions import FencedError, Outgoing, SoleWriter
 from gateway.limits import DEFAULT_LIMITS
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.decoding import Decoder
@@ -20,6 +21,7 @@ from gateway.triage.scan import Cluster
 from gateway.violations import Code, Violation
 from tests.support.dead_letters import ID, Sales, amount, sale
 from tests.support.gateway import Gateway
+from tests.support.registries import prefix
 from tests.support.streams import DAY, HOUR, field
 from tests.support.topics import Record
 
@@ -125,6 +127,30 @@ def test_overwriting_a_newer_value_on_a_compacted_topic_is_warned_of(cli, kafka,
     assert [record.key for record in kafka.read(sales.raw)[4:]] == [b"s1"]
 
 
+@pytest.mark.parametrize("newer_first", [["--limit", 1], []], ids=["an earlier replay", "the same replay"])
+def test_a_newer_letter_that_is_replayed_first_is_not_overwritten(cli, kafka, tmp_path, newer_first):
+    sales = Sales(kafka, tmp_path, raw={"cleanup.policy": "compact"})
+    came_back = [("__contract.attempt", b"1"), ("__contract.timestamp", b"%d" % ago(2 * HOUR))]
+    newer, older = sale(0, 501, timestamp=ago(HOUR)), sale(0, 502, headers=came_back)
+    sales.reject([newer, older])
+    sales.agree(ID, amount(1000))
+    if newer_first:
+        sales.replay(cli, "--execute", *newer_first)
+    assert sales.replay(cli, "--execute", "--skip-superseded")["superseded"] == 1
+    assert kafka.values(sales.raw) == [newer.value]
+
+
+def test_a_key_filter_stops_a_replay_while_keys_cannot_be_decoded(cli, kafka, registry, tmp_path):
+    sales = Sales(kafka, tmp_path, registry)
+    subject = f"{sales.raw}-key"
+    sales.agree(ID, amount(100), settings={"keySubjects": [subject]})
+    sales.reject([sale(0)._replace(key=prefix(registry.register(subject, {"type": "string"})) + b"\x04s0")])
+    assert sales.replay(cli, "--key", "s0") == {"failing": 1}
+    with registry.failing("503"):
+        finished = sales.dlq_command(cli, "replay", "--key", "s0", "--execute")
+    assert (finished.status, "--key may have missed letters" in finished.err) == (1, True)
+
+
 def test_a_record_that_the_raw_topic_refuses_stays_open_and_stops_no_other(cli, kafka, tmp_path):
     sales = Sales(kafka, tmp_path, raw={"max.message.bytes": "2000"})
     sales.reject([sale(0), sale(1, note=noise(4000)), sale(2)])
@@ -141,7 +167,7 @@ def test_a_stub_is_fetched_from_the_raw_topic_while_it_is_there(cli, kafka, tmp_
     kafka.produce(sales.raw, [expired, kept])
     with Gateway(tmp_path, *sales.arguments, "--exit-at-end") as gateway:
         assert gateway.wait() == 0
-    assert [letter.header("__contract.stub") for letter in kafka.read(sales.dlq)] == ["value", "value"]
+    assert [letter.header("__contract.stub") for letter in kafka.read(sales.dlq, 2)] == ["value", "value"]
     for deletion in kafka.admin.delete_records([TopicPartition(sales.raw, 0, 1)]).values():
         deletion.result(60)
     sales.agree(ID, amount(1000))
@@ -161,6 +187,53 @@ def test_a_replay_that_was_overtaken_commits_nothing(cli, kafka, sales):
         with pytest.raises(GatewayError, match=r"another replay .* took over"):
             slow.from_topic()
     assert len(kafka.read(sales.raw)) == 10
+
+
+class Overtaken:
+    """A producer whose commit and first abort reach the broker just as a newer writer starts."""
+
+    def __init__(self, producer, start_newer):
+        self._producer, self._start_newer, self._aborts = producer, start_newer, 0
+
+    def __getattr__(self, name):
+        return getattr(self._producer, name)
+
+    def commit_transaction(self, _):
+        self._start_newer()
+        raise KafkaException(KafkaError(KafkaError.UNKNOWN, txn_requires_abort=True))
+
+    def abort_transaction(self, timeout):
+        self._aborts += 1
+        if self._aborts == 1:
+            raise KafkaException(KafkaError(KafkaError.UNKNOWN, retriable=True))
+        self._producer.abort_transaction(timeout)
+
+
+def test_a_writer_that_is_overtaken_in_its_commit_learns_why(kafka, sales):
+    settings = KafkaSettings(kafka.settings_for_clients)
+    with SoleWriter(settings, sales.topic) as writer:
+        writer._producer = Overtaken(writer._producer, lambda: SoleWriter(settings, sales.topic))
+        with pytest.raises(FencedError):
+            writer.commit([Outgoing(sales.raw, 0, None, b"{}")])
+    assert kafka.read(sales.raw) == []
+
+
+def test_a_replay_ends_only_once_readers_can_see_it(cli, sales, monkeypatch):
+    sales.reject([sale(0)])
+    sales.agree(ID, amount(1000))
+    end_offsets, stale = TopicReader.end_offsets, {sales.raw: 2, f"{sales.dlq}.ledger": 2}
+
+    def lagging(reader, partitions):
+        ends = end_offsets(reader, partitions)
+        if stale.get(reader._topic) and any(ends.values()):
+            stale[reader._topic] -= 1
+            return dict.fromkeys(ends, 0)
+        return ends
+
+    monkeypatch.setattr(TopicReader, "end_offsets", lagging)
+    monkeypatch.setattr("gateway.kafka.transactions._VISIBLE_SECONDS", 90)
+    assert sales.replay(cli, "--execute")["sent"] == 1
+    assert set(stale.values()) == {0}
 
 
 def test_a_transaction_that_was_left_open_counts_for_nothing(cli, kafka, sales, monkeypatch):
