@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 
@@ -34,8 +34,11 @@ _ALERT_NAMES: dict[type[kinds.Guarantee], str] = {
 }
 
 
-def contract_group(contract: Contract, stream: Stream, settings: RuleSettings) -> Group:
-    series = Selection(settings.match).where(contract=contract.id, topic=stream.topic)
+def contract_group(
+    contract: Contract, stream: Stream, settings: RuleSettings, beside: Sequence[Contract] = ()
+) -> Group:
+    """`beside` holds the contracts whose rules go in the same file."""
+    series = Selection(settings.match).of_stream(contract, stream, beside)
     windows = WindowRules(series, promises(stream), settings.interval)
     rules: list[Recording | Alert] = [*windows.recordings()]
     for promise in windows.promises:
@@ -49,7 +52,8 @@ def contract_group(contract: Contract, stream: Stream, settings: RuleSettings) -
     routing = {"owner": contract.owner or "unowned"} | (
         {"contact": contract.contact} if contract.contact else {}
     )
-    return Group(f"contract/{contract.id}/{stream.topic}", rules, routing, series.equal)
+    name = ("contract", contract.id, stream.topic, series.equal.get("mode"))
+    return Group("/".join(filter(None, name)), rules, routing, series.equal)
 
 
 def _broken(windows: WindowRules, stream: Stream, promise: Promise, condition: Condition) -> Alert:

@@ -18,7 +18,7 @@ def health_group(contracts: Sequence[Contract], settings: RuleSettings) -> Group
     """For the streams of these contracts, or with none for every stream that Prometheus sees."""
     everything = Selection(settings.match)
     streams = [
-        everything.where(contract=contract.id, topic=stream.topic)
+        everything.of_stream(contract, stream, contracts)
         for contract in contracts
         for stream in contract.streams
     ]

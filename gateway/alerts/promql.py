@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from decimal import Decimal
 
+from gateway.contract.model import Contract, Mode, Stream
 from gateway.contract.terms import Threshold
 from gateway.durations import format_duration
 
@@ -26,6 +27,16 @@ class Selection:
 
     def without(self, label: str, value: str) -> Selection:
         return replace(self, others=(*self.others, f"{label}!={string(value)}"))
+
+    def of_stream(self, contract: Contract, stream: Stream, beside: Iterable[Contract]) -> Selection:
+        """In any mode, which `run --mode` may set, unless a version on trial runs beside it."""
+        series = self.where(contract=contract.id, topic=stream.topic)
+        others = (each for other in beside if other.id == contract.id for each in other.streams)
+        if all(each is stream or each.topic != stream.topic for each in others):
+            return series
+        return (
+            series.where(mode="observe") if stream.mode is Mode.OBSERVE else series.without("mode", "observe")
+        )
 
     def among(self, label: str, values: Iterable[str]) -> Selection:
         literals = ("".join(f"\\{c}" if c in r"\.+*?()|[]{}^$" else c for c in value) for value in values)

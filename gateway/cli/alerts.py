@@ -80,7 +80,9 @@ def command(
     if paths and not streams:
         raise UsageError("the contract has no stream; add an object under `schema`")
     groups = (
-        [] if only_health else [contract_group(contract, stream, settings) for contract, stream in streams]
+        []
+        if only_health
+        else [contract_group(contract, stream, settings, contracts) for contract, stream in streams]
     )
     if not only_contracts:
         groups.append(health_group(contracts, settings))

@@ -4,8 +4,8 @@ import pytest
 
 from gateway.alerts.health_rules import health_group
 from gateway.alerts.rule_file import rule_file
-from tests.support.prometheus import History, times, traffic
-from tests.support.streams import NOON, check, contract_of, field
+from tests.support.prometheus import History, promtool, times, traffic
+from tests.support.streams import NOON, check, contract_of, contract_text, field
 
 HOURS, DAYS = 60, 24 * 60
 FIELDS = (field("id", required=True), field("at", "timestamp"))
@@ -235,6 +235,22 @@ def test_rules_with_a_match_read_only_that_environment(tmp_path, namespace, aler
     history = History(contract, match={"namespace": "prod"}).run(1 * HOURS, records(contract, 0))
     history.gives("group by (alertname, namespace) (ALERTS)", ({"alertname": alert, "namespace": "prod"}, 1))
     history.verify(tmp_path, target=[("namespace", namespace)])
+
+
+def test_a_version_on_trial_and_the_enforced_one_are_each_judged_by_their_own_series(cli, tmp_path):
+    enforced, trial = tmp_path / "enforced.yaml", tmp_path / "trial.yaml"
+    enforced.write_text(contract_text(*FIELDS, quality=[check("least", check="volume", min=2000)]))
+    trial.write_text(
+        contract_text(*FIELDS, settings={"mode": "observe"}, quality=[check("most", check="volume", max=5)])
+    )
+    contract = sales()
+    history = History(contract, step=1).run(70, records(contract, 10))
+    history.gives(
+        "group by (alertname, mode, guarantee) (ALERTS)",
+        ({"alertname": "ContractVolume", "mode": "enforce", "guarantee": "least"}, 1),
+        ({"alertname": "GatewayAbsent", "mode": "observe"}, 1),
+    ).verify(tmp_path, cli("alerts", enforced, trial).out)
+    promtool(tmp_path, "check", "rules", "--lint-fatal", "rules.yml")
 
 
 def test_a_contracts_text_stays_text_in_queries_and_templates(tmp_path):
