@@ -17,6 +17,7 @@ from gateway.wording import did_you_mean, quoted
 
 _UNLISTED = {"allow": Severity.INFO, "warn": Severity.WARNING, "reject": Severity.ERROR}
 _NAMES_SHOWN = 10
+_INNER_PARTS = {Kind.ARRAY: "its `items`", Kind.MAP: "its `map.value`", Kind.RECORD: "one of its fields"}
 
 
 def disagreements(scope: Scope) -> Iterator[Finding]:
@@ -29,6 +30,17 @@ def disagreements(scope: Scope) -> Iterator[Finding]:
         elif field.name and parent.expected and _lists_members(parent.expected):
             yield _absent(field, slot, parent.expected, schema_file.name)
     yield from _unlisted(scope, schema_file.name)
+
+
+def values_listed_for_containers(scope: Scope) -> Iterator[Finding]:
+    """No array, map or object equals a listed value, so the rule would reject every record."""
+    for field, slot, _ in bound_fields(scope.root):
+        for check in field.checks:
+            if check.kind is CheckKind.ALLOWED and (where := _INNER_PARTS.get(slot.shape.kind)):
+                message = (
+                    f"{slot.path} holds other values, so it never equals a listed one; list them on {where}"
+                )
+                yield Finding("FIELD_TYPE", message, check.place)
 
 
 def _lists_members(shape: Shape) -> bool:

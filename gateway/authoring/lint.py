@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gateway.authoring.agreement import disagreements
+from gateway.authoring.agreement import disagreements, values_listed_for_containers
 from gateway.authoring.coherence import incoherences
 from gateway.authoring.references import unknown_fields, unknown_reads
 from gateway.authoring.unenforced import unenforced_terms
@@ -55,7 +55,7 @@ def lint_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[F
         findings += incoherences(stream)
     for scope in scopes:
         findings += [*disagreements(scope), *unknown_fields(scope), *expression_findings(scope)]
-        findings += _bad_protovalidate_rules(scope)
+        findings += [*values_listed_for_containers(scope), *_bad_protovalidate_rules(scope)]
     if len(scopes) == len(contract.streams):
         findings += unknown_reads(contract, scopes)
     mistaken = {finding.place for finding in findings if finding.rule == "BAD_PATTERN"}

@@ -13,6 +13,7 @@ from gateway.contract.translation import (
     as_list,
     as_text,
     custom,
+    remark_misspelt_keys,
     text_rule,
     typed_property,
 )
@@ -30,6 +31,14 @@ _OPTIONS = {
 _RULE_KEYS = (
     *("type", "name", "description", "severity", "dimension", "unit", "query", "metric", "rule", "arguments"),
     *("engine", "implementation", *OPERATORS),
+)
+_FIELD_KEYS = (
+    *("type", "required", "primaryKey", "unique", "enum", "precision", "scale", "references", "quality"),
+    *("classification", "fields", "items", *_OPTIONS["string"], *_BOUNDS),
+)
+_DESCRIPTIVE_KEYS = (
+    *("name", "title", "description", "primary", "pii", "tags", "links", "example", "examples", "config"),
+    *("lineage", "keys", "values", "domain", "namespace", "definition", "additionalFields", "$ref"),
 )
 _RENAMED = {
     "mustBeGreaterThanOrEqualTo": "mustBeGreaterOrEqualTo",
@@ -85,6 +94,7 @@ def _server(name: str, node: Node) -> Node:
 
 
 def _model(name: str, node: Node, topic: Node | None, fields: _Fields) -> dict[str, Any]:
+    remark_misspelt_keys(node, ("type", "fields", "primaryKey", "quality"), _DESCRIPTIVE_KEYS)
     primary_key = {part.written: part.holding(True) for part in node["primaryKey"].one_or_many()}
     properties = [
         fields.translate(field, field_name, primary_key=primary_key.pop(field_name, None))
@@ -118,6 +128,7 @@ class _Fields:
         self._room -= 1
         if self._room < 0 or len(above) > self._deepest:
             raise ContractError("with each $ref expanded, the contract is too large or deep", node.place)
+        remark_misspelt_keys(node, _FIELD_KEYS, _DESCRIPTIVE_KEYS)
         reference = node["$ref"]
         definition = self._definition(reference.written) if reference.written not in above else None
         if definition:
@@ -178,6 +189,9 @@ def _constraints(node: Node, name: str) -> dict[str, Any]:
             keys["quality"].append(text_rule(node[option], f"{option} on {name}", reason))
     if node["precision"] and node["scale"] and keys.get("logicalType") == "number":
         keys["customProperties"] = [node["precision"].holding(digits(node["precision"], node["scale"]))]
+    elif size := node["precision"] or node["scale"]:
+        reason = "it is checked on a number that has both precision and scale"
+        keys["quality"].append(text_rule(size, f"the {size.label} of {name}", reason))
     if list(node["enum"]):
         keys["quality"].append(allowed_values(node["enum"], keys.get("logicalType")))
     keys["quality"] += _quality(node)
@@ -187,6 +201,7 @@ def _constraints(node: Node, name: str) -> dict[str, Any]:
 def _quality(element: Node) -> list[Node]:
     rules = []
     for rule in element["quality"]:
+        remark_misspelt_keys(rule, (*_RULE_KEYS, *_RENAMED), _DESCRIPTIVE_KEYS)
         renamed = {_RENAMED.get(key, key): value for key, value in rule.entries().items()}
         rules.append(rule.holding({key: value for key, value in renamed.items() if key in _RULE_KEYS}))
     return rules

@@ -18,6 +18,7 @@ from gateway.contract.translation import (
     remark_unknown_keys,
     text_rule,
     typed_property,
+    with_whole_type,
 )
 from gateway.wording import quoted
 
@@ -79,11 +80,11 @@ def _fields(schema: Node) -> tuple[list[Node], list[Node]]:
     """The properties, and a rule for each `unique_per` but the first, which is the primary key."""
     if schema.is_mapping:
         nodes = [
-            node.holding({"name": name, **(node.entries() if node.is_mapping else {"type": node})})
+            node.holding({"name": name, **(_as_meant(node).entries() if node.is_mapping else {"type": node})})
             for name, node in schema.entries().items()
         ]
     else:
-        nodes = [node for node in schema if node.named("a field").require("name")]
+        nodes = [_as_meant(node) for node in schema if node.named("a field").require("name")]
     names = {node["name"].written for node in nodes}
     primary: dict[str, Node] = {}
     rules = []
@@ -99,15 +100,24 @@ def _fields(schema: Node) -> tuple[list[Node], list[Node]]:
     return [_field(node, primary.get(node["name"].written)) for node in nodes], rules
 
 
+def _as_meant(field: Node) -> Node:
+    field = with_whole_type(field)
+    remark_unknown_keys(field, _FIELD_KEYS)
+    return field
+
+
 def _field(node: Node, primary_key: Node | None) -> Node:
-    remark_unknown_keys(node, _FIELD_KEYS)
     name = node["name"].written
     keys = typed_property(node["type"], name)
+    values = keys
+    while values.get("logicalType") == "array":  # What is allowed in an array is meant of its elements.
+        values = values.setdefault("items", {})
+    rules = values.setdefault("quality", [])
     if node["allowed"]:
-        keys["quality"].append(allowed_values(node["allowed"], keys.get("logicalType")))
+        rules.append(allowed_values(node["allowed"], values.get("logicalType")))
     if pattern := node["allowed_pattern"]:
         rule = {"metric": "invalidValues", "arguments": {"pattern": as_text(pattern)}, "mustBe": 0}
-        keys["quality"].append(pattern.holding(rule))
+        rules.append(pattern.holding(rule))
     zone = node["tz"]
     if zone and is_zone(zone.written) and keys.get("logicalType") in ("timestamp", "time"):
         keys["logicalTypeOptions"]["defaultTimezone"] = zone

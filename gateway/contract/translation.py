@@ -6,6 +6,7 @@ They build from the file's own nodes, so that messages keep its lines and its na
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from gateway.contract.model import LogicalType
@@ -50,6 +51,8 @@ def text_rule(at: Node, name: str, reason: str) -> Node:
 
 def allowed_values(values: Node, logical_type: str | None) -> Node:
     kind = LogicalType(logical_type) if logical_type else None
+    if isinstance(values.value, str) and ("," in values.value or "|" in values.value):
+        values.remark("INVALID_VALUE", f"{quoted(values.written)} is one value; write several as [a, b]")
     listed = [node.holding(field_value(node, kind)) for node in values.one_or_many()]
     return values.holding({"metric": "invalidValues", "arguments": {"validValues": listed}, "mustBe": 0})
 
@@ -58,14 +61,39 @@ def typed_property(type_name: Node, field: str) -> dict[str, Any]:
     """The keys that a type gives its property, with the lists and mappings that others add to."""
     empty: dict[str, Any] = {"logicalTypeOptions": {}, "customProperties": [], "quality": []}
     name = type_name.text()
-    keys = property_of_type(name) if name else {}
+    keys, unread = property_of_type(name) if name else ({}, "")
     if keys is None:
         reason = f"the gateway does not know the type {quoted(name or '')}"
         keys = {"physicalType": name, "quality": [text_rule(type_name, f"the type of {field}", reason)]}
+    elif unread:
+        reason = "write `nullable: false`" if unread == "not null" else "only the type before it is checked"
+        keys["quality"] = [text_rule(type_name, f"{quoted(unread)} in the type of {field}", reason)]
     return empty | keys
+
+
+def with_whole_type(field: Node) -> Node:
+    """In `{type: DECIMAL(10,2)}` YAML ends the type at its comma, and makes a key without a value of `2)`."""
+    if "type" not in field:
+        return field
+    entries = dict(field.entries())
+    names, text = list(entries), field["type"].written
+    for name in names[names.index("type") + 1 :]:
+        if entries[name] or sum(map(text.count, "(<")) <= sum(map(text.count, ")>")):
+            break
+        del entries[name]
+        text += f",{name}"
+        entries["type"] = field["type"].holding(text)
+    return replace(field, value=entries)
 
 
 def remark_unknown_keys(node: Node, known: Collection[str]) -> None:
     for key, entry in node.entries().items():
         if key not in known:
             entry.remark("UNKNOWN_KEY", f"nothing reads or enforces {quoted(key)}{did_you_mean(key, known)}")
+
+
+def remark_misspelt_keys(node: Node, enforced: Collection[str], others: Collection[str]) -> None:
+    """For a dialect that allows keys of one's own. `others` are those that it defines besides."""
+    for key, entry in node.entries().items():
+        if key not in enforced and key not in others and (hint := did_you_mean(key, enforced)):
+            entry.remark("UNKNOWN_KEY", f"nothing reads or enforces {quoted(key)}{hint}")

@@ -154,3 +154,68 @@ def test_a_definition_that_holds_itself_is_expanded_once():
 def test_a_refusal_uses_the_files_own_line_and_key():
     with pytest.raises(ContractError, match=r'c.yaml:3: nullable is "maybe", and must be true or false'):
         parse("dataset: a\nschema:\n  b: {nullable: maybe}")
+
+
+def one_page_field(written):
+    contract = parse(f"dataset: a\nschema:\n  b: {written}")
+    return contract, contract.streams[0].fields[0]
+
+
+@pytest.mark.parametrize(
+    "schema", ["b: {type: DECIMAL(10,2), nullable: false}", "- {name: b, type: DECIMAL(10, 2), nullable: no}"]
+)
+def test_an_unquoted_decimal_between_braces_keeps_its_precision_and_scale(schema):
+    contract = parse(f"dataset: a\nschema:\n  {schema}")
+    assert checks_of(contract.streams[0].fields[0]) == {"required": None, "digits": (10, 2)}
+    assert not contract.remarks and not contract.unenforced
+
+
+def test_words_that_an_unquoted_comma_cuts_off_are_named():
+    contract, _ = one_page_field("{note: Grams, never kilograms}")
+    assert [remark.message for remark in contract.remarks] == ['nothing reads or enforces "never kilograms"']
+
+
+@pytest.mark.parametrize(
+    ("name", "logical", "checks", "unenforced"),
+    [
+        ("INTEGER ARRAY", "array", {}, None),
+        ("int[3]", "array", {}, None),
+        ("VARCHAR2(3 CHAR)", "string", {"maxLength": 3}, None),
+        ("VARCHAR(MAX)", "string", {}, None),
+        ("timestamp(6) without time zone", "timestamp", {}, None),
+        ("BINARY(16)", "string", {}, '"(16)" in the type of b'),
+        ("NUMERIC (5, 2) NOT NULL", "number", {"digits": (5, 2)}, '"not null" in the type of b'),
+        ("INT[] NOT NULL", "array", {}, '"not null" in the type of b'),
+        ("ARRAY<STRUCT<c INT>>", "array", {}, '"<c int>" in the type of b'),
+        ("ENUM(x, y)", "string", {}, '"(x, y)" in the type of b'),
+        ("int or string", None, {}, "the type of b"),
+    ],
+)
+def test_each_part_of_a_sql_type_is_enforced_or_named(name, logical, checks, unenforced):
+    contract, field = one_page_field(f"'{name}'")
+    assert (field.type, checks_of(field)) == (logical, checks)
+    assert [found.term for found in contract.unenforced] == ([unenforced] if unenforced else [])
+
+
+def test_what_an_array_allows_is_meant_of_its_elements():
+    _, field = one_page_field("{type: ARRAY<STRING>, allowed: [a, 1.10], allowed_pattern: ^a}")
+    assert (checks_of(field), checks_of(field.items)) == ({}, {"validValues": ("a", "1.10"), "pattern": "^a"})
+
+
+def test_allowed_values_without_their_brackets_are_named():
+    contract, _ = one_page_field("\n    allowed: new, paid")
+    assert [remark.message for remark in contract.remarks] == [
+        '"new, paid" is one value; write several as [a, b]'
+    ]
+
+
+def test_a_specification_file_has_its_misspellings_and_half_sizes_named_but_not_its_own_keys():
+    contract = parse(
+        "dataContractSpecification: 1.1.0\nid: a\nmodels:\n  m:\n    primarykey: [f]\n"
+        "    quality: [{type: sql, query: SELECT 1, mustBeGreatrThan: 0}]\n"
+        "    fields: {f: {type: decimal, precision: 5, requird: true, title: F, x-colour: red}}"
+    )
+    assert sorted(remark.message.partition("; ")[2] for remark in contract.remarks) == [
+        f'did you mean "{key}"?' for key in ("mustBeGreaterThan", "primaryKey", "required")
+    ]
+    assert [found.term for found in contract.unenforced] == ["the precision of f"]
