@@ -59,12 +59,16 @@ class Integrity:
             if rule.target.lower() not in tables:
                 raise UsageError(f"it refers to {rule.target}; add that with --table {rule.target}=SOURCE")
             theirs = ", ".join(
-                f"{_select(target.root, path)[0] if target else _dotted(path)} AS {name}"
+                f"{_select(target.root, path, elements=True)[0] if target else _dotted(path)} AS {name}"
                 for path, name in zip(rule.target_fields, names, strict=True)
             )
+            own = self._values(rule.fields, elements=True)
+            sides = (own, f"SELECT {theirs} FROM {identifier(rule.target)}")
+            own_types, their_types = (self.database.sql.sql(side).types[: len(names)] for side in sides)
+            matches = map(_match, names, map(str, own_types), map(str, their_types))
             query = f"""
-                SELECT {", ".join(names)}, {PART}, {NUMBER} FROM ({self._values(rule.fields)})
-                ANTI JOIN (SELECT {theirs} FROM {identifier(rule.target)}) USING ({", ".join(names)})
+                SELECT {", ".join(names)}, {PART}, {NUMBER} FROM ({sides[0]}) AS own
+                ANTI JOIN ({sides[1]}) AS theirs ON {" AND ".join(matches)}
                 ORDER BY {PART}, {NUMBER}
             """
             sample = self._sample(query, rule.fields, ("record",))
@@ -74,11 +78,12 @@ class Integrity:
         message = f"{counted(sample.total, 'value has', 'values have')} no match in {other}"
         return Result.of_offenders(rule, CheckType.RELATIONSHIP, sample, message)
 
-    def _values(self, paths: Sequence[str]) -> str:
+    def _values(self, paths: Sequence[str], *, elements: bool = False) -> str:
         """The query for these fields and their origin, without rows in which one is null."""
         names = _aliases(paths)
         values = ", ".join(
-            f"{_select(self.own.root, p)[0]} AS {n}" for p, n in zip(paths, names, strict=True)
+            f"{_select(self.own.root, p, elements=elements)[0]} AS {n}"
+            for p, n in zip(paths, names, strict=True)
         )
         whole = " AND ".join(f"{name} IS NOT NULL" for name in names)
         return f"FROM (SELECT {values}, {PART}, {NUMBER}, {TIMESTAMP} FROM {self.own.table}) WHERE {whole}"
@@ -105,18 +110,42 @@ def _aliases(paths: Sequence[str]) -> list[str]:
     return [identifier(f"gateway value {number}") for number in range(len(paths))]
 
 
+def _match(name: str, own_type: str, their_type: str) -> str:
+    """Left to itself DuckDB casts text to the other side's type: "007" matches 7, and "guest" is an error."""
+    own, theirs = f"own.{name}", f"theirs.{name}"
+    if own_type == "VARCHAR" and their_type.endswith(("INT", "INTEGER")):
+        return f"{own} = {theirs}::VARCHAR"
+    if own_type == "VARCHAR" != their_type:
+        return f"{_read_as(own, their_type)} = {theirs}"
+    if their_type == "VARCHAR" != own_type:
+        return f"{own} = {_read_as(theirs, own_type)}"
+    return f"{own} = {theirs}"
+
+
+def _read_as(text: str, type: str) -> str:
+    """NULL where the text is no such value. A cast alone would round 1.5 to 2."""
+    cast = f"TRY_CAST({text} AS {type})"
+    if type.endswith(("INT", "INTEGER")) or type.startswith("DECIMAL"):
+        return f"CASE WHEN {cast}::VARCHAR::DOUBLE = TRY_CAST({text} AS DOUBLE) THEN {cast} END"
+    return cast
+
+
 def _dotted(path: str) -> str:
     return ".".join(map(identifier, path.split(".")))
 
 
-def _select(root: Column, path: str) -> tuple[str, Column]:
-    """The SQL for a field, and its column. One inside an array or map gives a row for each element."""
+def _select(root: Column, path: str, *, elements: bool = False) -> tuple[str, Column]:
+    """The SQL for a field, and its column. One inside an array or map gives a row for each element.
+
+    With `elements`, so does one that is itself an array or map.
+    """
     sql, column, listed, rest = "", root, False, path
-    while rest:
-        while column.items:
+    while rest or (elements and column.items):
+        if column.items:
             values = "map_values({})" if column.kind is Kind.MAP else "{}"
             inner = f"flatten(list_transform({sql}, lambda x: {values.format('x')}))"
             sql, column, listed = inner if listed else values.format(sql), column.items, True
+            continue
         members = (each for each in named_members(column) if f"{rest}.".startswith(f"{each[1].name}."))
         name, member = max(members, key=lambda each: len(each[0]), default=("", None))
         if member is None:

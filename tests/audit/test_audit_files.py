@@ -188,6 +188,24 @@ def test_keys_and_relationships_name_the_records(audit, write):
     assert "--table products=SOURCE" in without.rules["lines.sku.relationship"]["message"]
 
 
+@pytest.mark.parametrize(
+    ("described", "values", "listed", "unmatched"),
+    [
+        (field("ref"), ["7", "007", "guest"], "7 8", ["007", "guest"]),
+        (field("ref"), ["2030-01-31", "soon"], "2030-01-31", ["soon"]),
+        (field("ref", "integer"), [1, 2, 7], "1 X2 1.5 007", [2]),
+        (field("ref", "array", items={"logicalType": "string"}), [["a", "z", None], []], "a b", ["z"]),
+    ],
+)
+def test_a_relationship_is_judged_whatever_the_types_of_its_sides(
+    audit, write, described, values, listed, unmatched
+):
+    write(described | {"relationships": [{"to": "known.id"}]}, records=[{"ref": value} for value in values])
+    Path("known.csv").write_text("\n".join(["id", *listed.split()]))
+    rule = audit(*FILE, "--table", "known=known.csv").rules["ref.relationship"]
+    assert (rule["status"], [row[0] for row in rule["rows"]]) == ("failed", unmatched)
+
+
 def test_a_debezium_stream_is_its_rows_after_each_change(audit, write):
     records = [{"op": "c", "after": {"id": "a"}}, {"op": "u", "after": {"id": "a"}}, {"op": "d"}, "null"]
     settings, queries = {"envelope": "debezium"}, {"all": "FROM sales"}
