@@ -21,7 +21,7 @@ from gateway.validation.readers.binary import Unbound
 from gateway.validation.scope import Scope
 from gateway.validation.validator import Validator
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r"\s*(?:[\[{]|null)[^\x00-\x08\x0b\x0c\x0e-\x1f]*").fullmatch
 _HEAD = 4096
 
@@ -46,12 +46,17 @@ def open_file(path: Path) -> IO[bytes]:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
 
 
+def peek(file: IO[bytes]) -> tuple[bytes, io.BufferedReader[Any]]:
+    """Its first bytes, and the whole file again."""
+    head = file.read(_HEAD)
+    return head, io.BufferedReader(_Rewound(head, file))
+
+
 def read_entries(
     file: IO[bytes], path: Path, validator: Validator, kind: FileKind | None = None
 ) -> Iterator[Entry]:
     """`path` names the file in errors. Without `kind`, its first bytes and its extension decide."""
-    head = file.read(_HEAD)
-    whole = io.BufferedReader(_Rewound(head, file))
+    head, whole = peek(file)
     kind = kind or _kind_of(head, path, validator.stream.format)
     if kind is FileKind.AVRO:
         return _avro_container(whole, path, validator)
@@ -67,7 +72,7 @@ def _kind_of(head: bytes, path: Path, format: Format) -> FileKind:
     if head.startswith(b"\x1f\x8b\x08"):
         raise UsageError("the file is compressed; pipe it through `gunzip -c` and name it as -", Place(path))
     text = head.decode(detect_encoding(head), errors="replace")
-    if path.suffix.lower() in _JSON_SUFFIXES or not head.strip() or _JSON_START(text):
+    if path.suffix.lower() in JSON_SUFFIXES or not head.strip() or _JSON_START(text):
         return FileKind.JSON
     if format is Format.PROTOBUF:
         return FileKind.PROTOBUF

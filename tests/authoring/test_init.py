@@ -98,6 +98,14 @@ def test_an_avro_schema_loses_no_type(init, sources):
     assert (stream.mode, stream.schema_file.resolve()) == ("warn", sources / "node.avsc")
 
 
+def test_the_logical_type_of_an_element_is_kept(init, tmp_path):
+    amounts = {"type": "map", "values": ["null", {"type": "bytes", "logicalType": "big-decimal"}]}
+    fields = [{"name": "sums", "type": {"type": "array", "items": amounts}}]
+    (tmp_path / "a.avsc").write_text(json.dumps({"type": "record", "name": "A", "fields": fields}))
+    sums = init(tmp_path / "a.avsc").streams[0].field("sums")
+    assert (sums.physical_type, sums.items.items.physical_type) == ("array", "bytes (big-decimal)")
+
+
 def test_a_protobuf_message_is_chosen_by_name_and_promises_no_presence(init, sources):
     [stream] = init(sources / "stock.proto", "--message-type", "StockMove").streams
     assert (stream.topic, stream.message_type) == ("stock_move", "shop.StockMove")
@@ -237,10 +245,12 @@ def test_an_existing_file_is_never_overwritten(cli, sources):
         ("a.jsonl", '{"a": 1}\n{"a": NaN}', "a.jsonl:2"),
         ("a.csv", "id,day\n1,01/02/2024\n2,03/04/2024", "day first or month first"),
         ("a.avsc", '{"type": "recrod"}', "recrod"),
+        ("a.bin", "\x03\n\x01a", "give init their .proto file"),
+        ("a.bin", "\x06\n\x04{ab}", "give init their .proto file"),
         ("a.yaml", "colour: red", "neither a contract nor a JSON Schema"),
         ("a.yaml", (STORED / "rides.odcs.yaml").read_text(), "ODCS already"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_source_that_cannot_be_used_is_explained_and_nothing_is_written(
     cli, tmp_path, name, content, cause

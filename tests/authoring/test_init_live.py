@@ -38,6 +38,40 @@ def test_a_subject_gives_a_contract_that_leaves_producers_where_they_are(init, r
     assert (stream.format, stream.subjects, stream.field("at").type) == ("avro", (subject,), "timestamp")
 
 
+def test_a_field_that_older_versions_of_a_subject_may_lack_is_not_required(init, registry):
+    added = {"name": "tries", "type": "int", "default": 1}
+    registry.register("scans-value", json.dumps(SCAN | {"fields": [*SCAN["fields"], added]}))
+    [stream] = init("subject:scans-value", "--registry", registry.url).streams
+    assert [field.name for field in stream.fields if not field.required] == ["tries"]
+
+
+def test_a_topic_with_several_schemas_gives_a_contract_that_all_its_records_pass(cli, init, kafka, registry):
+    def written(name, values, **types):
+        fields = [{"name": field, "type": type} for field, type in types.items()]
+        text = json.dumps({"type": "record", "name": name, "fields": fields})
+        schema = parse_schema(SchemaSource(Format.AVRO, text, name))
+        return [prefix(registry.register(name, text)) + encode(schema, value) for value in values]
+
+    def steps(*symbols):
+        return {"type": "array", "items": {"type": "enum", "name": "Step", "symbols": symbols}}
+
+    topic = unique("scans")
+    kafka.create(topic)
+    usual = [{"id": number, "kilos": 1, "steps": ["IN"], "by": "me"} for number in range(3)]
+    odd = [{"id": 9, "kilos": 0.5, "steps": ["LOST"]}]
+    values = written("Scan", usual, id="long", kilos="int", steps=steps("IN"), by="string")
+    kafka.produce(topic, values + written("Loss", odd, id="long", kilos="double", steps=steps("LOST")))
+    connection = ("-b", kafka.address, "--registry", registry.url)
+    contract = init(f"topic:{topic}", *connection)
+    [stream] = contract.streams
+    assert (stream.subjects, stream.field("kilos").type) == (("Scan", "Loss"), "number")
+    assert (stream.field("id").required, stream.field("by").required) == (True, False)
+    assert stream.field("steps").items.checks[0].value == ("IN", "LOST")
+    checked = cli("validate", contract.path, "--topic", topic, "--format", "json", *connection)
+    summary = checked.json_lines[-1]["summary"]
+    assert (summary["records"], summary["rejected"], summary["warned"]) == (4, 0, 0)
+
+
 def test_an_unknown_subject_or_a_missing_registry_is_explained(cli, registry):
     assert 'no subject "a"' in cli("init", "--from", "subject:a", "--registry", registry.url).err
     assert "--registry URL" in cli("init", "--from", "subject:a").err

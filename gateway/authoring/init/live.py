@@ -64,7 +64,11 @@ def from_topic(kafka: KafkaSettings, client: RegistryClient | None, topic: str, 
     if unread := len(sampled) - len(samples):
         first.origin += f" ({unread:,} more could not be read)"
     if client and mostly_framed:
-        first.settings["subjects"] = _subjects(client, Counter(framed).most_common(1)[0][0], topic)
+        used = Counter(schema_id for schema_id, sample in decoded if sample and schema_id is not None)
+        subjects = (
+            name for schema_id, _ in used.most_common() for name in _subjects(client, schema_id, topic)
+        )
+        first.settings["subjects"] = list(dict.fromkeys(subjects))
     encoding = first.settings.pop("format", Format.JSON.value)
     first.servers = [
         {"server": "sampled", "type": "kafka", "host": kafka.bootstrap_servers, "format": encoding}

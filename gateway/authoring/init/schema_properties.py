@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gateway.authoring.init.json_keywords import JsonKeywords
@@ -39,10 +39,12 @@ def debezium_row(shape: Shape) -> Shape | None:
     return shape.members["after"].shape if is_envelope and shape.members["after"].shape.members else None
 
 
-def schema_properties(schema: Schema) -> list[Property]:
+def schema_properties(schema: Schema, *, as_schema_file: bool) -> list[Property]:
+    """Only a `schemaFile` lends its defaults to records that were written before a field was added."""
     row = debezium_row(schema.shape)
     keywords = JsonKeywords.of(schema)
-    return _Describer(schema).members(row or schema.shape, keywords.member("after") if row else keywords, ())
+    describer = _Describer(schema, defaults_apply=as_schema_file)
+    return describer.members(row or schema.shape, keywords.member("after") if row else keywords, ())
 
 
 def allowed_values(values: list[Any]) -> dict[str, Any]:
@@ -50,7 +52,8 @@ def allowed_values(values: list[Any]) -> dict[str, Any]:
 
 
 class _Describer:
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, *, defaults_apply: bool) -> None:
+        self._defaults_apply = defaults_apply
         self._room = _MOST_FIELDS
         document = getattr(schema, "document", None) if schema.format is Format.AVRO else None
         self._avro_logical_types = dict(_logical_types(document))
@@ -69,9 +72,12 @@ class _Describer:
                 continue
             described = self._type(member.shape, keywords.member(name), (*above, id(record.members)))
             logical = self._avro_logical_types.get((record.name.rpartition(".")[2], name))
-            if logical and logical not in described["physicalType"]:
-                described["physicalType"] += f" ({logical})"
-            required = len(found) == len(records) and all(_is_required(each) for _, each in found)
+            innermost = described
+            while inner := innermost.get("items") or innermost.get("map", {}).get("value"):
+                innermost = inner
+            if logical and logical not in innermost["physicalType"]:
+                innermost["physicalType"] += f" ({logical})"
+            required = len(found) == len(records) and all(self._is_required(each) for _, each in found)
             head = {key: described.pop(key, None) for key in ("logicalType", "physicalType")}
             tail = {"required": required or None, "description": member.doc or None}
             properties.append({"name": name, **head, **tail, **described})
@@ -101,25 +107,68 @@ class _Describer:
             described["properties"] = self.members(shape, keywords, above)
         return described
 
+    def _is_required(self, member: Member) -> bool:
+        """A Protobuf field without presence is never null, and `required` would promise more than that."""
+        may_be_absent = member.optional and not self._defaults_apply
+        return member.tracks_presence and not member.shape.nullable and not may_be_absent
 
-def _is_required(member: Member) -> bool:
-    """A Protobuf field without presence is never null, and `required` would promise more than that."""
-    return member.tracks_presence and not member.shape.nullable
+
+def loosest(versions: Sequence[list[Property]]) -> list[Property]:
+    """The fields of several schemas, with only the rules that the records of each would pass."""
+    by_name = [{described["name"]: described for described in properties} for properties in versions]
+    merged = []
+    for name in dict.fromkeys(name for properties in by_name for name in properties):
+        found = [properties[name] for properties in by_name if name in properties]
+        merged.append(_loosest(found) | ({"required": None} if len(found) < len(versions) else {}))
+    return merged
+
+
+def _loosest(versions: Sequence[Property]) -> Property:
+    merged = dict(versions[0])
+
+    def parts(key: str) -> list[Any]:
+        return [each.get(key) for each in versions]
+
+    merged["physicalType"] = " or ".join(dict.fromkeys(parts("physicalType")))
+    types = set(parts("logicalType"))
+    if len(types) > 1:
+        kept = {key: merged[key] for key in ("name", "physicalType", "description") if key in merged}
+        return kept | {"logicalType": "number" if types == {"integer", "number"} else None}
+    for key in ("required", "logicalTypeOptions"):
+        if any(part != merged.get(key) for part in parts(key)):
+            merged[key] = None
+    merged["quality"] = merged["items"] = None
+    if all(parts("quality")):
+        listed = (value for [rule] in parts("quality") for value in rule["arguments"]["validValues"])
+        merged["quality"] = [allowed_values([*{(type(value), value): value for value in listed}.values()])]
+    if all(parts("items")):
+        merged["items"] = _loosest(parts("items"))
+    if all(parts("map")):
+        merged["map"] = {side: _loosest([each[side] for each in parts("map")]) for side in ("key", "value")}
+    merged["properties"] = loosest([properties or [] for properties in parts("properties")])
+    return {key: value for key, value in merged.items() if value or isinstance(key, Comment)}
 
 
 def _logical_types(node: Any) -> Iterator[tuple[tuple[str, str], str]]:
     """Each Avro field's logical type by record and name, including those that no shape keeps."""
     if isinstance(node, dict) and isinstance(node.get("fields"), list):
         for field in node["fields"]:
-            for branch in field["type"] if isinstance(field["type"], list) else [field["type"]]:
-                if isinstance(branch, dict) and "logicalType" in branch:
-                    yield (
-                        (str(node.get("name")).rpartition(".")[2], field["name"]),
-                        str(branch["logicalType"]),
-                    )
+            for logical in _own_logical_types(field["type"]):
+                yield (str(node.get("name")).rpartition(".")[2], field["name"]), logical
             yield from _logical_types(field["type"])
     elif isinstance(node, dict):
         yield from _logical_types([node.get("type"), node.get("items"), node.get("values")])
     elif isinstance(node, list):
         for branch in node:
             yield from _logical_types(branch)
+
+
+def _own_logical_types(node: Any) -> Iterator[str]:
+    """Those of a type's branches and elements, but not of the fields of a record in it."""
+    if isinstance(node, list):
+        for branch in node:
+            yield from _own_logical_types(branch)
+    elif isinstance(node, dict):
+        if "logicalType" in node:
+            yield str(node["logicalType"])
+        yield from _own_logical_types([node.get("items"), node.get("values")])

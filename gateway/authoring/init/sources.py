@@ -14,7 +14,7 @@ from typing import IO, Any
 from gateway.authoring.init.conversion import convert
 from gateway.authoring.init.document import FirstContract, relative_to, write_contract
 from gateway.authoring.init.samples import inferred_properties, propose
-from gateway.authoring.init.schema_properties import debezium_row, schema_properties
+from gateway.authoring.init.schema_properties import debezium_row, loosest, schema_properties
 from gateway.authoring.init.table_records import table_records
 from gateway.contract.loading import is_contract, read_contract_text
 from gateway.contract.model import Stream
@@ -26,14 +26,17 @@ from gateway.formats.records import decode
 from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.textfiles import read_text
-from gateway.validation.files import Entry, open_file, read_entries
+from gateway.textfiles import detect_encoding, read_text
+from gateway.validation.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
 from gateway.validation.validator import Validator
 from gateway.violations import first_error
 from gateway.wording import counted
 
 _SCHEMA_SUFFIXES = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
 _JSON_SCHEMA_SUFFIXES = (".yaml", ".yml")
+_KNOWN_BINARIES = (b"Obj\x01", b"\x1f\x8b")
+"""An Avro container, and gzip, of which the reader has its own words."""
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 Sample = tuple[Any, "Schema | None"]
@@ -72,12 +75,13 @@ def from_file(path: Path, wishes: Wishes) -> str:
 
 def from_sample_file(file: IO[bytes], path: Path, wishes: Wishes) -> str:
     validator = bare_validator(wishes.limits)
+    file = file if path.suffix.lower() in JSON_SUFFIXES else _unless_binary(file, path)
     entries = islice(read_entries(file, path, validator), wishes.records)
     samples = list(_decoded(entries, path, validator))
     return written(from_samples(samples, wishes.name or _stem(path), path.name))
 
 
-def from_schema(schema: Schema, name: str, origin: str) -> FirstContract:
+def from_schema(schema: Schema, name: str, origin: str, *, as_schema_file: bool = False) -> FirstContract:
     settings: dict[str, Any] = {"format": schema.format.value}
     if debezium_row(schema.shape):
         settings["envelope"] = "debezium"
@@ -85,11 +89,12 @@ def from_schema(schema: Schema, name: str, origin: str) -> FirstContract:
         settings["messageType"] = message.full_name
     document = getattr(schema, "document", None)
     about = document.get("doc") or document.get("description") if isinstance(document, dict) else None
-    return FirstContract(origin, name, schema_properties(schema), settings, description=about and str(about))
+    properties = schema_properties(schema, as_schema_file=as_schema_file)
+    return FirstContract(origin, name, properties, settings, description=about and str(about))
 
 
 def from_samples(samples: list[Sample], name: str, source: str) -> FirstContract:
-    """Types come from the schema that wrote most of them, or else from the values."""
+    """Types come from the schemas that wrote them, or else from the values."""
     objects = [(record, schema) for record, schema in samples if isinstance(record, dict)]
     if not objects:
         raise UsageError(f"{source} holds no records with fields, so there is nothing to describe")
@@ -97,12 +102,18 @@ def from_samples(samples: list[Sample], name: str, source: str) -> FirstContract
     records = [record for record, _ in objects]
     if all(_is_wrapped_change(record) for record in records):
         records = [record["payload"] for record in records]
-    [(schema, _)] = Counter(schema for _, schema in objects).most_common(1)
+    schema, *others = (each for each, _ in Counter(schema for _, schema in objects).most_common())
     changes = all(map(_is_change, records))
     if changes:
         records = [record["after"] for record in records if isinstance(record["after"], dict)]
     if schema and schema.shape.members:
         first = from_schema(schema, name, origin)
+        if versions := [from_schema(other, name, origin) for other in others if other]:
+            first.properties = loosest([each.properties for each in (first, *versions)])
+            if any(
+                each.settings.get("messageType") != first.settings.get("messageType") for each in versions
+            ):
+                first.settings.pop("messageType", None)
     else:
         settings = {"envelope": "debezium"} if changes else {}
         first = FirstContract(origin, name, inferred_properties(records), settings)
@@ -125,7 +136,10 @@ def _from_schema_file(path: Path, format: Format, wishes: Wishes) -> FirstContra
     schema = read_schema_file(path, format, wishes.message_type)
     root = schema.shape.name.rpartition(".")[2] if format is Format.PROTOBUF and wishes.message_type else None
     first = from_schema(
-        schema, wishes.name or (root and _WORD_START.sub("_", root).lower()) or _stem(path), path.name
+        schema,
+        wishes.name or (root and _WORD_START.sub("_", root).lower()) or _stem(path),
+        path.name,
+        as_schema_file=True,
     )
     if _SCHEMA_SUFFIXES.get(path.suffix.lower(), Format.JSON) is format:
         del first.settings["format"]
@@ -155,6 +169,17 @@ def _schema_in_json(path: Path, limits: Limits) -> Format | None:
         "anyOf",
     }
     return Format.JSON if is_schema or (described and document.get("type", "object") == "object") else None
+
+
+def _unless_binary(file: IO[bytes], path: Path) -> IO[bytes]:
+    """Protobuf has no field names, and would otherwise be taken for broken JSON."""
+    head, whole = peek(file)
+    if not head.startswith(_KNOWN_BINARIES) and _CONTROL.search(
+        head.decode(detect_encoding(head), "replace")
+    ):
+        cause = "the file is not JSON Lines, a JSON array or an Avro container file"
+        raise UsageError(f"{cause}; for Protobuf records, give init their .proto file instead", Place(path))
+    return whole
 
 
 def _decoded(entries: Iterable[Entry], path: Path, validator: Validator) -> Iterator[Sample]:
