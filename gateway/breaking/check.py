@@ -8,16 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gateway.breaking.baselines import Baseline
-from gateway.breaking.comparison import Comparison, Options, Outcome
+from gateway.breaking.comparison import Comparison, Options, Outcome, SchemaFile
 from gateway.breaking.discovery import find_schemas, has_contracts
 from gateway.breaking.dispatch import check_schemas
 from gateway.breaking.registered import subject_baseline
+from gateway.breaking.relocation import through_moves
+from gateway.breaking.rules import DEFAULT_CATEGORIES, Category
 from gateway.breaking.trees import FolderTree, MemoryTree
 from gateway.errors import UsageError
+from gateway.formats.source import Format
 from gateway.wording import quoted
 
 if TYPE_CHECKING:
     from gateway.registry.client import RegistryClient
+
+_OF_AVRO_AND_JSON = {Category.RESOLUTION, Category.STREAM}
 
 
 def open_path(path: Path) -> tuple[FolderTree, str | None]:
@@ -30,6 +35,8 @@ def open_path(path: Path) -> tuple[FolderTree, str | None]:
 def check_path(path: Path, baseline: Baseline, options: Options) -> Outcome:
     tree, only = open_path(path)
     files = find_schemas(tree, baseline, only)
+    formats, walk = {file.old: file.old_format or file.format for file in files if file.old}, baseline.walk
+    baseline = replace(baseline, walk=lambda: through_moves(walk(), formats))
     comparison, warnings = Comparison(tree, baseline, options), list(baseline.warnings)
     had_contracts = has_contracts(baseline.tree, baseline.file)
     if files and not (baseline.descriptor_set or had_contracts or any(file.old for file in files)):
@@ -44,7 +51,22 @@ def check_path(path: Path, baseline: Baseline, options: Options) -> Outcome:
         raise UsageError(f"--consumers is for contracts, and {path} has none")
     else:
         outcome = check_schemas(comparison, files)
+        warnings += _left_unchecked(files, options)
     return Outcome.combine([outcome, Outcome(warnings=warnings)])
+
+
+def _left_unchecked(files: Sequence[SchemaFile], options: Options) -> list[str]:
+    """A script that was written for buf names only buf's categories."""
+    chosen = (options.categories or DEFAULT_CATEGORIES) - {Category.CONTRACT}
+    skipped = [
+        file.element
+        for file in files
+        if not (
+            chosen - {Category.RESOLUTION} if file.format is Format.PROTOBUF else chosen & _OF_AVRO_AND_JSON
+        )
+    ]
+    more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
+    return [f"no rule of the given --category applies to {skipped[0]}{more}"] if skipped else []
 
 
 def check_registered(

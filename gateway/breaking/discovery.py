@@ -12,12 +12,11 @@ from gateway.breaking.baselines import Baseline
 from gateway.breaking.comparison import Compatibility, SchemaFile
 from gateway.breaking.documents import YAML_SUFFIXES, Document
 from gateway.breaking.json_schema.keywords import KNOWN, TYPES
-from gateway.breaking.relocation import with_moves
+from gateway.breaking.relocation import FORMAT_BY_SUFFIX, with_moves
 from gateway.breaking.trees import FolderTree, Tree, is_within
 from gateway.errors import Place, UsageError
 from gateway.formats.source import Format
 
-_BY_SUFFIX = {".proto": Format.PROTOBUF, ".avsc": Format.AVRO}
 _DECLARED = re.compile(r"""\$schema["']?\s*:\s*["']?https?:\\?/\\?/json-schema\.org""")
 _YAML_HINT = re.compile(r"""^["']?(?:type|properties|\$schema)["']?\s*:""", re.MULTILINE)
 _CONTRACT_HINT = re.compile("DataContract|dataset|dataContractSpecification")
@@ -73,8 +72,8 @@ def _pair(tree: Tree, new: str, old_tree: Tree, old: str, *, named: bool) -> Sch
 
 def _format_of(tree: Tree, name: str, named: bool) -> Format | None:
     suffix = posixpath.splitext(name)[1].lower()
-    if suffix in _BY_SUFFIX:
-        return _BY_SUFFIX[suffix]
+    if suffix in FORMAT_BY_SUFFIX:
+        return FORMAT_BY_SUFFIX[suffix]
     if (suffix != ".json" and suffix not in YAML_SUFFIXES) or (text := text_or_none(tree, name)) is None:
         return Format.JSON if named and suffix == ".json" and tree.read(name) is not None else None
     if suffix != ".json" and not _YAML_HINT.search(text):
@@ -140,7 +139,7 @@ def _named_by_contract(tree: FolderTree, contract_name: str, old_tree: Tree) -> 
             stream.format,
             name,
             None if old_tree.read(name) is None else name,
-            _BY_SUFFIX.get(posixpath.splitext(name)[1].lower()),
+            FORMAT_BY_SUFFIX.get(posixpath.splitext(name)[1].lower()),
             Compatibility(mode) if mode else None,
             stream.subjects,
             named=True,

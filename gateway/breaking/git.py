@@ -139,36 +139,38 @@ class GitTree(Tree):
         return [self.join(_TOP, path) for path in paths]
 
     def history(self, since: str | None) -> Iterator[Revision]:
-        """Newest first, following renames. Only the trunk: a merged branch's drafts were not released."""
+        """Newest first, files by their names then. Only the trunk: a branch's drafts were not released."""
         start = (
             since and self.repository.run("merge-base", self.repository.commit(since), self.commit).strip()
         )
-        renamed: dict[str, str] = {}
-        for commit, changes in self._log(f"{start}..{self.commit}" if start else self.commit):
-            changed = {renamed.get(name, name): name for name, _ in changes}
-            renamed |= {before: renamed.get(name, name) for name, before in changes if before}
-            yield Revision(GitTree(self.repository, commit, self._subdir), changed)
+        parents = dict(self._trunk(f"{start}..{self.commit}" if start else self.commit))
+        options = ["--stdin", "-r", "--root", "-M", "--name-status", "-z", "--format=%x01%H"]
+        given = "".join(f"{commit} {parent}".rstrip() + "\n" for commit, parent in parents.items())
+        for entry in self.repository.run("diff-tree", *options, "--", *_FOLLOWED, given=given).split("\x01")[
+            1:
+        ]:
+            commit, *words = entry.split("\0")
+            yield self._revision(commit, parents[commit], filter(None, words))
         if start:
             tree = GitTree(self.repository, start, self._subdir)
-            yield Revision(tree, {renamed.get(name, name): name for name in tree.names(self.join(".", _TOP))})
+            yield Revision(tree, {name: name for name in tree.names(self.join(".", _TOP))})
 
-    def _log(self, commits: str) -> Iterator[tuple[str, list[tuple[str, str | None]]]]:
-        """Each commit with the files that it changed, and for a renamed one, its name before."""
-        options = ["--stdin", "-r", "--root", "-M", "--name-status", "-z", "--format=%x01%H"]
-        log = self.repository.run(
-            "diff-tree", *options, "--", *_FOLLOWED, given="".join(self._trunk(commits))
-        )
-        for entry in log.split("\x01")[1:]:
-            commit, *rest = entry.split("\0")
-            words = iter(word for word in rest if word)
-            changes = []
-            for status in words:
-                before = self.join(_TOP, next(words)) if status.strip().startswith("R") else None
-                changes.append((self.join(_TOP, next(words)), before))
-            yield commit, changes
+    def _revision(self, commit: str, parent: str, words: Iterator[str]) -> Revision:
+        """`words` are the statuses and paths of `git diff-tree`."""
+        changed, created, deleted = {}, {}, []
+        for status in (word.strip()[:1] for word in words):
+            before = self.join(_TOP, next(words)) if status == "R" else None
+            name = self.join(_TOP, next(words))
+            changed[name] = name
+            if status in ("A", "R"):
+                created[name] = before
+            if status in ("D", "R"):
+                deleted.append(before or name)
+        tree, earlier = (GitTree(self.repository, each, self._subdir) for each in (commit, parent))
+        return Revision(tree, changed, earlier if parent else None, created, tuple(deleted))
 
-    def _trunk(self, commits: str) -> Iterator[str]:
-        """A line for each commit, with the parent that was the trunk before it."""
+    def _trunk(self, commits: str) -> Iterator[tuple[str, str]]:
+        """Each commit, with the parent that was the trunk before it."""
         trunk = re.escape(self._branch.removeprefix("origin/")) if self._branch else "main|master"
         trunk_merged = re.compile(_TRUNK_MERGED.format(trunk))
         parents = {}
@@ -179,7 +181,7 @@ class GitTree(Tree):
             parents[commit] = own[-1 if trunk_merged.match(subject) else 0] if own else ""
         commit = self.commit
         while commit in parents:
-            yield f"{commit} {parents[commit]}".rstrip() + "\n"
+            yield commit, parents[commit]
             commit = parents[commit]
 
     def _in_repository(self, name: str) -> str:

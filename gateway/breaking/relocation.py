@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,11 +12,12 @@ from typing import Any
 from gateway.breaking.avro.model import definitions, top_names
 from gateway.breaking.comparison import SchemaFile
 from gateway.breaking.documents import Document
-from gateway.breaking.trees import Tree
+from gateway.breaking.trees import Revision, Tree
 from gateway.errors import UsageError
 from gateway.formats.source import Format
 
 _FILE_KEYWORDS = ("$schema", "$id")
+FORMAT_BY_SUFFIX = {".proto": Format.PROTOBUF, ".avsc": Format.AVRO}
 
 
 def with_moves(
@@ -40,6 +42,49 @@ def with_moves(
             hosts = [file for file in files if file.new and file.format is old.format]
             became[old] = _inlined(old, hosts, tree, old_tree)
     return [each for file in files for each in became.get(file, [file])]
+
+
+def through_moves(history: Iterable[Revision], formats: Mapping[str, Format]) -> Iterator[Revision]:
+    """The history, with each file under its name in the baseline. `formats` has those that are checked."""
+    today: dict[str, str] = {}
+    for revision in history:
+        names = {name: today.get(name, name) for name in revision.changed}
+        yield replace(revision, changed={now: then for then, now in names.items()})
+        schemas = {name: formats[names[name]] for name in revision.created if names[name] in formats}
+        today |= {before: names[name] for name, before in _origins(revision, schemas).items() if before}
+
+
+def _origins(revision: Revision, schemas: Mapping[str, Format]) -> dict[str, str | None]:
+    """What each new file was called before. Likeness alone misses a rewritten schema, and pairs strangers."""
+    origins = dict(revision.created)
+    if revision.parent is None or not revision.deleted:
+        return origins
+    marks = {
+        (form, name): _identities(revision.parent, name, form)
+        for form in set(schemas.values())
+        for name in revision.deleted
+        if FORMAT_BY_SUFFIX.get(posixpath.splitext(name)[1].lower(), form) is form
+    }
+    for name, form in schemas.items():
+        own, similar = _identities(revision.tree, name, form), origins[name]
+        theirs = marks.get((form, similar or ""), set())
+        if own & theirs:
+            continue
+        if _are_strangers(own, theirs, form):
+            origins[name] = None
+        twins = [old for (kind, old), each in marks.items() if kind is form and own & each]
+        if len(twins) == 1 and (not origins[name] or twins[0] not in origins.values()):
+            origins[name] = twins[0]
+    return origins
+
+
+def _are_strangers(one: set[tuple[str, str]], other: set[tuple[str, str]], form: Format) -> bool:
+    """Whether both name themselves, and differently. A namespace or an `$id`'s folder moves with the file."""
+    separator = "/" if form is Format.JSON else "."
+    ours, theirs = (
+        {name.rpartition(separator)[2] for kind, name in marks if kind == "name"} for marks in (one, other)
+    )
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
 
 
 def _identities(tree: Tree, name: str, form: Format) -> set[tuple[str, str]]:

@@ -10,7 +10,7 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -141,6 +141,11 @@ class Revision:
     tree: Tree
     changed: Mapping[str, str]
     """The files that it wrote or deleted: each one's name in the baseline, and its name then."""
+    parent: Tree | None = None
+    """For a commit, the one before it."""
+    created: Mapping[str, str | None] = field(default_factory=dict)
+    """By their names then, its new files, each with the deleted one that git finds most like it."""
+    deleted: tuple[str, ...] = ()
 
 
 def _without_drive(path: Path) -> str:

@@ -122,3 +122,47 @@ def test_a_fault_in_a_type_from_another_file_is_told_once_in_that_file(compare):
 def test_a_record_that_holds_itself_is_compared(avro):
     old, new = (record(field("next", ["null", "Order"]), field("a", each)) for each in ("int", "string"))
     assert len(avro(old, new).findings) == 1
+
+
+NUMBERS = {"type": "array", "items": "int"}
+
+
+@pytest.mark.parametrize(
+    ("held", "fitting", "unfitting"),
+    [
+        (enum("A", "B"), "B", "C"),
+        ("int", 1, True),
+        ("double", "NaN", ""),
+        (NUMBERS, [1], ["1"]),
+        ({"type": "map", "values": ["null", NUMBERS]}, {"a": None, "b": []}, {"a": 1}),
+        (record(field("x"), field("y", default=""), name="Point"), {"x": ""}, {}),
+    ],
+)
+def test_a_default_must_fit_all_the_way_down(avro, held, fitting, unfitting):
+    assert avro(record(), record(field("a", held, default=fitting))).findings == []
+    assert avro(record(), record(field("a", held, default=unfitting))).rules() == {"AVRO_FIELD_HAS_DEFAULT"}
+
+
+def test_the_unit_of_an_arrays_items_is_the_fields(avro):
+    weights = ({"type": "array", "items": {"type": "long", "unit": each}} for each in ("g", "kg"))
+    assert avro(*holding(*weights)).only("AVRO_SAME_UNIT")["new"] == '"kg"'
+
+
+def test_a_decimal_of_kafka_connect_keeps_its_scale(avro):
+    named = {"type": "bytes", "connect.name": "org.apache.kafka.connect.data.Decimal"}
+    amounts = (named | {"connect.parameters": {"scale": each}} for each in "24")
+    assert avro(*holding(*amounts)).rules() == {"AVRO_SAME_DECIMAL"}
+
+
+def test_an_enum_with_a_symbol_twice_does_not_parse(avro):
+    checked = avro(*holding(enum("A"), enum("A", "A")))
+    assert checked.status == 2
+    assert "distinct" in checked.err
+
+
+def test_categories_that_leave_a_schema_unchecked_are_pointed_out(avro):
+    assert (
+        "no rule of the given --category applies to a.avsc"
+        in avro(*holding("int", "string"), "--category", "WIRE").err
+    )
+    assert avro(*holding("int", "string"), "--category", "RESOLUTION").err == ""

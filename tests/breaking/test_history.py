@@ -63,6 +63,65 @@ def test_history_follows_a_file_that_moved(project, breaking, path):
     assert breaking(path, MAIN).rules() == {"FIELD_NO_REUSE_NUMBER"}
 
 
+PROSE = "".join(f"// Line {number} of a long explanation.\n" for number in range(30))
+PAST_AND_RETURN = {
+    "proto": (FIRST, DELETED, PROSE + DELETED, REUSED, "FIELD_NO_REUSE_NUMBER"),
+    "avsc": (
+        record(field("tax", "int", default=0)),
+        record(),
+        record(doc=PROSE),
+        record(field("tax", default="")),
+        "AVRO_FIELD_NO_REUSE_NAME",
+    ),
+    "json": (
+        obj(tax={"type": "number"}),
+        obj(),
+        obj() | {"description": PROSE},
+        obj(tax={"type": "string"}),
+        "JSON_TYPE_COMPATIBLE",
+    ),
+}
+
+
+@pytest.mark.parametrize("suffix", PAST_AND_RETURN)
+def test_history_follows_a_file_that_moved_and_was_rewritten_in_one_commit(project, breaking, suffix):
+    first, deleted, rewritten, reused, rule = PAST_AND_RETURN[suffix]
+    old, new = f"old/order.{suffix}", f"schemas/order.{suffix}"
+    had = project.commit({old: first})
+    project.commit({old: deleted})
+    project.commit({old: None, new: rewritten})
+    project.write({new: reused})
+    for path in ("schemas", new):
+        assert f"commit {had}" in breaking(path, MAIN).only(rule)["message"]
+
+
+def test_history_follows_a_message_out_of_a_file_that_stays(project, breaking):
+    other = "message Refund {}\n"
+    project.commit({"all.proto": FIRST + other})
+    deleted = project.commit({"all.proto": DELETED + other})
+    project.commit({"all.proto": f'syntax = "proto3"; package shop; {other}', "order.proto": DELETED})
+    project.write({"order.proto": REUSED})
+    assert (
+        f"deleted in commit {deleted}"
+        in breaking("order.proto", MAIN).only("FIELD_NO_REUSE_NUMBER")["message"]
+    )
+
+
+def test_a_schema_does_not_inherit_the_history_of_one_that_only_looked_like_it(project, breaking):
+    fields = [field(f"line_{number}") for number in range(20)]
+    project.commit({"order.avsc": record(*fields)})
+    project.commit({"order.avsc": None, "refund.avsc": record(*fields, name="Refund")})
+    assert breaking(".", MAIN).findings == []
+
+
+def test_history_follows_a_schema_whose_namespace_moved_with_it(project, breaking):
+    fields = [field(f"line_{number}") for number in range(20)]
+    project.commit({"shop/a.avsc": record(*fields, field("tax", "int", default=0), namespace="shop")})
+    project.commit({"shop/a.avsc": None, "sales/a.avsc": record(*fields, namespace="sales")})
+    project.write({"sales/a.avsc": record(*fields, field("tax", default=""), namespace="sales")})
+    assert "AVRO_FIELD_NO_REUSE_NAME" in breaking(".", MAIN).rules()
+
+
 def test_a_message_that_was_deleted_whole_and_came_back_keeps_its_numbers(project, breaking):
     for content in (FIRST, None, REUSED):
         project.commit({"order.proto": content})
@@ -141,6 +200,21 @@ def test_a_retired_avro_name_or_id_cannot_return_as_another(project, breaking):
     project.write({"a.avsc": record(field("tax", "long", default=0), field("code", id=2, default=""))})
     checked = breaking(".", MAIN, "--compatibility", "backward")
     assert checked.rules() == {"AVRO_FIELD_NO_REUSE_NAME", "FIELD_NO_REUSE_NUMBER"}
+
+
+@pytest.mark.parametrize(
+    ("returned", "rules"),
+    [
+        (field("tax", "long", default=0, unit="cents"), set()),
+        (field("tax", "long", default=0, unit="euros"), {"AVRO_FIELD_NO_REUSE_NAME"}),
+        (field("duty", default="", aliases=["tax"]), {"AVRO_FIELD_NO_REUSE_NAME"}),
+    ],
+)
+def test_a_retired_avro_name_returns_in_no_other_unit_and_as_no_alias(project, breaking, returned, rules):
+    project.commit({"a.avsc": record(field("tax", "long", default=0, unit="cents"))})
+    project.commit({"a.avsc": record()})
+    project.write({"a.avsc": record(returned)})
+    assert breaking(".", MAIN, "--compatibility", "full").rules() == rules
 
 
 def test_a_json_property_cannot_return_with_another_type(project, breaking):

@@ -169,6 +169,7 @@ def test_rule_reports_its_change_and_not_a_harmless_one(rule, schemas):
 def test_validation_terms_are_compared_by_what_they_accept():
     changes = {
         ("int32.gt = 0", "int32.gte = 1"): set(),
+        ("required = false", "repeated.min_items = 0"): set(),
         ("int32.gte = 0", "int32.gt = 0"): {"TIGHTEN"},
         ("int32.lt = 10", "int32.lte = 10"): {"LOOSEN"},
         ("int32 = {in: [1, 2]}", "int32 = {in: [2, 1]}"): set(),
@@ -185,3 +186,30 @@ def test_validation_terms_are_compared_by_what_they_accept():
         for pair in changes
     }
     assert found == changes
+
+
+def test_a_new_field_must_accept_the_records_that_lack_it():
+    refuses = {
+        ("string", "string.min_len = 1"): True,
+        ("string", "string.uuid = true"): True,
+        ("string", 'string.pattern = "^[A-Z]{3}$"'): True,
+        ("int32", "int32.gt = 0"): True,
+        ("int32", "int32 = {in: [1, 2]}"): True,
+        ("int32", "int32 = {not_in: [0]}"): True,
+        ("repeated string", "repeated.min_items = 1"): True,
+        ("map<string, string>", "map.min_pairs = 1"): True,
+        ("optional string", "required = true"): True,
+        ("optional string", "string.min_len = 1"): False,
+        ("string", "string = {min_len: 0, max_len: 5}"): False,
+        ("string", 'string.pattern = "^[A-Z]*$"'): False,
+        ("string", "string.uuid = true, (buf.validate.field).ignore = IGNORE_IF_ZERO_VALUE"): False,
+        ("string", "required = true, (buf.validate.field).ignore = IGNORE_ALWAYS"): False,
+        ("int32", "int32.gte = 0"): False,
+        ("int32", "int32 = {gt: 9, lt: 5}"): False,
+        ("repeated string", "repeated.items.string.min_len = 1"): False,
+    }
+    declarations = (f"{kind} a = 1 [(buf.validate.field).{term}];" for kind, term in refuses)
+    old, *news = compiled(fill(VALIDATED, "", *declarations))
+    assert {
+        case: bool(findings_between(old, new)) for case, new in zip(refuses, news, strict=True)
+    } == refuses

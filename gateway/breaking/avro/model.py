@@ -182,9 +182,10 @@ class _Builder:
         if kind == "fixed":
             written.require("size", int, "a whole number")
         elif kind == "enum":
-            if not all(isinstance(each, str) for each in written.require("symbols", list, "a list of names")):
+            symbols = written.require("symbols", list, "a list of names")
+            if not all(isinstance(each, str) for each in symbols) or len(set(symbols)) < len(symbols):
                 raise written.document.error(
-                    '"symbols" must be a list of names', (*written.pointer, "symbols")
+                    '"symbols" must be a list of distinct names', (*written.pointer, "symbols")
                 )
         else:
             self._add_fields(defined)

@@ -25,8 +25,8 @@ _DEFAULT_TYPES: dict[str, Any] = {
     "boolean": bool,
     "int": int,
     "long": int,
-    "float": int | float | str,  # Java reads "NaN" and "Infinity".
-    "double": int | float | str,
+    "float": int | float,
+    "double": int | float,
     "array": list,
     "map": dict,
     "record": dict,
@@ -185,6 +185,23 @@ def avro_field_has_default(pair: Reading) -> Iterator[Breach]:
 
 
 def _has_default(field: Field) -> bool:
-    default = field.attributes.get("default")
-    fits = (isinstance(default, _DEFAULT_TYPES.get(each.kind, str)) for each in field.type.branches)
-    return "default" in field.attributes and any(fits)
+    return "default" in field.attributes and _fits(field.attributes["default"], field.type)
+
+
+def _fits(value: Any, held: Type) -> bool:
+    if held.kind == "union":
+        return any(_fits(value, each) for each in held.parts)
+    if held.kind in ("float", "double") and value in ("NaN", "Infinity", "-Infinity"):
+        return True  # JSON has no such numbers, and Java reads these words.
+    if not isinstance(value, _DEFAULT_TYPES.get(held.kind, str)):
+        return False
+    if held.kind == "enum":
+        return value in held.attributes["symbols"]
+    if held.kind == "record":
+        return all(
+            _fits(value[name], each.type) if name in value else _has_default(each)
+            for name, each in held.fields.items()
+        )
+    if held.parts:
+        return all(_fits(each, held.parts[0]) for each in (value.values() if held.kind == "map" else value))
+    return isinstance(value, bool) == (held.kind == "boolean")

@@ -15,6 +15,7 @@ from gateway.findings import Party
 from gateway.formats.source import Format
 
 _STREAM = [Category.STREAM]
+_DECIMALS = ("decimal", "org.apache.kafka.connect.data.Decimal")
 _OLD_DATA = (Party.OLD_READERS, Party.STORED_DATA)
 
 
@@ -80,10 +81,16 @@ def avro_same_logical_type(pair: TypePair) -> Iterator[Breach]:
 
 @rule(TypePair, _STREAM, "A decimal keeps its scale and precision.", fix=resolution.NEW_FIELD)
 def avro_same_decimal(pair: TypePair) -> Iterator[Breach]:
-    if _logical_type(pair.old) == _logical_type(pair.new) == "decimal":
+    if _logical_type(pair.old) == _logical_type(pair.new) in _DECIMALS:
         for key in ("scale", "precision"):
-            old, new = (side.attributes.get(key, 0) for side in (pair.old, pair.new))
+            old, new = (_digits(side, key) for side in (pair.old, pair.new))
             yield from pair.changed(key, old, new, pair.new.span(key))
+
+
+def _digits(decimal: Type, key: str) -> Any:
+    """Kafka Connect writes the scale among parameters of its own."""
+    parameters = decimal.attributes.get("connect.parameters")
+    return decimal.attributes.get(key, parameters.get(key, 0) if isinstance(parameters, dict) else 0)
 
 
 @rule(
@@ -102,7 +109,10 @@ def avro_same_unit(record: RecordHistory) -> Iterator[Breach]:
 
 def _unit(field: Field) -> Any:
     """Avro ignores a `logicalType` beside a field's type, but it still tells people the unit."""
-    units = (each.attributes["unit"] for each in (field, *field.type.branches) if "unit" in each.attributes)
+    types = [field.type]
+    for held in types:
+        types += held.parts
+    units = (each.attributes["unit"] for each in (field, *types) if "unit" in each.attributes)
     return next(units, field.attributes.get("logicalType"))
 
 
@@ -128,7 +138,7 @@ def avro_enum_same_default(pair: TypePair) -> Iterator[Breach]:
 @rule(
     RecordHistory,
     _STREAM,
-    "A retired field name does not return with another type, nor a `reserved` one at all.",
+    "A retired field name does not return with another type or unit, nor a `reserved` one at all.",
     fix="choose a name that was never used",
 )
 def avro_field_no_reuse_name(record: RecordHistory) -> Iterator[Breach]:
@@ -139,25 +149,33 @@ def avro_field_no_reuse_name(record: RecordHistory) -> Iterator[Breach]:
             yield Breach(field.span("name"), message, "reserved", str(field), element=element)
         elif found := _retired(record, field):
             label, old = found
-            message = f"{element} was {old.type} in {label}, was deleted, and returns as {field.type}"
+            message = (
+                f"{element} was {_measure(old)} in {label}, was deleted, and returns as {_measure(field)}"
+            )
             yield Breach(field.span("name"), message, str(old), str(field), element=element)
 
 
 def _retired(record: RecordHistory, field: Field) -> tuple[str, Field] | None:
     later, was_absent = field, False
     for label, version in record.earlier:
-        if (old := version.fields.get(field.name) if version else None) is None:
+        if (old := field.source_in(version) if version else None) is None:
             was_absent = True
-        elif was_absent and _essence(old.type) != _essence(later.type):
+        elif was_absent and (
+            _essence(old.type) != _essence(later.type) or _unit(old) not in (None, _unit(later))
+        ):
             return label, old
         else:
             later, was_absent = old, False
     return None
 
 
+def _measure(field: Field) -> str:
+    return f"{field.type} of {shown(unit)}" if (unit := _unit(field)) else str(field.type)
+
+
 def _essence(held: Type) -> set[str]:
     """A returning field needs a default, so it may well have become nullable."""
-    return {f"{each} {each.attributes.get('scale', 0)}" for each in held.branches if each.kind != "null"}
+    return {f"{each} {_digits(each, 'scale')}" for each in held.branches if each.kind != "null"}
 
 
 @rule(RecordHistory, _STREAM, "A field keeps its `field-id`.", fix="restore the old field-id")

@@ -16,6 +16,7 @@ from gateway.breaking.contract.pairing import Pairing, major_of, pair_contracts
 from gateway.breaking.contract.review import Review
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.contract.schemas import Link, check_linked, links_of
+from gateway.breaking.contract.unframed import misreading
 from gateway.breaking.contract.verdict import judge, while_tuning
 from gateway.breaking.rules import ALL_READERS, DEFAULT_CATEGORIES, Category
 from gateway.contract.loading import shared_topics
@@ -36,7 +37,9 @@ def check_contracts(comparison: Comparison, files: Sequence[SchemaFile], only: s
             return Outcome.combine(outcomes)
         for family in dict.fromkeys(each.contract.family for each in (*pairing.checked, *pairing.deleted)):
             outcomes += _of_family(family, pairing, comparison)
-        outcomes += [check(link) for link in links_of(pairing) for check in (_encoding, _beside_schema)]
+        outcomes += [
+            check(link) for link in links_of(pairing) for check in (_encoding, _unframed, _beside_schema)
+        ]
         if options.consumers:
             from gateway.breaking.contract.expectations import check_expectations
 
@@ -101,6 +104,23 @@ def _encoding(link: Link) -> Outcome:
         affected=contacts(link.old.contract.consumers),
     )
     return Outcome(_about(link.new, [finding], binding=link.old.binds(before)))
+
+
+def _unframed(link: Link) -> Outcome:
+    """A wire break, so warn mode does not excuse it."""
+    if (change := misreading(link)) is None:
+        return Outcome()
+    consumers = link.old.contract.consumers
+    finding = Finding(
+        ContractRule.SAME_ENCODING.id,
+        f"{link.after.topic} has framing: none, so its records name no schema and would be misread: {change}",
+        link.after.place_of("schemaFile"),
+        breaks=ALL_READERS,
+        fix="undo the change, or publish on a new topic; with framing: registry a schema can evolve",
+        affected=contacts(consumers),
+        contract=link.new.label,
+    )
+    return Outcome([finding], {link.new.name: Level.MAJOR}, affected=[each.team for each in consumers])
 
 
 def _beside_schema(link: Link) -> Outcome:

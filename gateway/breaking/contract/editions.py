@@ -70,11 +70,13 @@ class Edition:
         file = stream.schema_file
         return _name_of(self.tree, self.name, self.contract.path, file) if file else None
 
-    def schema_texts(self, stream: Stream) -> set[str]:
-        """Of the schema file and of what it may import."""
+    def schema_files(self, stream: Stream) -> list[str]:
+        """The schema file and what it may import."""
         schema = self.schema_name(stream)
-        names = _with_imports(self.tree, schema) if schema else []
-        return {text for name in names if (text := text_or_none(self.tree, name))}
+        return _with_imports(self.tree, schema) if schema else []
+
+    def schema_texts(self, stream: Stream) -> set[str]:
+        return {text for name in self.schema_files(stream) if (text := text_or_none(self.tree, name))}
 
     def files(self) -> list[str]:
         """The contract and all that it needs."""

@@ -5,11 +5,13 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.contract.changes import paired
 from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.versions import rise
 from gateway.breaking.discovery import contract_text
 from gateway.breaking.trees import FolderTree, Tree
 from gateway.errors import UsageError
@@ -56,6 +58,7 @@ def pair_contracts(
     else:
         old_names = _names(baseline.tree, foreign)
     olds = list(_readable(baseline.tree, old_names, scratch, warnings))
+    olds += _moved_in(baseline.tree, checked, olds, foreign, scratch)
     successions = list(_successions(olds, news))
     continued = {each.old for each in successions if each.in_place}
     if baseline.file:  # Nothing shows whether the old file stays, but on other topics it can.
@@ -94,6 +97,15 @@ def _readable(tree: Tree, names: Iterable[str], scratch: Path, warnings: list[st
             warnings.append(f"left out a contract of the baseline that does not load: {error}")
 
 
+def _moved_in(
+    tree: Tree, checked: Sequence[Edition], olds: Sequence[Edition], foreign: tuple[str, ...], scratch: Path
+) -> list[Edition]:
+    """The old selves of contracts that seem new, and only came here from another folder."""
+    families = {each.contract.family for each in checked} - {each.contract.family for each in olds}
+    gone = [name for name in tree.deleted_since() if not f"{name}/".startswith(foreign)] if families else []
+    return [each for each in _readable(tree, gone, scratch, []) if each.contract.family in families]
+
+
 def _successions(olds: Sequence[Edition], news: Sequence[Edition]) -> Iterator[Succession]:
     def identity(edition: Edition) -> tuple[str, int]:
         return edition.contract.family, major_of(edition)
@@ -108,8 +120,14 @@ def _successions(olds: Sequence[Edition], news: Sequence[Edition]) -> Iterator[S
             lower = [each for each in family if major_of(each) < major_of(new)]
             # A file whose version fell is compared with its old self, to be told so.
             fallen = [each for each in family if each.name == new.name and each not in kept]
-            if any(major_of(each) == major_of(new) for each in family):
-                continue
-            if predecessor := max(lower or fallen, key=major_of, default=None):
+            if peers := [each for each in family if major_of(each) == major_of(new)]:
+                # A copy of the same version is for another cluster. Another version succeeds the latest.
+                if all(each.contract.version != new.contract.version for each in peers):
+                    yield Succession(_latest(peers), new, in_place=True)
+            elif predecessor := max(lower or fallen, key=major_of, default=None):
                 overlaps = predecessor.name == new.name or bool(predecessor.topics & new.topics)
                 yield Succession(predecessor, new, in_place=overlaps and predecessor not in kept)
+
+
+def _latest(editions: Sequence[Edition]) -> Edition:
+    return reduce(lambda one, other: other if rise(one.contract, other.contract) else one, editions)

@@ -3,49 +3,71 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 from gateway.breaking import numbering
-from gateway.breaking.contract.elements import members_of
-from gateway.breaking.numbering import FieldLineage, Numbering, Slot
+from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.elements import inner_shapes, members_of, shape_of
+from gateway.breaking.discovery import text_or_none
+from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLineage
 from gateway.breaking.rules import Selection, Span
+from gateway.breaking.trees import Revision
 from gateway.contract.model import Stream
 from gateway.errors import Place
 from gateway.findings import Finding
-from gateway.formats.shapes import Shape
-from gateway.textfiles import read_text
+from gateway.formats.shapes import Kind, Shape
 
 # A name may move to a new number, which is how a field gets another type.
 _RULES = [rule for rule in numbering.RULES if not rule.id.endswith("_NAME")]
 NUMBER_RULES = frozenset(rule.id for rule in _RULES)
 
 
-def across_names(old: Shape | None, label: str, new: Shape | None, stream: Stream) -> Iterator[Finding]:
-    """For `shop.v1.Order` and `shop.v2.Order`. Messages of one name are compared with their history."""
-    olds = {path.rpartition(".")[0]: record for path, record, _ in members_of(old)}
-    news = {path.rpartition(".")[0]: record for path, record, _ in members_of(new)}
-    for path, record in news.items():
-        if (before := olds.get(path)) and before.name != record.name:
-            lineage = FieldLineage(
-                record.name,
-                _slots(record),
-                [Numbering(label, _slots(before))],
-                lambda slot: _span(slot, stream),
+def across_names(
+    old: Edition, before: Stream, new: Edition, after: Stream, history: Sequence[Revision]
+) -> Iterator[Finding]:
+    """For `shop.v1.Order` and `shop.v2.Order`. Types of one name are compared as any others are."""
+    from gateway.breaking.protobuf.lineages import read_past
+
+    olds, news = _numbered(shape_of(old, before)), _numbered(shape_of(new, after))
+    old_types, new_types = _declarations(old, before), _declarations(new, after)
+    past = read_past(history, {file for file, _ in old_types.values()}, None)
+    for was, now, kind in dict.fromkeys((olds[key], news[key], key[1]) for key in news if key in olds):
+        if was != now and was in old_types and now in new_types:
+            file, slots = new_types[now]
+            lineage = (ValueLineage if kind is Kind.ENUM else FieldLineage)(
+                now,
+                slots,
+                [Numbering(old.label, old_types[was][1]), *past.get(was, ())],
+                partial(_span, new, file),
                 lambda number: f"reserved {number};",
             )
             yield from Selection(_RULES).apply(lineage)
 
 
-def _slots(record: Shape) -> list[Slot]:
-    return [
-        Slot(member.number, name, re.sub(r"[\w.]*\.", "", str(member.shape)))
-        for name, member in record.members.items()
-        if member.number is not None
-    ]
+def _numbered(root: Shape | None) -> dict[tuple[str, Kind], str]:
+    """The full name of each message and enum, by the path that holds it."""
+    names = {}
+    for path, record, member in members_of(root):
+        names[path.rpartition(".")[0], Kind.RECORD] = record.name
+        names |= {(path, each.kind): each.name for each in inner_shapes(member.shape) if each.symbols}
+    return names
 
 
-def _span(slot: Slot, stream: Stream) -> Span:
-    assert stream.schema_file
-    text = read_text(stream.schema_file)
+def _declarations(edition: Edition, stream: Stream) -> dict[str, tuple[str, list[Slot]]]:
+    """By full name, each type's file and its numbers, read as those of the history are."""
+    from gateway.breaking.protobuf.outline import outline
+
+    found: dict[str, tuple[str, list[Slot]]] = {}
+    for file in edition.schema_files(stream):
+        with suppress(ValueError):
+            types = outline(text_or_none(edition.tree, file) or "")
+            found = {name: (file, slots) for name, slots in types.items()} | found
+    return found
+
+
+def _span(edition: Edition, file: str, slot: Slot) -> Span:
+    text = edition.tree.read(file) or ""
     found = re.search(rf"\b{slot.name}\s*=\s*{slot.number}\b", text)
-    return Span(Place(stream.schema_file, text.count("\n", 0, found.start() if found else 0) + 1))
+    return Span(Place(edition.tree.path(file), text.count("\n", 0, found.start() if found else 0) + 1))

@@ -58,7 +58,11 @@ class ContractRule(Enum):
 
     VERSION_RISES = None, "`version` rises as far as the largest change, and never falls."
     SCHEMA_AGREES = None, "A schema file that changes still agrees with its contract."
-    SAME_ENCODING = None, "A topic keeps its format, framing and message type, whatever the version."
+    SAME_ENCODING = (
+        None,
+        "A topic keeps its format, framing and message type, whatever the version, "
+        "and under `framing: none` its Avro layout.",
+    )
     SOFT_DELETE = None, "A new optional field does not look like a soft delete, unless `deletes` names it."
     NOTICE_GIVEN = None, "A major version that affects consumers has an entry in the notices file."
     NOTICE_DATES = None, "A new notice is not backdated, and its sunset leaves the deprecation window."

@@ -95,9 +95,7 @@ def _numbers_only(comparison: Comparison, link: Link, file: SchemaFile) -> Outco
     outcome = check_schemas(replace(comparison, options=options), [file])
     findings = [finding for finding in outcome.findings if finding.rule in NUMBER_RULES]
     if file.format is link.before.format is Format.PROTOBUF:
-        findings += across_names(
-            shape_of(link.old, link.before), link.old.label, shape_of(link.new, link.after), link.after
-        )
+        findings += across_names(link.old, link.before, link.new, link.after, comparison.baseline.history)
     return replace(outcome, findings=findings if categories else [])
 
 

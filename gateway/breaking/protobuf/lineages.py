@@ -14,7 +14,7 @@ from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLinea
 from gateway.breaking.protobuf.model import Enum, File, Message, Schema
 from gateway.breaking.protobuf.outline import outline, short_type
 from gateway.breaking.protobuf.serialized import is_base64
-from gateway.breaking.trees import Revision, is_within
+from gateway.breaking.trees import Revision, Tree, is_within
 from gateway.errors import UsageError
 
 Past = Mapping[str, list[Numbering]]
@@ -22,7 +22,7 @@ Past = Mapping[str, list[Numbering]]
 
 
 def read_past(history: Iterable[Revision], names: set[str], present: set[str] | None) -> Past:
-    """The types in the history of the files `names`.
+    """The types in the history of the files `names`, and of the files that they took types from.
 
     With `present`, the names in the baseline's checked folder, also those in files since deleted from it.
     """
@@ -30,6 +30,7 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
     newer: dict[str, tuple[str, Iterable[str]]] = {}
     for revision in history:
         label = revision.tree.label
+        names = names | _donors(revision, names)
         for name, then in revision.changed.items():
             deleted = present is not None and name not in present and is_within(name, ".")
             if name not in names and not (deleted and name.endswith(".proto")):
@@ -47,6 +48,28 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
                 versions.append(Numbering(label, slots))
             newer[name] = (label, types)
     return past
+
+
+def _donors(revision: Revision, names: set[str]) -> set[str]:
+    """The other files from which this commit moved a type into one of `names`."""
+    parent, changed = revision.parent, revision.changed
+    own = [then for name, then in changed.items() if name in names]
+    others = {name: then for name, then in changed.items() if name not in names and name.endswith(".proto")}
+    if parent is None or not own or not others:
+        return set()
+    gained = {each for then in own for each in _declared(revision.tree, then) - _declared(parent, then)}
+    return {
+        name
+        for name, then in others.items()
+        if gained and gained & (_declared(parent, then) - _declared(revision.tree, then))
+    }
+
+
+def _declared(tree: Tree, name: str) -> set[str]:
+    try:
+        return set(outline(tree.read(name) or ""))
+    except (UsageError, ValueError):
+        return set()
 
 
 def _types_in(text: str) -> dict[str, list[Slot]]:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -17,6 +20,7 @@ from gateway.formats.protobuf.compiler import bundled_file
 from gateway.violations import Severity
 
 _EXTENSION = 1159
+_IGNORE_ALWAYS = 3
 _STREAM = [Category.STREAM]
 _TIGHTER = "restore the old rule; a new one can start as a warning in the contract"
 _BOUNDS = {"gt": ("lower", 1), "gte": ("lower", 0), "lt": ("upper", -1), "lte": ("upper", 0)}
@@ -48,6 +52,8 @@ def _flatten(rules: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for field, value in rules.ListFields():
         name = prefix + field.name
         if field.name == "example" or (value is False and field.name not in ("const", "strict")):
+            continue
+        if field.name.startswith("min_") and value == 0:
             continue
         if field.name in ("cel", "cel_expression"):  # An id or a message can be reworded freely.
             yield from (
@@ -140,9 +146,41 @@ def _tightened(pair: FieldPair | MessagePair) -> Iterator[Breach]:
     yield from (breach for verdict, breach in _changes(pair) if verdict == "tightened")
     if isinstance(pair.old, Message) and isinstance(pair.new, Message):
         for number, field in pair.new.fields.items():
-            if number not in pair.old.fields and _terms(field).get("required"):
-                message = f"the new field {field.full_name} is required, and stored records lack it"
-                yield Breach(field.span(), message, "absent", "required", element=field.full_name)
+            if number not in pair.old.fields and (term := _refusing_absence(field)):
+                message = f"the new field {field.full_name} must meet {term}, and stored records lack it"
+                fix = "make it optional and not required, or set ignore = IGNORE_IF_ZERO_VALUE"
+                yield Breach(field.span(), message, "absent", term, fix, element=field.full_name)
+
+
+def _refusing_absence(field: Field) -> str | None:
+    """A term that a record without the field fails. Without presence, the zero value is validated."""
+    terms = _terms(field)
+    if terms.get("ignore") == _IGNORE_ALWAYS:
+        return None
+    if terms.get("required"):
+        return "required"
+    if terms.get("ignore") or field.cardinality not in ("implicit presence", "repeated", "map"):
+        return None
+    own = {name.partition(".")[2]: name for name in terms if name.count(".") == 1}
+    refusing = [term for term, name in own.items() if _refuses_zero(term, terms[name], field.kind)]
+    bounds = {_BOUNDS[term][0]: terms[name] for term, name in own.items() if term in _BOUNDS}
+    # Bounds that cross exclude a range, and a value need meet only one of them.
+    if len(bounds) == 2 and bounds["lower"] > bounds["upper"] and len(_BOUNDS.keys() & refusing) < 2:
+        refusing = [term for term in refusing if term not in _BOUNDS]
+    return _shown(own[refusing[0]], terms) if refusing else None
+
+
+def _refuses_zero(term: str, value: Any, kind: str) -> bool:
+    if term in _BOUNDS:
+        return bool({"gt": value >= 0, "gte": value > 0, "lt": value <= 0, "lte": value < 0}[term])
+    if term in ("in", "not_in"):
+        return all(value) == (term == "in")
+    if term == "pattern":  # RE2 has syntax that Python lacks, and such a pattern is let through.
+        with suppress(re.error), warnings.catch_warnings(action="ignore"):
+            return re.search(value, "") is None
+    if value is True and kind in ("string", "bytes"):  # A format, such as `email`.
+        return term not in ("uri_ref", "strict")
+    return bool(value) and term.startswith(("min_", "len", "const", "prefix", "suffix", "contains"))
 
 
 def _removed(pair: FieldPair | MessagePair) -> Iterator[Breach]:

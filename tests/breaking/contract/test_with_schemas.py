@@ -14,6 +14,7 @@ from tests.breaking.contract.fixtures import (
     second,
     with_schema,
 )
+from tests.breaking.schemas import enum, field, record
 
 V1, V2, NOTICES = "rides.odcs.yaml", "rides-v2.odcs.yaml", "rides.notices.yaml"
 AVRO, PROTOBUF = with_schema("ride.avsc"), with_schema("ride.proto")
@@ -102,10 +103,11 @@ def test_on_a_new_topic_only_number_reuse_still_applies(project, breaking, today
     assert breaking(".", MAIN).rules("error") == errors
 
 
-def test_a_number_from_the_old_topics_history_is_not_free_on_the_new_one(project, breaking, today):
+@pytest.mark.parametrize("package", ["taxi.v1", "taxi.v2"])
+def test_a_number_from_the_old_topics_history_is_not_free_on_the_new_one(project, breaking, today, package):
     project.commit({V1: PROTOBUF, "ride.proto": edit(PROTO, "= 4;", "= 4; bool pool = 5;")})
     project.commit({"ride.proto": PROTO})
-    schema = edit(PROTO, "= 4;", "= 4; double surge = 5;")
+    schema = edit(PROTO, "taxi.v1", package, "= 4;", "= 4; double surge = 5;")
     project.write({V2: second(with_schema("v2.proto"), "rides.v2"), "v2.proto": schema, NOTICES: notice()})
     assert breaking(".", MAIN).rules("error") == {"FIELD_NO_REUSE_NUMBER"}
 
@@ -216,3 +218,69 @@ def test_a_consumers_contract_binds_the_version_on_its_topic(project, breaking, 
 def test_a_consumers_folder_that_matches_nothing_is_said(project, breaking):
     project.commit({"c/rides.yaml": OFFERED, "theirs/tax.yaml": "dataset: ridez"})
     assert "no contract in theirs has the id" in breaking("c", MAIN, "--consumers", "theirs").err
+
+
+@pytest.mark.parametrize(
+    ("values", "errors"),
+    [("CAR = 1; VAN = 2; BIKE = 3;", set()), ("CAR = 2; VAN = 1;", {"ENUM_VALUE_NO_SWAP_NUMBERS"})],
+)
+def test_an_enum_keeps_its_numbers_in_the_next_versions_package(compare, today, values, errors):
+    first = edit(PROTO, "= 4;", "= 4; Vehicle vehicle = 5;") + "enum Vehicle { NONE = 0; CAR = 1; VAN = 2; }"
+    old = {V1: PROTOBUF, "ride.proto": first}
+    schema = edit(first, "taxi.v1", "taxi.v2", "CAR = 1; VAN = 2;", values)
+    added = {V2: second(with_schema("v2.proto"), "rides.v2"), "v2.proto": schema, NOTICES: notice()}
+    assert compare(old, old | added).rules("error") == errors
+
+
+def ride(*fields):
+    return record(field("ride_id"), field("fare", "long"), field("note"), *fields)
+
+
+TIP, TOLL = field("tip", "int", default=0), field("toll", "int", default=0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_misread"),
+    [
+        ([], [TIP], True),
+        ([TIP], [], True),
+        ([TIP, TOLL], [TOLL, TIP], True),
+        ([TIP], [TIP | {"type": "double"}], True),
+        ([field("a", ["int", "long"])], [field("a", ["long", "int"])], True),
+        ([field("a", enum("A", "B"))], [field("a", enum("B", "A"))], True),
+        ([field("a", enum("A"))], [field("a", enum("A", "B"))], False),
+        ([TIP], [TIP | {"type": "long"}], False),
+        ([TIP], [TIP | {"name": "bonus", "aliases": ["tip"], "doc": "In cents."}], False),
+    ],
+)
+def test_avro_without_framing_keeps_its_layout(compare, old, new, is_misread):
+    for framing, fails in (("none", is_misread), ("registry", False)):
+        contract = edit(AVRO, "topic:", f"framing: {framing}, topic:", "4w", "4w, compatibility: backward")
+        checked = compare({V1: contract, "ride.avsc": ride(*old)}, {V1: contract, "ride.avsc": ride(*new)})
+        assert checked.rules("error") == ({"CONTRACT_SAME_ENCODING"} if fails else set())
+
+
+def test_protobuf_without_framing_keeps_its_message(compare):
+    contract = edit(PROTOBUF, "topic:", "framing: none, topic:")
+    draft = "message Draft { int64 fare = 1; string note = 2; string ride_id = 3; }\nmessage Ride"
+    new = {V1: contract, "ride.proto": edit(PROTO, "message Ride", draft)}
+    checked = compare({V1: contract, "ride.proto": PROTO}, new)
+    assert "was taxi.v1.Ride and is now taxi.v1.Draft" in checked.only("CONTRACT_SAME_ENCODING")["message"]
+
+
+@pytest.mark.parametrize("path", ["contracts", f"contracts/{V1}"])
+@pytest.mark.parametrize(
+    ("unit", "rules"), [("euros", set()), ("cents", {"CONTRACT_MEANING_CHANGED", "CONTRACT_VERSION_RISES"})]
+)
+def test_a_contract_that_came_from_another_folder_is_not_new(project, breaking, path, unit, rules):
+    project.commit({f"old/{V1}": AVRO, "old/ride.avsc": avro()})
+    project.write({f"old/{V1}": None, "old/ride.avsc": None})
+    project.write({f"contracts/{V1}": edit(AVRO, "euros", unit), "contracts/ride.avsc": avro()})
+    assert breaking(path, MAIN).rules() == rules
+
+
+def test_a_minor_version_in_a_file_of_its_own_is_compared_with_the_latest(compare):
+    grown = edit(SMALL, "1.2.3", "1.10.0") + "      - {name: pool, logicalType: boolean}\n"
+    old = {"1.10.0.yaml": grown, "1.2.3.yaml": SMALL}
+    checked = compare(old, old | {"1.11.0.yaml": edit(SMALL, "1.2.3", "1.11.0")})
+    assert checked.rules("error") == {"CONTRACT_FIELD_REMOVED", "CONTRACT_VERSION_RISES"}
