@@ -87,6 +87,9 @@ def _bad_pattern(path: str, check: Check) -> Iterator[Finding]:
 
 
 def _empty_ranges(path: str, checks: tuple[Check, ...]) -> Iterator[Finding]:
+    for check in checks:
+        if check.kind is CheckKind.ALLOWED and not check.value:
+            yield Finding("EMPTY_RANGE", f"no value of {path} can pass: none is listed", check.place)
     for lower, upper in _LOWER_AND_UPPER:
         lows, highs = ([check for check in checks if check.kind in kinds] for kinds in (lower, upper))
         for low, high in product(lows, highs):

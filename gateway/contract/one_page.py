@@ -16,6 +16,7 @@ from gateway.contract.translation import (
     custom,
     gateway_rule,
     remark_unknown_keys,
+    several,
     text_rule,
     typed_property,
     with_whole_type,
@@ -67,7 +68,7 @@ def translate_one_page(root: Node) -> Node:
             "support": contact.holding([{"channel": name, "scope": "issues"} for name in contact.texts()]),
             "customProperties": custom(
                 producer=ownership["producer"],
-                consumers=root["consumers"].holding(root["consumers"].one_or_many()),
+                consumers=root["consumers"].holding(several(root["consumers"])),
                 changePolicy=policy,
             ),
             "schema": [dataset.holding(stream)],

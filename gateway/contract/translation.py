@@ -31,6 +31,13 @@ def as_list(node: Node) -> Node:
     return node.holding(node.texts())
 
 
+def several(node: Node) -> list[Node]:
+    """A list, where a single entry needs no brackets. Text that looks like several is remarked on."""
+    if isinstance(node.value, str) and ("," in node.value or "|" in node.value):
+        node.remark("INVALID_VALUE", f"{quoted(node.written)} is one value; write several as [a, b]")
+    return node.one_or_many()
+
+
 def custom(**values: Node) -> list[Node]:
     """Entries for `customProperties`."""
     filled = {name: node for name, node in values.items() if node.value not in (None, [], {})}
@@ -51,9 +58,7 @@ def text_rule(at: Node, name: str, reason: str) -> Node:
 
 def allowed_values(values: Node, logical_type: str | None) -> Node:
     kind = LogicalType(logical_type) if logical_type else None
-    if isinstance(values.value, str) and ("," in values.value or "|" in values.value):
-        values.remark("INVALID_VALUE", f"{quoted(values.written)} is one value; write several as [a, b]")
-    listed = [node.holding(field_value(node, kind)) for node in values.one_or_many()]
+    listed = [node.holding(field_value(node, kind)) for node in several(values)]
     return values.holding({"metric": "invalidValues", "arguments": {"validValues": listed}, "mustBe": 0})
 
 

@@ -158,6 +158,18 @@ def test_a_few_samples_give_types_and_no_proposals(init, tmp_path):
     assert not stream.unique_keys and not any(field.checks for field in stream.fields)
 
 
+@pytest.mark.parametrize(
+    ("document", "names"),
+    [
+        ({"event": "click", "properties": {"page": {"depth": 2}}}, ["event", "properties"]),
+        ({"title": "Click", "properties": {"page": {"type": "string"}}}, ["page"]),
+    ],
+)
+def test_one_record_with_properties_is_told_from_a_json_schema(init, tmp_path, document, names):
+    (tmp_path / "click.json").write_text(json.dumps(document))
+    assert [field.name for field in init(tmp_path / "click.json").streams[0].fields] == names
+
+
 def test_samples_saved_on_windows_or_piped_give_the_same_contract(cli, sources, monkeypatch):
     path = sources / "parcels.jsonl"
     clean, text = cli("init", "--from", path).out, path.read_text()

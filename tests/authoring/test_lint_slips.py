@@ -24,6 +24,9 @@ ONE_PAGE = "dataset: d\nowner: o\ngrain: g\nschema: {id: {type: string, unique: 
 LISTED = "quality: [{metric: invalidValues, arguments: {validValues: [new, done]}, mustBe: 0}]"
 
 SLIPS = [
+    (odcs(KEY, f"{{name: a, {LISTED.replace('new, done', '')}}}"), "error EMPTY_RANGE", "none is listed"),
+    (odcs(KEY, quality=["{type: sql, query: SELECT 0, mustBee: 0}"]), "error UNKNOWN_KEY", '"mustBe"'),
+    (ONE_PAGE + "{}\nconsumers: tax, billing", "warning INVALID_VALUE", "write several as [a, b]"),
     (odcs(KEY, f"{{name: a, logicalType: array, {LISTED}}}"), "error FIELD_TYPE", "on its `items`"),
     (odcs(KEY, "{name: a, requird: true}"), "error UNKNOWN_KEY", 'did you mean "required"'),
     (odcs(KEY, "{name: a, primary_key: true}", version="v3.0.2"), "error UNKNOWN_KEY", '"primaryKey"'),

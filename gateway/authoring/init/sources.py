@@ -34,6 +34,10 @@ from gateway.wording import counted
 
 _SCHEMA_SUFFIXES = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
 _JSON_SCHEMA_SUFFIXES = (".yaml", ".yml")
+_ROOT_KEYWORDS = (
+    *("title", "description", "examples", "definitions", "properties", "required", "allOf", "anyOf", "oneOf"),
+    *("additionalProperties", "patternProperties", "if", "then", "else"),
+)
 _KNOWN_BINARIES = (b"Obj\x01", b"\x1f\x8b")
 """An Avro container, and gzip, of which the reader has its own words."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -168,7 +172,10 @@ def _schema_in_json(path: Path, limits: Limits) -> Format | None:
         "oneOf",
         "anyOf",
     }
-    return Format.JSON if is_schema or (described and document.get("type", "object") == "object") else None
+    # A record can have `properties` too, as analytics events do.
+    only_keywords = all(key in _ROOT_KEYWORDS or key.startswith(("$", "x-")) for key in document)
+    of_object = document["type"] == "object" if "type" in document else only_keywords
+    return Format.JSON if is_schema or (described and of_object) else None
 
 
 def _unless_binary(file: IO[bytes], path: Path) -> IO[bytes]:

@@ -13,6 +13,7 @@ from typing import Any
 import jsonschema_rs
 
 from gateway.contract.nodes import FLAG_WORDS, Node
+from gateway.contract.odcs.quality import OPERATORS
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 
@@ -40,7 +41,7 @@ _ENFORCED = (
         "exclusiveMaximum",
     ),
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "uniqueItems"),
-    *("multipleOf", "timezone", "defaultTimezone", "arguments", "element"),
+    *("multipleOf", "timezone", "defaultTimezone", "arguments", "element", *OPERATORS),
 )
 _TYPE_WORDS = {
     "string": "text",
