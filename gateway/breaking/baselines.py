@@ -50,6 +50,8 @@ class Baseline:
 @contextmanager
 def open_baseline(spelling: str, path: Path, history_since: str | None = None) -> Iterator[Baseline]:
     """The file, folder, descriptor set or git reference that `path` is compared with."""
+    if not spelling:  # An unset variable in CI. As a path it is the current folder, which always passes.
+        raise UsageError("--against is empty; give a file, a folder, .git#branch=main or registry:URL")
     location, _, fragment = spelling.partition("#")
     is_git = location.rstrip("/").endswith(".git") or bool(fragment and not Path(spelling).exists())
     with ExitStack() as stack:

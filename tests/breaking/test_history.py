@@ -175,6 +175,7 @@ def test_each_spelling_of_a_git_reference_finds_the_commit(project, breaking, sp
         (".git#brnch=main", 'mean "branch"'),
         (".git#subdir=gone", "no folder"),
         ("main", ".git#branch=main"),
+        ("", "--against is empty"),
         (".git#ref=--help", "fetch it"),
     ],
 )
@@ -265,6 +266,19 @@ def test_a_topic_that_gets_another_schema_file_is_compared_with_its_old_one(proj
     project.commit({"a.yaml": contract("v1.avsc"), "v1.avsc": record(field("a", "int"))})
     project.write({"a.yaml": contract("v2.avsc"), "v2.avsc": record(field("a"))})
     assert breaking("a.yaml", MAIN).only("AVRO_TYPE_COMPATIBLE")["path"] == "v2.avsc"
+
+
+@pytest.mark.parametrize("suffix", PAST_AND_RETURN)
+@pytest.mark.parametrize("topic", ["orders", "sales"])
+def test_a_topic_keeps_the_history_of_its_earlier_schema_files(project, breaking, suffix, topic):
+    first, deleted, _, reused, rule = PAST_AND_RETURN[suffix]
+    had = project.commit({"a.yaml": contract(f"v1.{suffix}").replace("orders", topic), f"v1.{suffix}": first})
+    for name in (f"v2.{suffix}", f"v3.{suffix}"):
+        project.commit({name: deleted})
+        project.commit({"a.yaml": contract(name)})
+    project.write({f"v3.{suffix}": reused})
+    found = [each["message"] for each in breaking("a.yaml", MAIN).findings if each["type"] == rule]
+    assert [f"commit {had}" in each for each in found] == ([True] if topic == "orders" else [])
 
 
 def as_descriptor(text):

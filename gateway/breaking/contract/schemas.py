@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from gateway.breaking.contract.elements import json_paths, paths_of, shape_of
 from gateway.breaking.contract.pairing import Pairing, major_of
 from gateway.breaking.contract.renumbering import NUMBER_RULES, across_names
 from gateway.breaking.contract.streams import paired_streams
+from gateway.breaking.discovery import text_or_none
 from gateway.breaking.dispatch import check_schemas
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category
 from gateway.breaking.trees import Revision
@@ -25,6 +27,8 @@ from gateway.findings import Finding
 from gateway.formats.source import Format
 from gateway.violations import Severity
 from gateway.wording import quoted
+
+_SCHEMA_FILE = re.compile(r"""schemaFile["']?\s*:\s*([^\n,}]+)""")
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,9 @@ def check_linked(
     released |= {file.old for _, file in linked}
     taken = {file.new for _, file in linked}
     others = [file for file in files if (file.new not in taken if file.new else file.old not in released)]
+    baseline, kept = comparison.baseline, {file.old: link for link, file in linked if file.old}
+    by_topic = replace(baseline, walk=lambda: _as_served(baseline.history, kept, scratch))
+    comparison = replace(comparison, baseline=by_topic)
     outcome = check_schemas(comparison, [*others, *staying])
     for link, file in linked:
         if link.same_topic:
@@ -87,6 +94,41 @@ def check_linked(
     outcomes = [_blamed(outcome, [link for link, _ in linked if link.same_topic])]
     outcomes += [_blamed(_numbers_only(comparison, link, file), [link]) for link, file in moving]
     return Outcome.combine(outcomes)
+
+
+def _as_served(history: Sequence[Revision], links: Mapping[str, Link], scratch: Path) -> Iterator[Revision]:
+    """Before a contract named its schema file, that file's history is that of the one it named then."""
+    sources: dict[str, str] = {}
+    for revision in history:
+        changed = {name: then for name, then in revision.changed.items() if name not in sources}
+        for name, source in sources.items():
+            if source in revision.changed.values():
+                changed[name], sources[name] = source, revision.created.get(source) or source
+        for name, link in links.items():
+            if switch := _switch_of_file(revision, link, scratch):
+                sources[name], changed[name] = switch
+        yield replace(revision, changed=changed)
+
+
+def _switch_of_file(revision: Revision, link: Link, scratch: Path) -> tuple[str, str] | None:
+    """The topic's schema file before and after a commit that gave it another, and kept the first."""
+    contract = revision.changed.get(link.old.name)
+    if contract is None or revision.parent is None:
+        return None
+    trees = (revision.parent, revision.tree)
+    before, after = (_SCHEMA_FILE.findall(text_or_none(tree, contract) or "") for tree in trees)
+    if before == after:  # Most commits end here, without the cost of loading a contract.
+        return None
+    files = []
+    for tree in trees:
+        with suppress(UsageError):
+            if edition := Edition.read(tree, contract, scratch / tree.label):
+                served = [each for each in edition.contract.streams if each.topic == link.before.topic]
+                files += [edition.schema_name(each) for each in served if each.format is link.before.format]
+    match files:
+        case [str(was), str(now)] if was != now and text_or_none(revision.tree, was) is not None:
+            return was, now
+    return None
 
 
 def _numbers_only(comparison: Comparison, link: Link, file: SchemaFile) -> Outcome:
