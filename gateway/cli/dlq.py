@@ -116,7 +116,8 @@ def show(
 def export(
     target: Target,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write it here.")
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write it here; - is standard output."),
     ] = None,
     form: Annotated[
         ExportForm, typer.Option("--format", help="json is lossless JSON Lines; csv is for spreadsheets.")
@@ -124,6 +125,7 @@ def export(
 ) -> None:
     """Write letters to a file that `validate` and `replay --from` read, or to CSV."""
     source, written, foreign = target.dead_letters, 0, 0
+    output = None if str(output) == "-" else output
     if form is ExportForm.JSON and target.viewer.masks:
         raise UsageError(
             f"{source.stream.topic} has classified fields, and a lossless export would hold their values; "

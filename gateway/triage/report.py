@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gateway.formats.framing import SchemaId
@@ -24,7 +25,8 @@ class Cause(NamedTuple):
     field: str | None
     code: Code
     severity: Severity
-    schema_id: SchemaId | None
+    schema: str | None
+    """Its subject and version, which are the same whether a record names it by id or by GUID."""
 
 
 @dataclass
@@ -46,7 +48,6 @@ class Row:
     """A group that is ready to show."""
 
     cause: Cause
-    schema: str | None
     count: int
     replayed: int
     first: int
@@ -54,6 +55,10 @@ class Row:
     timeline: list[int]
     example: Letter
     message: str
+
+    @property
+    def schema(self) -> str | None:
+        return self.cause.schema
 
     @property
     def open(self) -> int:
@@ -82,6 +87,7 @@ class Row:
 class Report:
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
+        self._label = lru_cache(maxsize=MOST_GROUPS)(decoder.label)
         self._groups: dict[Cause, Group] = {}
         self.states: Counter[State] = Counter()
         self.ungrouped = 0
@@ -109,7 +115,7 @@ class Report:
             return
         time, schema_id = letter.record.timestamp or 0, self._decoder.schema_id(letter.record)
         self.cover(time)
-        by_cause = {_cause(violation, schema_id): violation for violation in violations}
+        by_cause = {self._cause(violation, schema_id): violation for violation in violations}
         for cause, violation in by_cause.items():
             if (group := self._groups.get(cause)) is None:
                 if len(self._groups) >= MOST_GROUPS:
@@ -158,10 +164,8 @@ class Report:
         }
 
     def _row(self, group: Group, viewer: Viewer) -> Row:
-        schema_id = group.cause.schema_id
         return Row(
             group.cause,
-            None if schema_id is None else self._decoder.label(schema_id),
             group.count,
             group.replayed,
             group.first,
@@ -171,8 +175,11 @@ class Report:
             viewer(group.example).violations[group.violation].message,
         )
 
-
-def _cause(violation: Violation, schema_id: SchemaId | None) -> Cause:
-    # Garbage names endless schemas that do not exist.
-    known = None if violation.code is Code.UNKNOWN_SCHEMA else schema_id
-    return Cause(violation.rule, declared_path(violation.field), violation.code, violation.severity, known)
+    def _cause(self, violation: Violation, schema_id: SchemaId | None) -> Cause:
+        # Garbage names endless schemas that do not exist.
+        schema = (
+            None if schema_id is None or violation.code is Code.UNKNOWN_SCHEMA else self._label(schema_id)
+        )
+        return Cause(
+            violation.rule, declared_path(violation.field), violation.code, violation.severity, schema
+        )

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from uuid import UUID
 
 import pytest
 
@@ -122,6 +123,12 @@ def test_payload_text_never_reaches_the_terminal_as_controls(cli, sales, command
     assert all(line.isprintable() for line in out.split("\n"))
 
 
+def test_a_dash_exports_to_standard_output(cli, sales, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(sales.json(cli, "export", "-o", "-")) == 5
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_csv_holds_no_formula(cli, sales):
     rows = list(csv.DictReader(io.StringIO(sales.dlq_command(cli, "export", "--format", "csv").out)))
     assert len(rows) == 6
@@ -201,6 +208,13 @@ def test_stats_tells_schema_versions_apart_and_garbage_ids_make_one_group(cli, a
         (f"{subject} version 2", 2),
         (f"{subject} version 1", 1),
     ]
+
+
+def test_a_schema_version_is_one_group_whether_named_by_id_or_by_guid(cli, avro_sales, registry):
+    number = registry.register(f"{avro_sales.raw}-value", AVRO)
+    by_guid = [("__value_schema_id", b"\x01" + UUID(str(registry.guid(number))).bytes)]
+    avro_sales.reject([Record(prefix(number) + S1_500), Record(S1_500, headers=by_guid)])
+    assert [each["count"] for each in avro_sales.json(cli, "stats")[:-1]] == [2]
 
 
 def test_with_the_registry_down_reasons_still_show_and_replay_stops(cli, avro_sales, registry):
