@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -66,6 +67,8 @@ def run(arguments: Sequence[str]) -> int:
 def _report(error: Exception) -> int:
     if isinstance(error, GatewayError):
         message, status = str(error), error.exit_status
+    elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        message, status = f"cannot write {error.filename or 'the output'}: {error.strerror}", 1
     else:
         message, status = f"unexpected {type(error).__name__}: {error} (--debug shows where)", 1
     print("error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)

@@ -2,6 +2,7 @@ import base64
 import random
 
 import pytest
+from google.protobuf.json_format import MessageToDict
 
 from gateway.formats.protobuf.compiler import compile_sources
 from gateway.formats.schemas import parse_schema
@@ -250,3 +251,47 @@ def test_references_come_as_text_or_as_descriptors(serialized):
             texts[file.name] = base64.b64encode(file.SerializeToString()).decode()
     root = source("protobuf", texts["root"], references={"money": source("protobuf", texts["money"])})
     assert parse_schema(root).shape.members["total"].shape.members["cents"].number == 1
+
+
+SHIFT = """
+syntax = "proto3";
+import "google/protobuf/field_mask.proto";
+import "google/type/date.proto";
+import "google/type/decimal.proto";
+import "google/type/timeofday.proto";
+import "confluent/type/decimal.proto";
+message Shift {
+  google.type.Date day = 1;
+  google.type.TimeOfDay start = 2;
+  google.type.Decimal pay = 3;
+  confluent.type.Decimal tip = 4;
+  google.protobuf.FieldMask changed = 5;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("day", {"year": 2030, "month": 1, "day": 1}, {"year": 2030, "month": 1, "day": 2}),
+        ("day", {"month": 2, "day": 29}, {"year": 2030, "month": 2, "day": 30}),
+        ("start", {"hours": 9}, {"hours": 8, "minutes": 59}),
+        ("pay", {"value": "9.99"}, {"value": "10"}),
+        ("tip", {"value": b"\x03\xe7", "scale": 2}, {"value": b"\x03\xe8", "scale": 2}),
+        ("changed", {"paths": ["start_time", "pay"]}, {"paths": ["pay"]}),
+    ],
+)
+def test_protobufs_own_json_of_a_message_passes_or_fails_as_its_bytes_do(tmp_path, name, good, bad):
+    (tmp_path / "shift.proto").write_text(SHIFT)
+    properties = [
+        field("day", "date", {"maximum": "2030-01-01"}),
+        field("start", "time", {"minimum": "09:00:00"}),
+        *(field(money, "number", {"maximum": 9.99}) for money in ("pay", "tip")),
+    ]
+    rules = ["!has(this.changed) || 'start_time' in changed.paths"]
+    gate = Gate(
+        "protobuf", SHIFT, properties=properties, rules=rules, folder=tmp_path, schemaFile="shift.proto"
+    )
+    for value, fails in (({name: good}, False), ({name: bad}, True)):
+        document = MessageToDict(gate.validator.schema.message_class(**value))
+        assert (bool(gate(value)), bool(gate.validator.check_plain(document))) == (fails, fails)

@@ -90,6 +90,14 @@ def _value(message: Any) -> Any:
     return _struct(value) if kind == "struct_value" else _list(value) if kind == "list_value" else value
 
 
+def field_mask_as_fields(value: Any, message_name: str) -> Any:
+    """Protobuf's JSON writes a FieldMask as "fooBar,baz". Any other value stays as it is."""
+    if message_name != "google.protobuf.FieldMask" or not isinstance(value, str):
+        return value
+    snake_case = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", value)
+    return {"paths": snake_case.split(",") if value else []}
+
+
 class WellKnown(NamedTuple):
     kind: Kind
     read: Callable[[Any], Any]

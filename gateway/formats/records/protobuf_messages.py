@@ -13,7 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 from gateway.formats import times
 from gateway.formats.faults import MalformedError
 from gateway.formats.protobuf.message_shapes import UNVERIFIED, message_shape
-from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS
+from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS, field_mask_as_fields
 from gateway.formats.records import plain
 from gateway.formats.records.json_text import to_json
 from gateway.formats.records.plain import UnfitError
@@ -81,7 +81,7 @@ def _read_well_known(message: Any, shape: Shape) -> Any:
 def _fill(message: Any, value: Any, shape: Shape, field: str) -> None:
     message.SetInParent()
     if shape.kind is Kind.RECORD:
-        for member, item, path in plain.members_of(value, shape, field):
+        for member, item, path in plain.members_of(field_mask_as_fields(value, shape.name), shape, field):
             if item is not None:
                 _set(message, member.name, item, member.shape, path)
     elif shape.wire.full_name in WRAPPERS:

@@ -12,6 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.protobuf.well_known import WELL_KNOWN, field_mask_as_fields
 from gateway.formats.shapes import MILLISECOND, TEMPORAL, Kind, Member, Shape
 from gateway.formats.times import has_offset
 from gateway.limits import Limits
@@ -20,6 +21,7 @@ from gateway.validation.readers.coercion import (
     MismatchError,
     Nanos,
     WallClock,
+    bounded,
     exact_number,
     nanos_class,
     text,
@@ -89,6 +91,7 @@ class Conformer:
             return value
 
     def _present(self, value: Any, shape: Shape, at: str, path: str, depth: int) -> Any:
+        value = field_mask_as_fields(value, shape.name) if self.protobuf else value
         if shape.kind is Kind.UNION:
             for option in shape.options:
                 trial = Conformer(self.limits, self.protobuf)
@@ -134,8 +137,8 @@ class Conformer:
         kind = shape.kind
         if kind is Kind.ANY or (kind is Kind.BOOLEAN and isinstance(value, bool)):
             return value
-        if shape.name == "google.type.Date" and _is_partial_date(value):
-            return None
+        if self.protobuf and shape.name in WELL_KNOWN and isinstance(value, Mapping):
+            return _from_fields(value, shape, self.limits)
         if kind in TEMPORAL:
             return _time(value, shape, self.limits)
         if kind is Kind.INTEGER:
@@ -173,10 +176,18 @@ def _time(value: Any, shape: Shape, limits: Limits) -> Nanos:
     return nanos_class(shape)(nanos)
 
 
-def _is_partial_date(value: Any) -> bool:
-    """Such as a birthday without its year, which no date can hold."""
-    parts = [value.get(name, 0) for name in ("year", "month", "day")] if isinstance(value, Mapping) else []
-    return 0 in parts and all(type(part) is int for part in parts)
+def _from_fields(fields: Mapping[str, Any], shape: Shape, limits: Limits) -> Any:
+    """Protobuf's JSON has no short form for a Date, TimeOfDay or Decimal."""
+    from google.protobuf.json_format import ParseDict, ParseError
+    from google.protobuf.message_factory import GetMessageClass
+
+    try:
+        value = WELL_KNOWN[shape.name].read(ParseDict(dict(fields), GetMessageClass(shape.wire)()))
+    except (ParseError, TypeError, ValueError, MalformedError):
+        raise MismatchError from None
+    if shape.kind is Kind.DECIMAL:
+        return bounded(value, limits)
+    return None if value is None else nanos_class(shape)(value)
 
 
 def _integer(number: int, shape: Shape) -> int:
