@@ -39,10 +39,9 @@ class Traffic:
         settings = {"enable.idempotence": True, "reconnect.backoff.max.ms": 500, "log_level": 0}
         reports = {"on_delivery": self._note_failure, "delivery.report.only.error": True}
         room = {"queue.buffering.max.messages": 0, "message.timeout.ms": 0}
-        impatient = {"socket.timeout.ms": 5000, "topic.metadata.refresh.interval.ms": 1000}
-        self._producer = Producer(
-            {**cluster.settings_for_clients, **settings, **reports, **room, **impatient}
-        )
+        # With several requests in flight, a failover can make even an idempotent producer repeat records.
+        failover = {"max.in.flight": 1, "socket.timeout.ms": 5000, "topic.metadata.refresh.interval.ms": 1000}
+        self._producer = Producer({**cluster.settings_for_clients, **settings, **reports, **room, **failover})
         self.new_schema()
 
     def start(self):
