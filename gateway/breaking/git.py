@@ -146,9 +146,8 @@ class GitTree(Tree):
         parents = dict(self._trunk(f"{start}..{self.commit}" if start else self.commit))
         options = ["--stdin", "-r", "--root", "-M", "--name-status", "-z", "--format=%x01%H"]
         given = "".join(f"{commit} {parent}".rstrip() + "\n" for commit, parent in parents.items())
-        for entry in self.repository.run("diff-tree", *options, "--", *_FOLLOWED, given=given).split("\x01")[
-            1:
-        ]:
+        log = self.repository.run("diff-tree", *options, "--", *_FOLLOWED, given=given)
+        for entry in log.split("\x01")[1:]:
             commit, *words = entry.split("\0")
             yield self._revision(commit, parents[commit], filter(None, words))
         if start:

@@ -3,8 +3,7 @@
 import pytest
 
 from tests.chaos.suite import SHORT, run
-from tests.support.broker import why_unavailable
-from tests.support.environment import missing
+from tests.support.broker import require_kafka
 from tests.support.replicated import ReplicatedCluster
 
 pytestmark = pytest.mark.kafka
@@ -12,8 +11,7 @@ pytestmark = pytest.mark.kafka
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    if reason := why_unavailable():
-        missing(reason)
+    require_kafka()
     with ReplicatedCluster(tmp_path_factory.mktemp("cluster")) as running:
         yield running
 

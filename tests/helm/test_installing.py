@@ -11,9 +11,9 @@ from tests.helm.charts import AUDIT, EVERYTHING, EXISTING, MINIMAL, RefusedError
 from tests.helm.kubelet import Container
 from tests.helm.kubernetes import Namespace, api_server
 from tests.support import broker
-from tests.support.environment import ROOT, missing
+from tests.support.environment import ROOT
 from tests.support.pipeline import order
-from tests.support.secured import SecuredBroker, everything_for
+from tests.support.secured import SecuredBroker
 from tests.support.topics import Record
 
 TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -32,8 +32,7 @@ def namespace(server, tmp_path):
 
 @pytest.fixture
 def secured(tmp_path):
-    if reason := broker.why_unavailable():
-        missing(reason)
+    broker.require_kafka()
     with SecuredBroker(tmp_path / "broker") as started:
         yield started
 
@@ -88,8 +87,7 @@ def test_the_longest_names_are_valid_and_stay_apart(namespace):
 
 def secret_login(namespace, secured):
     """Values by which a new SCRAM user, kept in a Secret, connects over TLS."""
-    login = secured.new_user()
-    secured.add_acls(everything_for(f"User:{login['sasl.username']}"))
+    login = secured.new_trusted_user()
     secret = {"user": login["sasl.username"], "password": login["sasl.password"]}
     secret["ca.crt"] = (secured.certificates / "ca.pem").read_text()
     namespace.create("secrets", {"metadata": {"name": "login"}, "stringData": secret})

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException, Producer
 
-from tests.support.environment import ROOT
+from tests.support.environment import ROOT, missing
 from tests.support.topics import Cluster
 
 _POM = Path(__file__).with_name("kafka-pom.xml")
@@ -66,6 +66,11 @@ def why_unavailable():
     needed = ["java"] if _jar_folder().is_dir() else ["java", "mvn"]
     absent = [program for program in needed if not shutil.which(program)]
     return f"Apache Kafka needs Java 17 and Maven; not on PATH: {', '.join(absent)}" if absent else None
+
+
+def require_kafka():
+    if reason := why_unavailable():
+        missing(reason)
 
 
 def class_path():

@@ -4,8 +4,7 @@ import os
 
 import pytest
 
-from tests.support.broker import Broker, why_unavailable
-from tests.support.environment import missing
+from tests.support.broker import Broker, require_kafka
 from tests.support.pipeline import Pipeline
 from tests.support.topics import Cluster
 
@@ -23,8 +22,7 @@ def kafka(tmp_path_factory):
     if address := os.environ.get("GATEWAY_TEST_KAFKA"):
         yield Cluster(address)
         return
-    if reason := why_unavailable():
-        missing(reason)
+    require_kafka()
     with Broker(tmp_path_factory.mktemp("kafka")) as broker:
         yield Cluster(broker.address)
 
@@ -32,8 +30,7 @@ def kafka(tmp_path_factory):
 @pytest.fixture(scope="module")
 def new_broker(tmp_path_factory):
     """Starts a `Broker` that a test may configure, stop and restart. It ends with the module."""
-    if reason := why_unavailable():
-        missing(reason)
+    require_kafka()
     started = []
 
     def start(settings=None, **options):
