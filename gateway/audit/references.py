@@ -19,7 +19,7 @@ from gateway.audit.staging import StagedColumn, Staging
 from gateway.errors import Place, UsageError
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Table, find_table, folded
 from gateway.tables.notations import CellType

@@ -10,7 +10,7 @@ from typing import Any
 from gateway.audit.sql_text import identifier
 from gateway.contract.terms import CheckKind
 from gateway.formats import times
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import DAY, MICROSECOND, Kind
 from gateway.validation.readers.coercion import Coerce, MismatchError
 from gateway.validation.rows import Column

@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from gateway.audit.results import Report, Result, Sample, Status
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.tables.printing import aligned
 from gateway.wording import counted, printable
 

@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 from gateway.contract.model import Contract, Stream
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.triage.letters import State, rfc3339
 from gateway.triage.outline import hex_rows, outline
 from gateway.triage.report import MOST_GROUPS, Report, Row

@@ -17,7 +17,7 @@ from gateway import headers
 from gateway.demo.shop import DRIFT
 from gateway.demo.system import Demo, Lane
 from gateway.demo.watch import WINDOW_RECORDS, Reason
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.formats.source import Format
 from gateway.validation.guarantees.verdicts import Status
 from gateway.violations import Code

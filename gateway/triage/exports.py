@@ -14,7 +14,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from gateway.errors import Place, UsageError
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.headers import DeadLetter
 from gateway.kafka.reading import Record
 from gateway.limits import Limits

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from gateway.contract.model import Field, Stream
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.triage.binding import Node, folded
 from gateway.triage.letters import declared_path
 from gateway.validation.expressions import fields_read

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from gateway.contract.model import Stream
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.triage.binding import Node
 from gateway.triage.letters import declared_path
 from gateway.validation.expressions import fields_read

@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Self
 
 from gateway.errors import GatewayError, OutageError
-from gateway.formats.records import UnfitError
+from gateway.formats.scalars import UnfitError
 from gateway.headers import DeadLetter, reason
 from gateway.kafka.failures import RefusedError
 from gateway.kafka.transactions import FencedError, Outgoing, SoleWriter

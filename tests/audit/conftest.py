@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from tests.support.streams import contract_text
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import fastavro
 import pytest
 
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from tests.support.streams import check, contract_text, field
 
 FIELDS = (field("id"), field("amount", "number"))

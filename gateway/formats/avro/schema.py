@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from gateway.errors import Place, SchemaError, UsageError
+from gateway.formats.avro import codec
 from gateway.formats.avro.logical_types import with_logical_type
 from gateway.formats.avro.text import parse_avro_json
 from gateway.formats.shapes import Kind, Member, Shape
 from gateway.formats.source import Format, SchemaSource
+from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.textfiles import read_text
 from gateway.wording import did_you_mean, quoted
 
@@ -24,6 +26,8 @@ class Encoding:
     """The type under any logical type, or `union`."""
     size: int = 0
     branches: tuple[Shape, ...] = ()
+    unsized: bool = False
+    """Set for `bytes` that fill the whole payload, with no length before them."""
 
 
 _PRIMITIVES = {
@@ -48,6 +52,7 @@ class AvroSchema:
     dependencies: tuple[Any, ...]
     """The documents that define the names it uses, each after those that it needs."""
     format = Format.AVRO
+    unenforced = ()
 
     @classmethod
     def parse(cls, source: SchemaSource) -> AvroSchema:
@@ -72,6 +77,21 @@ class AvroSchema:
             raise SchemaError(str(error), Place(path, before.count("\n") + 1)) from None
         except RecursionError:
             raise SchemaError("the schema is nested too deeply", Place(path)) from None
+
+    def decode(self, payload: bytes, limits: Limits = DEFAULT_LIMITS) -> Any:
+        return codec.decode(self.shape, payload, limits)
+
+    def encode(self, plain: Any) -> bytes:
+        return codec.encode(self.shape, plain)
+
+    def canonical(self, payload: bytes) -> bytes:
+        return payload
+
+    def unsized(self) -> AvroSchema:
+        """Gives the schema under which top-level `bytes` have no length. Any other stays as it is."""
+        if self.shape.wire.type != "bytes":
+            return self
+        return replace(self, shape=replace(self.shape, wire=Encoding("bytes", unsized=True)))
 
     @cached_property
     def parsed(self) -> Any:

@@ -14,10 +14,11 @@ import jiter
 import jsonschema_rs
 
 from gateway.errors import Place, SchemaError, UsageError
+from gateway.formats.json.codec import JsonCodec
 from gateway.formats.json.parsing import describe_error
 from gateway.formats.json.schema_shapes import schema_shape
 from gateway.formats.shapes import Shape
-from gateway.formats.source import Format, SchemaSource
+from gateway.formats.source import SchemaSource
 from gateway.textfiles import read_text
 from gateway.wording import quoted
 
@@ -32,12 +33,12 @@ _UNDECLARED_DRAFTS = (
 
 
 @dataclass(frozen=True, eq=False)
-class JsonSchema:
+class JsonSchema(JsonCodec):
     document: Any
     find: Callable[[str], Any]
     """The document that a `$ref` names, without its fragment. Raises LookupError."""
     validator: jsonschema_rs.Validator
-    format = Format.JSON
+    unenforced: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, source: SchemaSource) -> JsonSchema:

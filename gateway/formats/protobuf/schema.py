@@ -15,10 +15,12 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
 from gateway.errors import Place, SchemaError
+from gateway.formats.protobuf import codec
 from gateway.formats.protobuf.compiler import Compilation, compile_file, compile_one, compile_sources
 from gateway.formats.protobuf.message_shapes import message_shape
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format, SchemaSource
+from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.wording import did_you_mean, quoted
 
 _ROOT, _ENTRY = "registered.proto", "registered-entry.proto"
@@ -30,6 +32,8 @@ class ProtobufSchema:
 
     message: Any
     """Its Descriptor. upb's descriptor classes are not the ones that the type stubs describe."""
+    unenforced: tuple[str, ...] = ()
+
     format = Format.PROTOBUF
 
     @classmethod
@@ -78,6 +82,15 @@ class ProtobufSchema:
     def shape(self) -> Shape:
         return message_shape(self.message)
 
+    def decode(self, payload: bytes, limits: Limits = DEFAULT_LIMITS) -> Any:
+        return codec.decode(self.shape, payload, limits)
+
+    def encode(self, plain: Any) -> bytes:
+        return codec.encode(self.shape, plain)
+
+    def canonical(self, payload: bytes) -> bytes:
+        return codec.canonical(self.shape, payload)
+
     def named(self, name: str) -> ProtobufSchema | None:
         """The message of the same file that has this name, with or without the package."""
         wanted = (name.removeprefix("."), f"{self.file.package}.{name}")
@@ -85,7 +98,7 @@ class ProtobufSchema:
             (ProtobufSchema(each) for each in _walk(self._top_level) if each.full_name in wanted), None
         )
 
-    def at(self, indexes: Sequence[int]) -> ProtobufSchema | None:
+    def at(self, indexes: Sequence[int], message_type: str | None = None) -> ProtobufSchema | None:
         """The message of the same file that Confluent's indexes lead to."""
         message, choices = None, self._top_level
         for index in indexes:

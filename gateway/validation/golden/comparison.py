@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gateway.errors import UsageError
 from gateway.formats.faults import LimitError, MalformedError
-from gateway.formats.records import to_json
+from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import TEMPORAL, Kind
 from gateway.tables.printing import aligned
 from gateway.validation.files import Entry

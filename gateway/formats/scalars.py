@@ -34,6 +34,10 @@ class UnfitError(UsageError):
         self.field = field
 
     @classmethod
+    def too_deep(cls) -> UnfitError:
+        return cls("", "it is nested too deeply")
+
+    @classmethod
     def expected(cls, shape: Shape, field: str, detail: str = "") -> UnfitError:
         return cls(field, f"it is not a valid {printable(str(shape))}{detail}")
 

@@ -10,27 +10,33 @@ from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
-from gateway.formats import times
-from gateway.formats.faults import MalformedError
+from gateway.formats import scalars, times
+from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.writing import to_json
 from gateway.formats.protobuf.message_shapes import UNVERIFIED, message_shape
 from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS, field_mask_as_fields
-from gateway.formats.records import plain
-from gateway.formats.records.json_text import to_json
-from gateway.formats.records.plain import UnfitError
+from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import SECOND, TEMPORAL, Kind, Shape
+from gateway.limits import Limits
 
 
-def decode(shape: Shape, payload: bytes) -> Any:
-    return _read(_parse(shape, payload), shape)
+def decode(shape: Shape, payload: bytes, limits: Limits) -> Any:
+    try:
+        return _read(_parse(shape, payload), shape)
+    except RecursionError:
+        raise LimitError.past(limits, "nesting") from None
 
 
 def encode(shape: Shape, value: Any) -> bytes:
     message = GetMessageClass(shape.wire)()
-    _fill(message, value, shape, "")
+    try:
+        _fill(message, value, shape, "")
+    except RecursionError:
+        raise UnfitError.too_deep() from None
     return message.SerializePartialToString(deterministic=True)
 
 
-def normalised(shape: Shape, payload: bytes) -> bytes:
+def canonical(shape: Shape, payload: bytes) -> bytes:
     """The payload with its fields in the order that `encode` writes them."""
     return bytes(_parse(shape, payload).SerializePartialToString(deterministic=True))
 
@@ -64,7 +70,7 @@ def _read(value: Any, shape: Shape) -> Any:
         if shape.wire.full_name not in WRAPPERS:
             return _read_well_known(value, shape)
         value = value.value
-    return plain.shortest_float32(value) if shape.kind is Kind.FLOAT and shape.bits == 32 else value
+    return scalars.shortest_float32(value) if shape.kind is Kind.FLOAT and shape.bits == 32 else value
 
 
 def _read_well_known(message: Any, shape: Shape) -> Any:
@@ -73,7 +79,7 @@ def _read_well_known(message: Any, shape: Shape) -> Any:
         value = WELL_KNOWN[shape.wire.full_name].read(message)
         if shape.kind not in TEMPORAL:
             return value
-        if value is not None and (moment := plain.from_nanos(value, shape)) is not None:
+        if value is not None and (moment := scalars.from_nanos(value, shape)) is not None:
             return moment
     return _read(message, message_shape(shape.wire))
 
@@ -81,7 +87,7 @@ def _read_well_known(message: Any, shape: Shape) -> Any:
 def _fill(message: Any, value: Any, shape: Shape, field: str) -> None:
     message.SetInParent()
     if shape.kind is Kind.RECORD:
-        for member, item, path in plain.members_of(field_mask_as_fields(value, shape.name), shape, field):
+        for member, item, path in scalars.members_of(field_mask_as_fields(value, shape.name), shape, field):
             if item is not None:
                 _set(message, member.name, item, member.shape, path)
     elif shape.wire.full_name in WRAPPERS:
@@ -110,13 +116,13 @@ def _set(message: Any, name: str, value: Any, shape: Shape, field: str) -> None:
 
 def _extend(target: Any, value: Any, keys: Shape | None, items: Shape, field: str, whole: Shape) -> None:
     if keys is None:
-        for index, item in enumerate(plain.of_type(value, list, whole, field)):
+        for index, item in enumerate(scalars.of_type(value, list, whole, field)):
             if _is_message(items):
                 _fill(target.add(), item, items, f"{field}[{index}]")
             else:
                 target.append(_scalar(item, items, f"{field}[{index}]"))
         return
-    for written, item in plain.of_type(value, dict, whole, field).items():
+    for written, item in scalars.of_type(value, dict, whole, field).items():
         key = _map_key(written, keys, field)
         if _is_message(items):
             _fill(target[key], item, items, field)
@@ -134,31 +140,31 @@ def _map_key(key: Any, shape: Shape, field: str) -> Any:
 def _scalar(value: Any, shape: Shape, field: str) -> Any:
     match shape.kind:
         case Kind.INTEGER:
-            return plain.as_integer(value, shape, field)
+            return scalars.as_integer(value, shape, field)
         case Kind.FLOAT:
-            return plain.as_float(value, shape, field)
+            return scalars.as_float(value, shape, field)
         case Kind.STRING:
-            return plain.as_utf8(value, shape, field).decode()
+            return scalars.as_utf8(value, shape, field).decode()
         case Kind.BYTES:
-            return plain.as_bytes(value, shape, field)
+            return scalars.as_bytes(value, shape, field)
         case Kind.ENUM:
             is_number = type(value) is int and -(2**31) <= value < 2**31
             if is_number and (value in shape.symbols.values() or not shape.wire.is_closed):
                 return value
-            return plain.as_symbol(value, shape, field)
-    return plain.of_type(value, bool, shape, field)
+            return scalars.as_symbol(value, shape, field)
+    return scalars.of_type(value, bool, shape, field)
 
 
 def _parts(value: Any, shape: Shape, field: str) -> dict[str, Any]:
     """The fields of the well-known message that stands for this value."""
     if shape.kind is Kind.DECIMAL:
-        number = plain.as_decimal(value, shape, field)
+        number = scalars.as_decimal(value, shape, field)
         if "scale" not in shape.wire.fields_by_name:
             return {"value": str(number)}
         sign, digits, exponent = number.as_tuple()
         units = int("-" * sign + "".join(map(str, digits)))
-        return {"value": plain.twos_complement(units), "precision": len(digits), "scale": -int(exponent)}
-    total = plain.as_nanos(value, shape, field)
+        return {"value": scalars.twos_complement(units), "precision": len(digits), "scale": -int(exponent)}
+    total = scalars.as_nanos(value, shape, field)
     seconds, nanos = divmod(total, SECOND)
     if shape.kind is Kind.DATE:
         day = times.to_datetime(total)

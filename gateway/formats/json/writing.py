@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from gateway.formats import times
-from gateway.formats.records.plain import format_seconds
+from gateway.formats.scalars import format_seconds
 
 
 def to_json(plain: Any) -> str:

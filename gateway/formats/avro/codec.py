@@ -13,34 +13,36 @@ from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
+from gateway.formats import scalars
 from gateway.formats.avro.binary import read_block, read_index, read_long, read_span
 from gateway.formats.faults import LimitError, MalformedError
-from gateway.formats.records import plain
-from gateway.formats.records.plain import UnfitError
+from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import Kind, Shape
 from gateway.limits import Limits
 
 _FLOATS = {"float": struct.Struct("<f"), "double": struct.Struct("<d")}
 
 
-def decode(shape: Shape, payload: bytes, framed: bool, limits: Limits) -> Any:
+def decode(shape: Shape, payload: bytes, limits: Limits) -> Any:
     reader = _Reader(payload, limits)
-    # After a schema id, Confluent's serializers write a top-level `bytes` without its length.
-    if framed and shape.wire.type == "bytes":
+    if shape.wire.unsized:
         return reader.from_binary(payload, shape)
     try:
         value = reader.read(shape)
     except IndexError:
         raise MalformedError("the record ends too soon", len(payload)) from None
+    except RecursionError:
+        raise LimitError.past(limits, "nesting") from None
     if reader.position != len(payload):
         raise MalformedError("bytes follow the end of the record", reader.position)
     return value
 
 
-def encode(shape: Shape, value: Any, framed: bool) -> bytes:
-    if framed and shape.wire.type == "bytes":
-        return _binary(value, shape, "")
-    return _write(value, shape, "")
+def encode(shape: Shape, value: Any) -> bytes:
+    try:
+        return _binary(value, shape, "") if shape.wire.unsized else _write(value, shape, "")
+    except RecursionError:
+        raise UnfitError.too_deep() from None
 
 
 class _Reader:
@@ -58,11 +60,11 @@ class _Reader:
                 return self._take(1) != b"\x00"
             case "int" | "long":
                 number, self.position = read_long(self._data, self.position)
-                moment = plain.from_nanos(number * shape.unit, shape) if shape.unit else None
+                moment = scalars.from_nanos(number * shape.unit, shape) if shape.unit else None
                 return number if moment is None else moment
             case "float" | "double" as name:
                 [real] = _FLOATS[name].unpack(self._take(_FLOATS[name].size))
-                return plain.shortest_float32(real) if name == "float" else real
+                return scalars.shortest_float32(real) if name == "float" else real
             case "string":
                 return self._string()
             case "bytes":
@@ -128,38 +130,38 @@ class _Reader:
 def _write(value: Any, shape: Shape, field: str) -> bytes:
     match shape.wire.type:
         case "null":
-            plain.of_type(value, type(None), shape, field)
+            scalars.of_type(value, type(None), shape, field)
             return b""
         case "boolean":
-            return bytes([plain.of_type(value, bool, shape, field)])
+            return bytes([scalars.of_type(value, bool, shape, field)])
         case "int" | "long":
-            return _long(plain.as_integer(_ticks(value, shape, field), shape, field))
+            return _long(scalars.as_integer(_ticks(value, shape, field), shape, field))
         case "float" | "double" as name:
-            return _FLOATS[name].pack(plain.as_float(value, shape, field))
+            return _FLOATS[name].pack(scalars.as_float(value, shape, field))
         case "string":
-            return _sized(plain.as_utf8(value, shape, field))
+            return _sized(scalars.as_utf8(value, shape, field))
         case "bytes":
             return _sized(_binary(value, shape, field))
         case "fixed":
             return _fixed(value, shape, field)
         case "enum":
-            return _long(plain.as_symbol(value, shape, field))
+            return _long(scalars.as_symbol(value, shape, field))
         case "union":
             return _union(value, shape, field)
         case "array" | "map":
             items = list(_items(value, shape, field))
             return (_long(len(items)) if items else b"") + b"".join(items) + b"\x00"
-    members = plain.members_of(value, shape, field)
+    members = scalars.members_of(value, shape, field)
     return b"".join(_write(item, member.shape, path) for member, item, path in members)
 
 
 def _items(value: Any, shape: Shape, field: str) -> Iterator[bytes]:
     assert shape.items is not None
     if shape.keys is None:
-        for index, item in enumerate(plain.of_type(value, list, shape, field)):
+        for index, item in enumerate(scalars.of_type(value, list, shape, field)):
             yield _write(item, shape.items, f"{field}[{index}]")
     else:
-        for key, item in plain.of_type(value, dict, shape, field).items():
+        for key, item in scalars.of_type(value, dict, shape, field).items():
             yield _write(key, shape.keys, field) + _write(item, shape.items, field)
 
 
@@ -177,7 +179,7 @@ def _union(value: Any, shape: Shape, field: str) -> bytes:
 def _strain(value: Any, branch: Shape) -> int:
     """How far a branch that takes the value may be from what it meant."""
     if branch.bits == 32 and branch.kind is Kind.FLOAT and isinstance(value, float | Decimal):
-        fits = abs(number := float(value)) < 3.4e38 and plain.shortest_float32(number) == number
+        fits = abs(number := float(value)) < 3.4e38 and scalars.shortest_float32(number) == number
         return 1 if fits else 2
     if isinstance(value, str):
         return 1 if branch.kind in (Kind.BYTES, Kind.DECIMAL, Kind.FLOAT) else 0
@@ -191,7 +193,7 @@ def _strain(value: Any, branch: Shape) -> int:
 def _ticks(value: Any, shape: Shape, field: str) -> Any:
     if not shape.unit or isinstance(value, int):
         return value
-    ticks, rest = divmod(plain.as_nanos(value, shape, field), shape.unit)
+    ticks, rest = divmod(scalars.as_nanos(value, shape, field), shape.unit)
     if rest:
         raise UnfitError.expected(shape, field, ": it is too precise")
     return ticks
@@ -199,17 +201,17 @@ def _ticks(value: Any, shape: Shape, field: str) -> Any:
 
 def _binary(value: Any, shape: Shape, field: str) -> bytes:
     if shape.kind is not Kind.DECIMAL:
-        return plain.as_bytes(value, shape, field)
-    units = Fraction(plain.as_decimal(value, shape, field)) * 10 ** (shape.scale or 0)
+        return scalars.as_bytes(value, shape, field)
+    units = Fraction(scalars.as_decimal(value, shape, field)) * 10 ** (shape.scale or 0)
     if units.denominator != 1 or abs(units) >= 10 ** (shape.precision or 0):
         raise UnfitError.expected(shape, field, ": it has too many digits")
-    return plain.twos_complement(units.numerator)
+    return scalars.twos_complement(units.numerator)
 
 
 def _fixed(value: Any, shape: Shape, field: str) -> bytes:
     if shape.kind is Kind.STRING:
         try:
-            return UUID(plain.of_type(value, str, shape, field)).bytes
+            return UUID(scalars.of_type(value, str, shape, field)).bytes
         except ValueError:
             raise UnfitError.expected(shape, field) from None
     data = _binary(value, shape, field)
