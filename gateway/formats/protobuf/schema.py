@@ -115,6 +115,17 @@ class ProtobufSchema:
             choices = list(message.nested_types)
         return ProtobufSchema(message)
 
+    @property
+    def indexes(self) -> tuple[int, ...]:
+        """The path that Confluent's Java serializer writes for this message."""
+        path, message = [], self.message
+        while message:
+            parent = message.containing_type
+            siblings = parent.nested_types if parent else self._top_level
+            path.append([each for each in siblings if not each.GetOptions().map_entry].index(message))
+            message = parent
+        return tuple(reversed(path))
+
     @cached_property
     def _top_level(self) -> list[Any]:
         names = (
