@@ -18,6 +18,14 @@ class Place:
         return f"{self.path}:{self.line}"
 
 
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A stretch of a file. `end` is a line and a column, where they are known."""
+
+    start: Place
+    end: tuple[int, int] | None = None
+
+
 class GatewayError(Exception):
     """Something failed, and the message says what and how to mend it."""
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.comparison import Compatibility, SchemaFile
-from gateway.breaking.documents import YAML_SUFFIXES, Document
 from gateway.breaking.json_schema.keywords import KNOWN, TYPES
 from gateway.breaking.relocation import FORMAT_BY_SUFFIX, with_moves
 from gateway.breaking.trees import FolderTree, Tree, is_within
 from gateway.errors import Place, UsageError
+from gateway.formats.documents import YAML_SUFFIXES, Document
 from gateway.formats.source import Format
 
 _DECLARED = re.compile(r"""\$schema["']?\s*:\s*["']?https?:\\?/\\?/json-schema\.org""")

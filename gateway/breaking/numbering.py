@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from gateway.breaking.rules import Breach, Category, Span, rule
+from gateway.breaking.rules import Breach, Category, rule
+from gateway.errors import Span
 from gateway.formats.source import Format
 from gateway.violations import Severity
 

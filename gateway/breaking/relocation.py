@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from gateway.breaking.avro.model import definitions, top_names
 from gateway.breaking.comparison import SchemaFile
-from gateway.breaking.documents import Document
 from gateway.breaking.trees import Revision, Tree
 from gateway.errors import UsageError
+from gateway.formats.avro.parser import defined_names, top_names
+from gateway.formats.documents import Document
 from gateway.formats.source import Format
 
 _FILE_KEYWORDS = ("$schema", "$id")
@@ -117,7 +117,7 @@ def _inlined(old: SchemaFile, hosts: list[SchemaFile], tree: Tree, old_tree: Tre
         now = _data(tree, host.element, old.format)
         before = _data(old_tree, host.old, old.format) if host.old else None
         if old.format is Format.AVRO:
-            gained = set(definitions(now, "")) - set(definitions(before, ""))
+            gained = defined_names(now) - defined_names(before)
             if (names := top_names(data)) and names[0] in gained:
                 return [replace(old, new=host.new, inner=names[0])]
         elif isinstance(data, dict) and _copies(data, now) > _copies(data, before):

@@ -9,7 +9,7 @@ from enum import StrEnum
 from types import ModuleType
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from gateway.errors import Place
+from gateway.errors import Span
 from gateway.findings import Finding, Party
 from gateway.formats.source import Format
 from gateway.violations import Severity
@@ -29,12 +29,6 @@ class Category(StrEnum):
 DEFAULT_CATEGORIES = frozenset({Category.WIRE_JSON, Category.RESOLUTION, Category.STREAM, Category.CONTRACT})
 ALL_READERS = (Party.OLD_READERS, Party.NEW_READERS, Party.STORED_DATA)
 READERS_OF_OLD_DATA = (Party.NEW_READERS, Party.STORED_DATA)
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    start: Place
-    end: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)

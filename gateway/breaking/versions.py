@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gateway.breaking.comparison import Comparison, Compatibility, Level, SchemaFile
-from gateway.breaking.documents import Document
 from gateway.breaking.trees import Tree
 from gateway.errors import UsageError
+from gateway.formats.documents import Document
 
 T = TypeVar("T")
 

@@ -14,6 +14,7 @@ from gateway.formats.records import UnfitError, decode, encode, survives_json, t
 from gateway.formats.schemas import parse_schema, read_schema_file
 from gateway.formats.source import Format, SchemaSource
 from tests.support.environment import corpus
+from tests.support.fastavro_schemas import for_fastavro
 from tests.support.samples import avro_sample, fill_protobuf
 
 
@@ -28,7 +29,7 @@ def logical(base, name, /, **more):
 
 def by_fastavro(schema, value):
     written = io.BytesIO()
-    fastavro.schemaless_writer(written, schema.parsed, value)
+    fastavro.schemaless_writer(written, for_fastavro(schema), value)
     return written.getvalue()
 
 
@@ -94,7 +95,10 @@ def test_real_avro_schemas_keep_their_values():
         for _ in range(20):
             payload = by_fastavro(schema, avro_sample(schema.shape, random))
             again = encode(schema, decode(schema, payload))
-            read = [fastavro.schemaless_reader(io.BytesIO(each), schema.parsed) for each in (payload, again)]
+            read = [
+                fastavro.schemaless_reader(io.BytesIO(each), for_fastavro(schema))
+                for each in (payload, again)
+            ]
             assert read[0] == read[1], path.name
 
 

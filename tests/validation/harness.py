@@ -13,6 +13,7 @@ from gateway.formats.source import Format, SchemaSource
 from gateway.limits import Limits
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation
+from tests.support.fastavro_schemas import for_fastavro
 
 _parsed = cache(parse_schema)
 
@@ -96,7 +97,7 @@ class Gate:
             return json.dumps(value).encode()
         writer = self.sources[schema_id]
         if writer.format is Format.AVRO:
-            return prefix(schema_id) + avro_bytes(_parsed(writer).parsed, value)
+            return prefix(schema_id) + avro_bytes(for_fastavro(_parsed(writer)), value)
         if writer.format is Format.PROTOBUF:
             return prefix(schema_id) + b"\0" + _parsed(writer).message_class(**value).SerializeToString()
         return prefix(schema_id) + json.dumps(value).encode()

@@ -15,6 +15,7 @@ from gateway.formats.source import Format
 from gateway.validation.readers.avro import AvroReader
 from gateway.validation.readers.binary import Unbound
 from gateway.validation.scope import Scope
+from tests.support.fastavro_schemas import for_fastavro
 from tests.validation.harness import Gate, avro_bytes, field, one_of, prefix, record, source
 from tests.validation.random_schemas import RandomAvro, mutate
 
@@ -201,7 +202,7 @@ def test_a_schema_file_finds_names_beside_it_and_takes_comments(tmp_path):
     (tmp_path / "order.avsc").write_text("// an order\n" + json.dumps(record("shop.Order", total="Money")))
     schema = read_schema_file(tmp_path / "order.avsc", Format.AVRO)
     assert list(schema.shape.members["total"].shape.members) == ["cents"]
-    assert avro_bytes(schema.parsed, {"total": {"cents": 1}}) == b"\x02"
+    assert avro_bytes(for_fastavro(schema), {"total": {"cents": 1}}) == b"\x02"
 
 
 def test_a_misspelt_type_is_refused_with_its_line(tmp_path):

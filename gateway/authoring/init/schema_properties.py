@@ -7,9 +7,10 @@ from typing import Any
 
 from gateway.authoring.init.json_keywords import JsonKeywords
 from gateway.authoring.init.yaml_text import Comment
+from gateway.formats.avro.model import Type
+from gateway.formats.avro.schema import AvroSchema
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import Kind, Member, Shape
-from gateway.formats.source import Format
 
 Property = dict[str, Any]
 
@@ -55,8 +56,7 @@ class _Describer:
     def __init__(self, schema: Schema, *, defaults_apply: bool) -> None:
         self._defaults_apply = defaults_apply
         self._room = _MOST_FIELDS
-        document = getattr(schema, "document", None) if schema.format is Format.AVRO else None
-        self._avro_logical_types = dict(_logical_types(document))
+        self._avro_logical_types = dict(_logical_types(schema.type)) if isinstance(schema, AvroSchema) else {}
 
     def members(self, shape: Shape, keywords: JsonKeywords, above: tuple[int, ...]) -> list[Property]:
         """Of a union of records, the members of all, each as loose as the union makes it."""
@@ -71,7 +71,7 @@ class _Describer:
                 properties.append({"name": name, "physicalType": " or ".join(str(m.shape) for _, m in found)})
                 continue
             described = self._type(member.shape, keywords.member(name), (*above, id(record.members)))
-            logical = self._avro_logical_types.get((record.name.rpartition(".")[2], name))
+            logical = self._avro_logical_types.get((record.name, name))
             innermost = described
             while inner := innermost.get("items") or innermost.get("map", {}).get("value"):
                 innermost = inner
@@ -149,26 +149,12 @@ def _loosest(versions: Sequence[Property]) -> Property:
     return {key: value for key, value in merged.items() if value or isinstance(key, Comment)}
 
 
-def _logical_types(node: Any) -> Iterator[tuple[tuple[str, str], str]]:
-    """Each Avro field's logical type by record and name, including those that no shape keeps."""
-    if isinstance(node, dict) and isinstance(node.get("fields"), list):
-        for field in node["fields"]:
-            for logical in _own_logical_types(field["type"]):
-                yield (str(node.get("name")).rpartition(".")[2], field["name"]), logical
-            yield from _logical_types(field["type"])
-    elif isinstance(node, dict):
-        yield from _logical_types([node.get("type"), node.get("items"), node.get("values")])
-    elif isinstance(node, list):
-        for branch in node:
-            yield from _logical_types(branch)
-
-
-def _own_logical_types(node: Any) -> Iterator[str]:
-    """Those of a type's branches and elements, but not of the fields of a record in it."""
-    if isinstance(node, list):
-        for branch in node:
-            yield from _own_logical_types(branch)
-    elif isinstance(node, dict):
-        if "logicalType" in node:
-            yield str(node["logicalType"])
-        yield from _own_logical_types([node.get("items"), node.get("values")])
+def _logical_types(root: Type) -> Iterator[tuple[tuple[str, str], str]]:
+    """Yields each Avro field's logical type by record and name, including those that no shape keeps."""
+    for record in root.records():
+        for name, field in record.fields.items():
+            types = [field.type]
+            for held in types:
+                types += held.parts
+                if "logicalType" in held.attributes and held.kind != "record":
+                    yield (record.name, name), str(held.attributes["logicalType"])

@@ -19,7 +19,7 @@ from gateway.authoring.init.table_records import table_records
 from gateway.contract.loading import is_contract, read_contract_text
 from gateway.contract.model import Stream
 from gateway.errors import Place, UsageError
-from gateway.formats.avro.text import parse_avro_json
+from gateway.formats.documents import Document
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.records import decode
@@ -157,7 +157,9 @@ def _schema_in_json(path: Path, limits: Limits) -> Format | None:
         return Format.JSON
     document = None
     with suppress(UsageError):  # Too large, binary or many documents: records, then.
-        document = parse_avro_json(read_text(path, limits.contract_bytes), path) if path.is_file() else None
+        document = (
+            Document.avro(read_text(path, limits.contract_bytes), path).data if path.is_file() else None
+        )
     if not isinstance(document, dict):
         return None
     if document.get("type") == "record" and isinstance(document.get("fields"), list):

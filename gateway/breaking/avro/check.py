@@ -8,7 +8,7 @@ from typing import Any
 
 from gateway.breaking import numbering
 from gateway.breaking.avro import resolution, stream_rules
-from gateway.breaking.avro.model import Loader, Type
+from gateway.breaking.avro.loading import Loader
 from gateway.breaking.avro.resolution import readings
 from gateway.breaking.avro.stream_rules import RecordHistory, TypePair, reserved_in
 from gateway.breaking.comparison import Comparison, Direction, Outcome, SchemaFile, across_versions
@@ -16,6 +16,7 @@ from gateway.breaking.numbering import FieldLineage, Numbering, Slot
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
 from gateway.breaking.versions import Versions, level_of, read_versions
 from gateway.findings import Finding
+from gateway.formats.avro.model import Type
 
 RULES = rules_in(resolution, stream_rules, numbering)
 
@@ -71,18 +72,8 @@ def _histories(versions: Versions[Type]) -> Iterator[RecordHistory]:
         (label, {pair.new: pair.old for pair in _matches(old, versions.new)} if old else {})
         for label, old in versions.earlier
     ]
-    for record in _records(versions.new):
+    for record in versions.new.records():
         yield RecordHistory(record, [(label, old.get(record)) for label, old in twins])
-
-
-def _records(root: Type) -> Iterator[Type]:
-    pending, seen = [root], set()
-    while pending:
-        if (each := pending.pop()) not in seen:
-            seen.add(each)
-            pending += [*each.parts, *(field.type for field in each.fields.values())]
-            if each.kind == "record":
-                yield each
 
 
 def _lineage(record: RecordHistory) -> FieldLineage:

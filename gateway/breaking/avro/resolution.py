@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from gateway.breaking.avro.model import Field, Type, Written
 from gateway.breaking.comparison import Direction
-from gateway.breaking.documents import shown
-from gateway.breaking.rules import Breach, Category, Span, rule
+from gateway.breaking.rules import Breach, Category, rule
+from gateway.errors import Span
+from gateway.formats.avro.model import Field, Type, Written
+from gateway.formats.documents import shown
 from gateway.formats.source import Format
 
 _RESOLUTION = [Category.RESOLUTION]

@@ -8,10 +8,11 @@ from itertools import takewhile
 from typing import Any, ClassVar
 
 from gateway.breaking.avro import resolution
-from gateway.breaking.avro.model import Field, Type
-from gateway.breaking.documents import shown
-from gateway.breaking.rules import Breach, Category, Span, rule
+from gateway.breaking.rules import Breach, Category, rule
+from gateway.errors import Span
 from gateway.findings import Party
+from gateway.formats.avro.model import Field, Type
+from gateway.formats.documents import shown
 from gateway.formats.source import Format
 
 _STREAM = [Category.STREAM]

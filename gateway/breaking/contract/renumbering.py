@@ -12,10 +12,10 @@ from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.elements import inner_shapes, members_of, shape_of
 from gateway.breaking.discovery import text_or_none
 from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLineage
-from gateway.breaking.rules import Selection, Span
+from gateway.breaking.rules import Selection
 from gateway.breaking.trees import Revision
 from gateway.contract.model import Stream
-from gateway.errors import Place
+from gateway.errors import Place, Span
 from gateway.findings import Finding
 from gateway.formats.shapes import Kind, Shape
 

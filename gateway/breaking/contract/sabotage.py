@@ -11,8 +11,8 @@ from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 
-from gateway.breaking.documents import Document
 from gateway.contract.model import Field
+from gateway.formats.documents import Document
 from gateway.formats.source import Format
 
 REDEFINITION = "Something other than it was."

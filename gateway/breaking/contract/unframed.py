@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from gateway.breaking.avro.model import Loader, Type
+from gateway.breaking.avro.loading import Loader
 from gateway.breaking.avro.resolution import branch_for
 from gateway.breaking.contract.elements import shape_of
 from gateway.breaking.contract.schemas import Link
 from gateway.errors import UsageError
+from gateway.formats.avro.model import Type
 from gateway.formats.source import Format
 
 _WRITTEN_AS = {"int": "long", "string": "bytes"}

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 
-from gateway.breaking.documents import shown
 from gateway.breaking.json_schema.keywords import TYPES
 from gateway.breaking.json_schema.model import Node, canonical
 from gateway.breaking.json_schema.promises import (
@@ -27,6 +26,7 @@ from gateway.breaking.json_schema.reading import (
     Reading,
 )
 from gateway.breaking.rules import Breach, Category, rule
+from gateway.formats.documents import shown
 from gateway.violations import Severity
 
 _RESOLUTION = [Category.RESOLUTION]

@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
 
-from gateway.breaking.documents import Document, Pointer, shown
 from gateway.breaking.json_schema import keywords
-from gateway.breaking.rules import Span
 from gateway.breaking.trees import Tree
+from gateway.errors import Span
+from gateway.formats.documents import Document, Pointer, shown
 from gateway.wording import did_you_mean, quoted
 
 _SHAPES: dict[str, tuple[Any, str]] = {

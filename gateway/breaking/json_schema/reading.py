@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 from gateway.breaking.comparison import Direction
 from gateway.breaking.json_schema.model import Node
 from gateway.breaking.json_schema.promises import Promise
-from gateway.breaking.rules import Breach, Span
+from gateway.breaking.rules import Breach
+from gateway.errors import Span
 from gateway.formats.source import Format
 
 

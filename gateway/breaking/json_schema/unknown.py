@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from gateway.breaking.documents import shown
 from gateway.breaking.json_schema.keywords import KNOWN, VENDOR_ANNOTATIONS
 from gateway.breaking.json_schema.model import Node, canonical, is_same, subschemas
 from gateway.breaking.rules import Breach, Category, rule
+from gateway.formats.documents import shown
 from gateway.formats.source import Format
 from gateway.wording import did_you_mean, quoted
 

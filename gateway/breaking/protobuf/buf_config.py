@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from gateway.breaking.documents import Document, Pointer
 from gateway.breaking.protobuf.catalog import RULES
 from gateway.breaking.protobuf.model import File
 from gateway.breaking.rules import Category
 from gateway.breaking.trees import Tree, is_within
 from gateway.errors import UsageError
+from gateway.formats.documents import Document, Pointer
 from gateway.wording import did_you_mean, quoted
 
 _IDS = frozenset(each.id for each in RULES)

@@ -16,7 +16,8 @@ from gateway.breaking.protobuf.pairs import (
     MessagePair,
     ServicePair,
 )
-from gateway.breaking.rules import Breach, Category, Rule, Span, rule
+from gateway.breaking.rules import Breach, Category, Rule, rule
+from gateway.errors import Span
 from gateway.findings import Party
 
 _FILE_AND_CSR = (Category.FILE, Category.CSR)

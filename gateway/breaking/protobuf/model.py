@@ -13,8 +13,7 @@ from google.protobuf import descriptor_pb2 as pb
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from gateway.breaking.rules import Span
-from gateway.errors import Place
+from gateway.errors import Place, Span
 
 D = TypeVar("D")
 SourcePath = tuple[int, ...]

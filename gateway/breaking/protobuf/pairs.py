@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
 from gateway.breaking.protobuf.model import Element, Enum, Field, File, Message, Method, Schema, Service
-from gateway.breaking.rules import Breach, Category, Pair, Span
+from gateway.breaking.rules import Breach, Category, Pair
+from gateway.errors import Span
 from gateway.findings import Party
 from gateway.formats.source import Format
 

@@ -10,14 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gateway.breaking.rules import Span
-from gateway.errors import Place, SchemaError
-from gateway.formats.avro.text import blank_comments, parse_avro_json
+from gateway.errors import Place, SchemaError, Span
 from gateway.wording import quoted
 
 Pointer = tuple[str | int, ...]
 
 YAML_SUFFIXES = (".yaml", ".yml")
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
 
 
@@ -30,21 +29,14 @@ class Document:
 
     @classmethod
     def avro(cls, text: str, path: Path) -> Document:
-        return cls(path, text, parse_avro_json(text, path))
+        """Reads JSON with the comments that Java's Avro parser allows."""
+        return cls(path, text, _loads(_blank_comments(text), path, float))
 
     @classmethod
     def parse(cls, text: str, path: Path) -> Document:
         """YAML or JSON, by the file's name. Fractions are exact."""
         is_yaml = path.suffix.lower() in YAML_SUFFIXES and not _is_json(text)
-        try:
-            data = json.loads(_yaml_as_json(text, path) if is_yaml else text, parse_float=Decimal)
-        except json.JSONDecodeError as error:
-            raise SchemaError(
-                f"not valid JSON: {error.msg}", Place(path, error.lineno, error.colno)
-            ) from None
-        except (RecursionError, ValueError, TypeError, ArithmeticError) as error:
-            raise SchemaError(f"cannot be read as JSON data: {error}", Place(path)) from None
-        return cls(path, text, data, is_yaml)
+        return cls(path, text, _loads(_yaml_as_json(text, path) if is_yaml else text, path, Decimal), is_yaml)
 
     def span(self, pointer: Pointer) -> Span:
         """Where the value, or the key that holds it, starts; else the nearest that encloses it."""
@@ -59,7 +51,7 @@ class Document:
 
     @cached_property
     def _offsets(self) -> dict[Pointer, int]:
-        return _yaml_offsets(self.text) if self.is_yaml else _json_offsets(blank_comments(self.text))
+        return _yaml_offsets(self.text) if self.is_yaml else _json_offsets(_blank_comments(self.text))
 
 
 def shown(value: Any) -> str:
@@ -68,6 +60,22 @@ def shown(value: Any) -> str:
         return quoted(value, 100)
     text = str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=float)
     return text if len(text) <= 100 else text[:100] + "…"
+
+
+def _loads(text: str, path: Path, fraction: type) -> Any:
+    try:
+        return json.loads(text, parse_float=fraction)
+    except json.JSONDecodeError as error:
+        raise SchemaError(f"not valid JSON: {error.msg}", Place(path, error.lineno, error.colno)) from None
+    except RecursionError:
+        raise SchemaError("the schema is nested too deeply", Place(path)) from None
+    except (ValueError, ArithmeticError) as error:
+        raise SchemaError(f"cannot be read as JSON data: {error}", Place(path)) from None
+
+
+def _blank_comments(text: str) -> str:
+    """Puts spaces in place of comments, so that lines and columns stay where they are."""
+    return _STRING_OR_COMMENT.sub(lambda m: m[0] if m[0][0] == '"' else re.sub(r"[^\n]", " ", m[0]), text)
 
 
 def _is_json(text: str) -> bool:
@@ -88,6 +96,8 @@ def _yaml_as_json(text: str, path: Path) -> str:
         at = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise SchemaError(f"not valid YAML: {problem}", Place(path, at.line + 1 if at else 1)) from None
+    except (RecursionError, ValueError, TypeError) as error:
+        raise SchemaError(f"cannot be read as JSON data: {error}", Place(path)) from None
 
 
 def _json_offsets(text: str) -> dict[Pointer, int]:
