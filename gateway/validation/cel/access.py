@@ -139,6 +139,9 @@ class Access:
     def has(self, parent: Value | None, name: str) -> tuple[Value, Value]:
         """Whether a member is there and not null, and the member. Without a parent, of the record itself."""
         out = self._out
+        if parent and parent.is_constant and parent.sort in (Sort.MAP, Sort.DYN):
+            entry = runtime.peek(parent.constant, name)
+            return out.constant(entry is not None, BOOL), out.constant(entry, DYN)
         member = self.select(parent, name) if parent else self.field(name)
         paths = member.read.prefixes if member.read and not (parent and parent.fallible) else frozenset()
         if parent and parent.sort is not Sort.RECORD:

@@ -11,6 +11,7 @@ from gateway.validation.cel.access import Access, held_in, is_known, unknown_fie
 from gateway.validation.cel.coercion import as_map, exact, unify
 from gateway.validation.cel.functions import UnknownName, apply, require_function
 from gateway.validation.cel.model import (
+    BOOL,
     DYN,
     INTEGERS,
     Path,
@@ -25,7 +26,7 @@ from gateway.validation.cel.operators import require_comparable
 from gateway.validation.cel.runtime import SORTS, Sort
 from gateway.validation.cel.syntax import MACROS, Node
 from gateway.validation.cel.tokens import ExpressionError
-from gateway.validation.cel.writer import Writer
+from gateway.validation.cel.writer import AlwaysFails, Writer
 from gateway.validation.scope import Scope
 
 _LEVELS_IN_ONE_FUNCTION = 8
@@ -162,24 +163,41 @@ class Compiler:
         return test
 
     def _logic(self, node: Node) -> Value:
+        decider = node.value == "||"
         operands: list[Value] = []
+        failures: list[AlwaysFails] = []
         with self._knowing(frozenset()):
             for child in node.children:
-                operands.append(last := self.condition(child))
-                self.out.guarded |= last.if_true if node.value == "&&" else last.if_false
-        return logic.connect(self.out, node.value, operands)
+                try:
+                    operands.append(last := self.condition(child))
+                    self.out.guarded |= last.if_false if decider else last.if_true
+                except AlwaysFails as failure:
+                    failures.append(failure)
+        if failures:
+            if not any(operand.constant is decider for operand in operands):
+                raise failures[0]
+            return self.out.constant(decider, BOOL)
+        value = logic.connect(self.out, node.value, operands)
+        return self.out.fold(value) if all(operand.is_constant for operand in operands) else value
 
     def _choice(self, node: Node) -> Value:
         test = self.condition(node.children[0])
-        with self._knowing(test.if_true):
-            chosen = self.value(node.children[1])
-        with self._knowing(test.if_false):
-            other = self.value(node.children[2])
+        chosen = self._branch(node.children[1], test.if_true, reached=test.constant is not False)
+        other = self._branch(node.children[2], test.if_false, reached=test.constant is not True)
         if self.out.strict:
             require_comparable("?:", chosen.type, other.type)
         (chosen, other), common = unify(self.out, (chosen, other))
         source = f"({chosen.source} if {test.source} else {other.source})"
         return Value(source, common, test.fallible or chosen.fallible or other.fallible)
+
+    def _branch(self, node: Node, known: frozenset[Path], *, reached: bool) -> Value:
+        try:
+            with self._knowing(known):
+                return self.value(node)
+        except AlwaysFails:
+            if reached:
+                raise
+            return Value("None", DYN)
 
     def _list(self, node: Node) -> Value:
         return self._sequence([self.value(child) for child in node.children])

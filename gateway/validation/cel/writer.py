@@ -18,6 +18,10 @@ from gateway.validation.source import Source
 _NAME = re.compile(r"[a-z]\w*")
 
 
+class AlwaysFails(ExpressionError):
+    """A part that depends on no record, and ends in an error."""
+
+
 class Writer:
     """An expression becomes one Python expression. What needs statements moves to a function of its own."""
 
@@ -120,7 +124,7 @@ class Writer:
         except (EvaluationError, OutOfSteps, DecimalException) as error:
             if self.strict:
                 reason = error if isinstance(error, EvaluationError) else "it exceeds a limit"
-                raise ExpressionError(f"this can never be evaluated: {reason}") from None
+                raise AlwaysFails(f"this can never be evaluated: {reason}") from None
             return value
         return replace(self.constant(result, value.type), scale=value.scale)
 

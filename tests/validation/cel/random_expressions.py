@@ -76,7 +76,9 @@ _FORMS = {
         *(f"<dyn>.{macro}(@dyn, <bool>)" for macro in ("all", "exists")),
         "<counts>.all(@string, <bool>)",
         *("(<int> in <ints>)", "(<string> in <strings>)", "(<string> in <counts>)", "(<dyn> in <ints>)"),
-        *("(<double> in [<double>, <double>])", "(<int> in <dyn>)", "has(<counts>.a)", "(<dyn> && <bool>)"),
+        *("(<double> in [<double>, <double>])", "(<int> in <dyn>)", "(<dyn> && <bool>)"),
+        *("has(<counts>.a)", "has(<counts>.b)", "has(dyn(<counts>).b)", "has([<counts>][0].b)"),
+        *('has({"a": <counts>}.a.b)', "has({<string>: <ints>}.b)"),
         *(f"<string>.{name}(<string>)" for name in ("contains", "startsWith", "endsWith")),
         *('<string>.matches("^[a-z]+$")', 'matches(<string>, "[0-9]|b")', "bool(<string>)"),
         *("(<double> < 0.5)", "(<double> == 0.1)", "(<dyn> == null)", '<dyn>.startsWith("a")'),
@@ -136,7 +138,8 @@ _FORMS = {
 VARIABLES = {f"{kind}_{letter}": kind for kind in SHAPES for letter in "ab"}
 
 
-def random_expression(chance: random.Random, kind, depth, variables=VARIABLES):
+def random_expression(chance: random.Random, kind, depth, parts, variables=VARIABLES):
+    """Each compound part of the expression is added to `parts`."""
     if depth == 0 or chance.random() < 0.1:
         names = [name for name, held in variables.items() if held == kind]
         return chance.choice(_LITERALS[kind] if chance.random() < 0.25 else names + names[2:] * 3)
@@ -151,7 +154,11 @@ def random_expression(chance: random.Random, kind, depth, variables=VARIABLES):
             variables = {**variables, name: hole}
             text, rest = text + name, rest[len(hole) + 1 :]
         else:
-            text, rest = text + random_expression(chance, hole, depth - 1, variables), rest[len(hole) + 2 :]
+            text, rest = (
+                text + random_expression(chance, hole, depth - 1, parts, variables),
+                rest[len(hole) + 2 :],
+            )
+    parts.append(text)
     return text
 
 

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from datetime import datetime, timedelta
 
+import pytest
 from cel_expr_python import cel
 
 from gateway.formats.times import from_datetime, from_timedelta
@@ -27,6 +28,44 @@ def ours(value):
     return from_timedelta(value) if isinstance(value, timedelta) else value
 
 
+def always_fails(text):
+    try:
+        return cel.NewEnv().compile(text).eval(data={}).type() == cel.Type.ERROR
+    except RuntimeError as error:  # It reads a variable, or aborts on a map's repeated key.
+        return "duplicate key" in str(error)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "has({'a': 1}.a)",
+        "has({'a': 1}.c)",
+        "has({}.a)",
+        "has({1: 2}.a)",
+        "has(dyn({'a': 1}).c)",
+        "has({'a': {'b': 1}}.a.c)",
+        "has([{'a': 1}][0].c)",
+        "has({'a-b': 1}.`a-c`)",
+        "has({'a': 1}.c) ? {'a': 1}.c == 1 : true",
+        "!has({'a': 1}.c) || {'a': 1}.c == 1",
+        "'c' in {'a': 1} && {'a': 1}['c'] == 1",
+        "(size([1]) > 0 && size([1]) > 1) && [1][1] == 1",
+        "2 / 0 > 3 || true",
+    ],
+)
+def test_a_missing_key_that_is_tested_for_or_never_reached_is_no_error(text):
+    assert h.evaluate(text) is cel.NewEnv().compile(text).eval(data={}).value()
+
+
+@pytest.mark.parametrize(
+    "text", ["has({'a': {'b': 1}}.c.b)", "true ? {'a': 1}.c == 1 : true", "false || [1][1] == 1"]
+)
+def test_a_missing_key_that_is_reached_is_refused(text):
+    [finding] = h.findings(text, h.record())
+    assert always_fails(text)
+    assert "can never be evaluated" in finding.message
+
+
 def test_random_expressions_have_the_verdicts_of_cel_expr_python():
     google = cel.NewEnv(
         variables={
@@ -35,15 +74,16 @@ def test_random_expressions_have_the_verdicts_of_cel_expr_python():
     )
     seen, differences = Counter(), []
     for seed in range(EXPRESSIONS):
-        chance = random.Random(seed)
-        text = random_expression(chance, "bool", chance.randint(1, 4))
+        chance, parts = random.Random(seed), []
+        text = random_expression(chance, "bool", chance.randint(1, 4), parts)
         try:
             program = google.compile(text)
         except RuntimeError as error:
             assert "duplicate key" in str(error), text
             continue
         for finding in h.findings(text, SHAPE):
-            if finding.severity == "error" and "can never be evaluated" not in finding.message:
+            justified = "can never be evaluated" in finding.message and any(map(always_fails, parts))
+            if finding.severity == "error" and not justified:
                 differences.append((text, finding.message))
         check = h.checker(text, SHAPE)
         for _ in range(RECORDS):
