@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +19,8 @@ from gateway.kafka.admin import Admin
 from gateway.kafka.reading import Record, TopicReader, read_topic
 from gateway.kafka.settings import KafkaSettings
 from gateway.registry.catalog import Catalog
-from gateway.registry.client import RegistryClient, RegistrySettings
+from gateway.registry.connection import RegistrySettings
+from gateway.registry.factory import open_registry
 from gateway.validation.files import FileKind, read_entries
 from gateway.validation.rows import Rows
 from gateway.validation.validator import Validator
@@ -70,7 +71,7 @@ class Topic:
         if framed and not self.registry:
             raise UsageError(f"reading {stream.topic} needs its registry; use --registry URL")
         with (
-            RegistryClient(self.registry) if framed and self.registry else nullcontext() as client,
+            open_registry(self.registry if framed else None) as client,
             closing(read_topic(self.kafka, stream.topic, self.since, self.until)) as records,
         ):
             decoder = _Decoder(rows, Catalog(client, stream.subjects, rows.limits) if client else None)

@@ -20,7 +20,7 @@ from gateway.formats.source import Format
 from gateway.wording import quoted
 
 if TYPE_CHECKING:
-    from gateway.registry.client import RegistryClient
+    from gateway.registry.protocol import Registry
 
 _OF_AVRO_AND_JSON = {Category.RESOLUTION, Category.STREAM}
 
@@ -70,7 +70,7 @@ def _left_unchecked(files: Sequence[SchemaFile], options: Options) -> list[str]:
 
 
 def check_registered(
-    path: Path, client: RegistryClient, subjects: Sequence[str], since: str | None, options: Options
+    path: Path, client: Registry, subjects: Sequence[str], since: str | None, options: Options
 ) -> Outcome:
     """Compare each schema with its contract's subjects, or the one schema at `path` with `subjects`."""
     tree, only = open_path(path)

@@ -12,16 +12,16 @@ from gateway.formats.source import Format
 from gateway.wording import quoted
 
 if TYPE_CHECKING:
-    from gateway.registry.client import RegisteredSchema, RegistryClient
+    from gateway.registry.protocol import RegisteredSchema, Registry
 
 
 def subject_baseline(
-    client: RegistryClient, subject: str, name: str, since: str | None
+    client: Registry, subject: str, name: str, since: str | None
 ) -> tuple[Baseline, Format] | None:
     """The latest version as the file `name`, and the others as its history. None for an unknown subject."""
     if since and not since.isdecimal():
         raise UsageError(f"--history-since is {quoted(since)}; for a registry, give a version number")
-    versions = client.versions(subject)
+    versions = list(client.versions(subject))
     if not versions:
         return None
     latest = client.latest(subject) or versions[-1]

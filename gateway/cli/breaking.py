@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -90,14 +91,14 @@ def command(
                 "--consumers and --approved-by need contracts to compare, and a registry has none"
             )
         from gateway.cli.connection import read_connection
-        from gateway.registry.client import RegistryClient
+        from gateway.registry.factory import connect
 
         settings = read_connection(
             None, against.removeprefix("registry:"), properties, property_file
         ).registry()
         if settings is None:
             raise UsageError("--against: write registry:URL, or set GATEWAY_REGISTRY")
-        with RegistryClient(settings) as client:
+        with closing(connect(settings)) as client:
             outcome = check_registered(path, client, subject or (), history_since, options)
     elif subject:
         raise UsageError("--subject needs --against registry:URL")

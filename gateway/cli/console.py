@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -23,7 +23,7 @@ from gateway.console.server import serving
 from gateway.console.site import Site
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
-from gateway.registry.client import RegistryClient
+from gateway.registry.factory import open_registry
 from gateway.triage.scan import Cluster
 
 _PORT, _METRICS_PORT = 9480, 9464
@@ -57,7 +57,7 @@ def command(
         note("the console has no login, so whoever can reach this address can read dead letters")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
-        RegistryClient(settings) if settings else nullcontext() as client,
+        open_registry(settings) as client,
         serving(Site(contracts, cluster, client, limits, reveal), host, port, allowed_hosts or ()) as url,
         suppress(KeyboardInterrupt),
     ):

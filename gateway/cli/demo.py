@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +25,7 @@ from gateway.console.site import Site
 from gateway.contract.loading import load_contracts
 from gateway.demo import screens
 from gateway.demo.system import Demo, start_demo
-from gateway.registry.client import RegistryClient
+from gateway.registry.factory import connect
 from gateway.triage.scan import Cluster
 
 _TICK_SECONDS = 0.25
@@ -62,7 +62,7 @@ def command(
 def _offer_while_up(demo: Demo, contract: Path, stack: ExitStack) -> list[Text]:
     """What only an endless demo offers. Whatever is entered on `stack` lasts as long as it does."""
     contracts = load_contracts([contract.parent])
-    registry = stack.enter_context(RegistryClient(demo.registry))
+    registry = stack.enter_context(closing(connect(demo.registry)))
     site = Site(contracts, Cluster(demo.kafka), registry, program=_program())
     try:
         console = f"Open {stack.enter_context(serving(site, '127.0.0.1', 0))} to see the dead letters."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import wraps
@@ -22,7 +22,7 @@ from gateway.cli.connection import (
 from gateway.cli.dlq_screens import note
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
 from gateway.contract.loading import load_contracts
-from gateway.registry.client import RegistryClient
+from gateway.registry.factory import open_registry
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Selection, State
@@ -87,7 +87,7 @@ def _open(
     contract, stream = pick_stream(load_contracts([contract_path], limits), stream_name)
     connection = read_connection(bootstrap_servers, registry, properties, property_file)
     cluster, settings = Cluster(connection.kafka()), connection.registry()
-    with RegistryClient(settings) if settings else nullcontext() as client:
+    with open_registry(settings) as client:
         decoder = Decoder(stream, client, limits)
         dead_letters = DeadLetters(contract, cluster, decoder)
         yield Target(dead_letters, selection, Viewer(decoder, reveal=reveal))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +23,7 @@ from gateway.cli.connection import (
 from gateway.cli.options import MaxOption, read_limits
 from gateway.contract.loading import parse_contract
 from gateway.errors import UsageError
-from gateway.registry.client import RegistryClient
+from gateway.registry.factory import open_registry
 from gateway.violations import Severity
 from gateway.wording import printable
 
@@ -83,7 +83,7 @@ def _from_live(source: str, connection: Connection, wishes: Wishes) -> str:
         raise UsageError(f"--from {source} needs the {kind}'s name after the colon")
     with ExitStack() as stack:
         settings = connection.registry()
-        client = stack.enter_context(closing(RegistryClient(settings))) if settings else None
+        client = stack.enter_context(open_registry(settings))
         if kind == "topic":
             return from_topic(connection.kafka(), client, name, wishes)
         if client is None:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
-
 from gateway.cli.connection import Connection
 from gateway.cli.dlq_screens import progress_bar, say, say_groups, say_json, say_owner
 from gateway.contract.model import Contract, Stream
 from gateway.limits import Limits
-from gateway.registry.client import RegistryClient
+from gateway.registry.factory import open_registry
 from gateway.triage.decoding import Decoder
 from gateway.triage.dry_run import DryRun
 from gateway.triage.scan import Cluster, Period, Scan
@@ -32,7 +30,7 @@ def check_topic(
     if topic != stream.raw_topic and stream.subjects == (f"{stream.raw_topic}-value",):
         # Before the gateway is there, producers write to another topic, and register under its name.
         stream = stream.model_copy(update={"subjects": (*stream.subjects, f"{topic}-value")})
-    with RegistryClient(settings) if settings else nullcontext() as client:
+    with open_registry(settings) as client:
         decoder = Decoder(stream, client, limits)
         run = DryRun(contract, decoder, topic)
         with progress_bar(topic) as progress:

@@ -11,7 +11,7 @@ from functools import cached_property
 from gateway.authoring.explain import Term, explain_contract
 from gateway.contract.model import Contract, Stream
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.registry.client import RegistryClient
+from gateway.registry.protocol import Registry
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter, Selection
@@ -45,7 +45,7 @@ class Site:
 
     contracts: Sequence[Contract]
     cluster: Cluster
-    registry: RegistryClient | None = None
+    registry: Registry | None = None
     limits: Limits = DEFAULT_LIMITS
     reveal: bool = False
     program: str = "gateway"

@@ -26,7 +26,7 @@ from gateway.formats.source import Format
 from gateway.kafka.mock_cluster import MockCluster
 from gateway.kafka.reading import Record, TopicReader
 from gateway.kafka.settings import KafkaSettings
-from gateway.registry.client import RegistrySettings
+from gateway.registry.connection import RegistrySettings
 
 _PATIENCE_SECONDS = 120
 _MOCK_PARTITIONS = range(4)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import UUID
 
+from gateway.formats.source import SchemaId as SchemaId
+
 Headers = Sequence[tuple[str, bytes | None]]
-SchemaId = int | UUID
 
 VALUE_SCHEMA_HEADER = "__value_schema_id"
 KEY_SCHEMA_HEADER = "__key_schema_id"

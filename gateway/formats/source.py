@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from uuid import UUID
+
+SchemaId = int | UUID
+"""What a record names its schema by."""
 
 
 class Format(StrEnum):
@@ -24,6 +28,7 @@ class SchemaSource:
     """The rules of its Confluent `ruleSet`, which the gateway does not run."""
     encrypted_tags: frozenset[str] = frozenset()
     """Fields with one of these tags hold ciphertext, by an ENCRYPT rule."""
+    encrypts_payload: bool = False
 
     def all_references(self) -> dict[str, SchemaSource]:
         """Direct and indirect references, each once and after those that it needs."""

@@ -1,1 +1,1 @@
-"""Schemas from a Confluent-compatible registry."""
+"""Schemas from a registry."""

@@ -12,15 +12,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from uuid import UUID
 
 from gateway.errors import OutageError, SchemaError
-from gateway.formats.framing import SchemaId
-from gateway.formats.source import SchemaSource
+from gateway.formats.source import SchemaId, SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.registry.answers import Version
-from gateway.registry.client import RegistryClient
-from gateway.registry.connection import RefusedError
+from gateway.registry.protocol import Elsewhere, RegisteredSchema, Registry
 from gateway.registry.ration import Ration
 from gateway.violations import Code, Violation
 from gateway.wording import quoted
@@ -36,19 +32,18 @@ class Catalog:
 
     def __init__(
         self,
-        client: RegistryClient,
+        registry: Registry,
         subjects: Sequence[str],
         limits: Limits = DEFAULT_LIMITS,
         ration: Ration | None = None,
         replica_lag: float = 0,
     ) -> None:
         """`replica_lag` is the wait in seconds before a second reading, for records that may be that new."""
-        self._client = client
+        self._registry = registry
         self._replica_lag = replica_lag
         self._ration = ration or Ration(limits.registry_lookups_per_second)
-        self._versions: dict[str, dict[int, Version]] = {subject: {} for subject in subjects}
-        self._members: dict[SchemaId, Version] = {}
-        self._sources: dict[SchemaId, SchemaSource] = {}
+        self._versions: dict[str, dict[int, RegisteredSchema]] = {subject: {} for subject in subjects}
+        self._members: dict[SchemaId, RegisteredSchema] = {}
         self._foreign: dict[SchemaId, Violation] = {}
         self._subject_names = _listed(subjects, " or ")
         self._refreshed = False
@@ -64,8 +59,6 @@ class Catalog:
 
     def resolve(self, schema_id: SchemaId) -> SchemaSource | Violation:
         """May block on the registry, and raise `OutageError`. A violation holds for this batch only."""
-        if schema_id in self._sources:
-            return self._sources[schema_id]
         if schema_id not in self._members and not self._refreshed:
             self._refresh_for(schema_id)
         if schema_id not in self._members and self._may_ask_about(schema_id):
@@ -74,29 +67,21 @@ class Catalog:
             self._allow_for_lag(schema_id)
         if (version := self._members.get(schema_id)) is None:
             return self._foreign.get(schema_id) or self._unknown(schema_id)
-        _require_readable(version)
-        source = self._sources[schema_id] = self._client.source(version, version.label)
-        return source
+        return _readable(version.source)
 
     def probe(self) -> list[str]:
         """Read the subjects and name those that are missing. Raises `OutageError` if it cannot."""
         return [self._missing(subject) for subject in self._versions if not self._read(subject)]
 
-    def unmirrored(self, subject: str) -> list[Version]:
-        """The stream's live versions that `subject` lacks, oldest first."""
-        live = [
-            self._client.version(own, number)
-            for own in self._versions
-            for number in self._client.version_numbers(own, deleted=False)
-        ]
-        there = {self._client.version(subject, n).id for n in self._client.version_numbers(subject)}
-        return [version for version in live if version.id not in there]
+    def unmirrored(self, subject: str) -> list[RegisteredSchema]:
+        """Lists the stream's live versions that `subject` lacks, oldest first."""
+        return self._registry.unmirrored(self._versions, subject)
 
     def mirror(self, subject: str) -> list[str]:
         """Register under `subject` what it lacks, and name that. Raises `SchemaError` if it is refused."""
         lacking = self.unmirrored(subject)
         for version in lacking:
-            self._client.add(subject, version)
+            self._registry.mirror(version, subject)
         return [version.label for version in lacking]
 
     def _refresh_for(self, schema_id: SchemaId) -> None:
@@ -124,25 +109,15 @@ class Catalog:
 
     def _read(self, subject: str) -> bool:
         """Learn the subject's new versions, and tell whether it exists."""
-        numbers = self._client.version_numbers(subject)
-        if not numbers:
-            return False
-        known = self._versions[subject]
-        kept = [number for number in numbers if number in known]
-        # After a hard delete, version numbers start again and name other schemas.
-        if kept and self._client.version(subject, kept[-1]).id != known[kept[-1]].id:
-            kept = []
-        known = self._versions[subject] = {number: known[number] for number in kept}
-        for number in numbers:
-            if number not in known:
-                known[number] = self._admit(self._client.version(subject, number))
-        return True
-
-    def _admit(self, version: Version) -> Version:
-        self._members.setdefault(version.id, version)
-        if version.guid:
-            self._members.setdefault(version.guid, version)
-        return version
+        known, found = self._versions[subject], {}
+        # Each is kept as it comes, so that an outage loses none of a long subject's progress.
+        for version in self._registry.versions(subject, dict(known)):
+            known[version.version] = found[version.version] = version
+            for schema_id in version.ids:
+                self._members.setdefault(schema_id, version)
+        if found:
+            self._versions[subject] = found
+        return bool(found)
 
     def _may_ask_about(self, schema_id: SchemaId) -> bool:
         if schema_id in self._foreign or schema_id in self._asked:
@@ -155,34 +130,12 @@ class Catalog:
         return len(self._asked) < self._most_asked and self._ration.take_spare()
 
     def _ask_about(self, schema_id: SchemaId) -> None:
-        try:
-            if isinstance(schema_id, UUID):
-                self._ask_about_guid(schema_id)
-            else:
-                self._ask_about_id(schema_id)
-        except RefusedError as error:
-            # Our subjects have just been read, so the record is bad either way. Waiting for a
-            # registry that has no such call, or hides other teams' schemas, would never end.
-            if error.status == 401:
-                raise
+        found = self._registry.locate(schema_id, self._versions)
+        if isinstance(found, Elsewhere):
+            self._note_foreign(schema_id, _listed(found.subjects, ", ") or "another subject")
+        elif found:
+            self._members[schema_id] = found
         self._asked.add(schema_id)
-
-    def _ask_about_id(self, schema_id: int) -> None:
-        uses = self._client.uses(schema_id)
-        if ours := next((use for use in uses if use.subject in self._versions), None):
-            self._admit(self._client.version(ours.subject, ours.version))
-        elif uses:
-            self._note_foreign(schema_id, _listed(sorted({use.subject for use in uses}), ", "))
-
-    def _ask_about_guid(self, guid: UUID) -> None:
-        if (definition := self._client.definition(guid)) is None:
-            return
-        # A registry may serve GUIDs and leave them out of a subject's versions.
-        for version in self._members.values():
-            if version.guid is None and version.as_request() == definition.as_request():
-                self._members[guid] = version
-                return
-        self._note_foreign(guid, "another subject")
 
     def _note_foreign(self, schema_id: SchemaId, owners: str) -> None:
         if len(self._foreign) >= _MAX_REMEMBERED_IDS:
@@ -196,18 +149,19 @@ class Catalog:
 
     def _missing(self, subject: str) -> str:
         return (
-            f"the registry at {self._client.url} shows no subject {quoted(subject, 200)}; register the "
+            f"the registry at {self._registry.url} shows no subject {quoted(subject, 200)}; register the "
             "producer's schema there, or check the URL, the credentials and the contract's `subjects`"
         )
 
 
-def _require_readable(version: Version) -> None:
-    """Judging ciphertext would dead-letter every good record as malformed."""
-    if version.rule_set and any(rule.type == "ENCRYPT_PAYLOAD" for rule in version.rule_set.active):
+def _readable(source: SchemaSource) -> SchemaSource:
+    # Judging ciphertext would dead-letter every good record as malformed.
+    if source.encrypts_payload:
         raise SchemaError(
-            f"{version.label} has an ENCRYPT_PAYLOAD rule, so its records cannot be checked; "
+            f"{source.label} has an ENCRYPT_PAYLOAD rule, so its records cannot be checked; "
             "encrypt single fields instead"
         )
+    return source
 
 
 def _listed(subjects: Sequence[str], separator: str) -> str:

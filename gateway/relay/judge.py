@@ -8,7 +8,7 @@ from itertools import repeat
 from gateway.contract.model import Contract, Stream
 from gateway.headers import UNREADABLE_HEADERS
 from gateway.kafka.batch import NO_TIMESTAMP, Batch
-from gateway.registry.client import RegistryClient
+from gateway.registry.protocol import Registry
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
 from gateway.relay.subjects import Subjects
@@ -22,7 +22,7 @@ Verdict = Sequence[Violation]
 
 class Judge:
     def __init__(
-        self, contract: Contract, stream: Stream, registry: RegistryClient | None, options: Options
+        self, contract: Contract, stream: Stream, registry: Registry | None, options: Options
     ) -> None:
         self.contract = contract
         self.stream = stream

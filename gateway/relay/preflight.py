@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -13,7 +12,7 @@ from gateway.authoring.lint import require_enforceable
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.kafka.admin import Admin
-from gateway.registry.client import RegistryClient
+from gateway.registry.factory import open_registry
 from gateway.relay.logs import Log
 from gateway.relay.options import Delivery, Options
 from gateway.relay.positions import settle_positions
@@ -67,7 +66,7 @@ def prepare(contracts: Sequence[Contract], options: Options, told_to_stop: Calla
 def _plan_streams(
     pairs: Sequence[tuple[Contract, Stream]], options: Options
 ) -> tuple[Options, tuple[StreamPlan, ...]]:
-    with open_registry(options) as registry:
+    with open_registry(options.registry) as registry:
         subjects = [Subjects(stream, registry, options.limits, Log.of(of, stream)) for of, stream in pairs]
         admin = Admin(options.kafka)
         options = _deliverable(options, admin, [stream for _, stream in pairs])
@@ -100,15 +99,6 @@ def check_contract(contract: Contract, options: Options) -> None:
         log.warning("unenforced", f"{finding.place}: {finding.message}")
     if contract.end_of_support and contract.end_of_support < datetime.now(UTC):
         log.warning("support_ended", f"support for {contract.id} ended on {contract.end_of_support:%Y-%m-%d}")
-
-
-@contextmanager
-def open_registry(options: Options) -> Iterator[RegistryClient | None]:
-    if options.registry is None:
-        yield None
-    else:
-        with RegistryClient(options.registry) as client:
-            yield client
 
 
 def _deliverable(options: Options, admin: Admin, streams: Sequence[Stream]) -> Options:

@@ -9,7 +9,7 @@ from gateway.contract.loading import load_contracts
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.errors import ContractError, GatewayError
 from gateway.kafka.admin import Admin
-from gateway.registry.client import RegistryClient
+from gateway.registry.protocol import Registry
 from gateway.relay.judge import Judge
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
@@ -30,7 +30,7 @@ class ContractWatch:
         contract: Contract,
         revision: Revision,
         relays: Sequence[StreamRelay],
-        registry: RegistryClient | None,
+        registry: Registry | None,
         options: Options,
     ) -> None:
         self._contract = contract

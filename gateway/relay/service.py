@@ -13,7 +13,7 @@ from prometheus_client import Metric
 
 from gateway.errors import GatewayError
 from gateway.kafka.admin import Admin
-from gateway.registry.client import RegistryClient
+from gateway.registry.factory import connect
 from gateway.relay.exposition import Health, merged
 from gateway.relay.judge import Judge
 from gateway.relay.preflight import Plan
@@ -32,7 +32,7 @@ _RETENTION_SECONDS = 60
 class Service:
     def __init__(self, plan: Plan) -> None:
         options = self._options = plan.options
-        registry = RegistryClient(options.registry) if options.registry else None
+        registry = connect(options.registry) if options.registry else None
         self._stop = Event()
         self._failures: list[BaseException] = []
         # Many streams together buffer about as much as two would.

@@ -6,7 +6,7 @@ from gateway.contract.model import Mode, Stream
 from gateway.errors import OutageError, SchemaError, UsageError
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
-from gateway.registry.client import RegistryClient
+from gateway.registry.protocol import Registry
 from gateway.registry.ration import Ration
 from gateway.relay.logs import Log
 from gateway.wording import quoted
@@ -17,7 +17,7 @@ _REPLICA_LAG = 1.0
 class Subjects:
     """For one thread at a time. `values` and `keys` are None where they need no registry."""
 
-    def __init__(self, stream: Stream, client: RegistryClient | None, limits: Limits, log: Log) -> None:
+    def __init__(self, stream: Stream, client: Registry | None, limits: Limits, log: Log) -> None:
         self._stream = stream
         self._client = client
         self._log = log

@@ -71,7 +71,7 @@ class Corrector:
         if latest is None:
             raise UnfitError("", "it names no schema, and the stream has no one subject to take it from")
         schema: Any = parse_schema(latest.source)
-        prefix = b"\x00" + latest.id.to_bytes(4)
+        prefix = b"\x00" + int(latest.id).to_bytes(4)
         if schema.format is not Format.PROTOBUF:
             return schema, prefix
         wanted = schema.named(stream.message_type) if stream.message_type else schema

@@ -19,7 +19,7 @@ from gateway.formats.source import Format
 from gateway.kafka.reading import Record
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
-from gateway.registry.client import RegistryClient
+from gateway.registry.protocol import Registry
 from gateway.validation.compiler import contract_schema
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation
@@ -49,7 +49,7 @@ class WrittenWith(NamedTuple):
 class Decoder:
     """For one thread. Nothing but `validator` fails for want of the registry: `outage` says so instead."""
 
-    def __init__(self, stream: Stream, client: RegistryClient | None, limits: Limits) -> None:
+    def __init__(self, stream: Stream, client: Registry | None, limits: Limits) -> None:
         self.stream = stream
         self.client = client
         self.limits = limits

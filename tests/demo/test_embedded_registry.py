@@ -12,7 +12,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 from gateway.formats.schemas import parse_schema
 from gateway.formats.source import Format, SchemaSource
-from gateway.registry.client import RegistryClient
+from gateway.registry.confluent import ConfluentRegistry
 from tests.support.registries import prefix
 
 STAGE = SchemaSource(Format.PROTOBUF, 'syntax = "proto3"; enum Stage { NONE = 0; SORTED = 1; }', "stage")
@@ -62,7 +62,7 @@ def test_protobuf_registered_as_text_is_served_as_a_descriptor(registry, context
 def test_protobuf_registered_as_a_descriptor_is_understood(registry, context):
     message = parse_schema(SCAN).message_class
     data = ProtobufSerializer(message, registry.confluent_client())(message(), context)
-    with RegistryClient(registry.settings) as client:
+    with ConfluentRegistry(registry.settings) as client:
         source = client.schema(int.from_bytes(data[1:5]))
     assert list(parse_schema(source).shape.members["stage"].shape.symbols) == ["NONE", "SORTED"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.registry.client import RegistryClient
+from gateway.registry.confluent import ConfluentRegistry
 from tests.support.topics import unique
 
 
@@ -11,13 +11,13 @@ def any_registry(request):
 
 @pytest.fixture
 def any_client(any_registry):
-    with RegistryClient(any_registry.settings) as client:
+    with ConfluentRegistry(any_registry.settings) as client:
         yield client
 
 
 @pytest.fixture
 def client(registry):
-    with RegistryClient(registry.settings) as client:
+    with ConfluentRegistry(registry.settings) as client:
         yield client
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.formats.source import Format, SchemaSource
-from gateway.registry.client import RegistryClient, RegistrySettings
+from gateway.registry.confluent import ConfluentRegistry
+from gateway.registry.connection import RegistrySettings
 from tests.support.broker import free_port
 from tests.support.registries import FaultyRegistry
 from tests.support.secured import make_certificates
@@ -19,7 +20,7 @@ BASIC = b64encode(f"gateway:{PASSWORD}".encode()).decode()
 
 
 def read(settings):
-    with RegistryClient(settings) as client:
+    with ConfluentRegistry(settings) as client:
         return client.version_numbers("s")
 
 
@@ -105,7 +106,7 @@ def test_no_error_or_log_holds_a_secret(registry, caplog, url, credentials, rais
     url = url.format(host=registry.url.removeprefix("http://"), closed=f"127.0.0.1:{free_port()}")
     settings = RegistrySettings(url, **credentials)
 
-    with pytest.raises(GatewayError) as caught, RegistryClient(settings) as client:
+    with pytest.raises(GatewayError) as caught, ConfluentRegistry(settings) as client:
         client.register("s", SchemaSource(Format.AVRO, '"int"', "test"))
 
     shown = "".join(traceback.format_exception(caught.value)) + repr(vars(caught.value))

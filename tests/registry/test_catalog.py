@@ -7,7 +7,7 @@ import pytest
 from gateway.errors import OutageError, SchemaError
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
-from gateway.registry.client import RegistryClient
+from gateway.registry.confluent import ConfluentRegistry
 from gateway.registry.ration import Ration
 from gateway.violations import Code
 from tests.support.registries import FAULTS
@@ -149,7 +149,7 @@ def test_known_ids_need_no_registry(registry, client):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_faulty_registry_gives_no_verdict_until_it_is_back(registry, fault):
     registry.register("s", '"int"')
-    with RegistryClient(replace(registry.settings, timeout=1)) as client:
+    with ConfluentRegistry(replace(registry.settings, timeout=1)) as client:
         catalog = Catalog(client, ["s"], GENEROUS)
         new = registry.register("s", '"long"')
         with registry.failing(fault), pytest.raises(OutageError):
@@ -217,8 +217,8 @@ def test_foreign_id_is_told_apart_when_refreshes_have_used_the_ration(registry, 
 
 def test_flood_does_not_wait_for_a_slow_registry_to_answer_about_every_id(registry, client, monkeypatch):
     registry.register("s", '"int"')
-    clock, uses = Clock(), client.uses
-    monkeypatch.setattr(client, "uses", lambda schema_id: clock.sleep(0.2) or uses(schema_id))
+    clock, locate = Clock(), client.locate
+    monkeypatch.setattr(client, "locate", lambda *asked: clock.sleep(0.2) or locate(*asked))
     catalog = Catalog(client, ["s"], ration=clock.ration(10))
     assert {catalog.resolve(INVENTED + n).code for n in range(500)} == {Code.UNKNOWN_SCHEMA}
     assert clock.now == pytest.approx(10 * 0.2)

@@ -7,7 +7,8 @@ from confluent_kafka.schema_registry import Schema
 
 from gateway.errors import OutageError, SchemaError
 from gateway.formats.source import Format, SchemaSource
-from gateway.registry.client import RegistryClient, RegistrySettings
+from gateway.registry.confluent import ConfluentRegistry
+from gateway.registry.connection import RegistrySettings
 from tests.support.broker import free_port
 from tests.support.registries import FAULTS
 
@@ -20,7 +21,7 @@ def test_versions_come_oldest_first_with_ids_and_labels(any_client, subject, rec
     schemas = [record("int"), record("long")]
     ids = [any_client.register(subject, avro(schema)) for schema in schemas]
 
-    versions = any_client.versions(subject)
+    versions = list(any_client.versions(subject))
 
     assert [(v.id, v.subject, v.version) for v in versions] == [(ids[0], subject, 1), (ids[1], subject, 2)]
     assert [json.loads(v.source.text) for v in versions] == schemas
@@ -30,11 +31,11 @@ def test_versions_come_oldest_first_with_ids_and_labels(any_client, subject, rec
 
 
 def test_what_the_registry_lacks_is_none(any_client, subject):
-    assert any_client.versions(subject) == []
+    assert list(any_client.versions(subject)) == []
     assert any_client.latest(subject) is None
     for schema_id in (0, 2_000_000_000, 2**32 - 1):
         assert any_client.schema(schema_id) is None
-        assert any_client.uses(schema_id) == []
+        assert any_client.locate(schema_id, {}) is None
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_schema_that_the_registry_refuses_is_a_schema_error(any_client, subject)
 
 def test_guid_finds_its_schema(registry, client):
     schema_id = registry.register("s", '"int"')
-    assert client.latest("s").guid == registry.guid(schema_id)
+    assert client.latest("s").ids == (schema_id, registry.guid(schema_id))
     assert client.schema(registry.guid(schema_id)).text == '"int"'
     assert client.schema(uuid4()) is None
 
@@ -88,7 +89,7 @@ def test_soft_deleted_versions_and_references_are_still_read(registry, client, r
 
     assert client.latest("s") is None
     assert [(v.id, list(v.source.references)) for v in client.versions("s")] == [(schema_id, ["Money"])]
-    assert [use.subject for use in client.uses(schema_id)] == ["s"]
+    assert client.locate(schema_id, {}).subjects == ("s",)
 
 
 def test_references_stay_in_the_context_of_their_schema(registry, client):
@@ -106,7 +107,7 @@ def test_reference_cycle_is_a_schema_error(registry, client):
     registry.store.register("s", {"schema": '"Self"', "references": [reference]})
 
     with pytest.raises(SchemaError, match='refers to itself through "Self"'):
-        client.latest("s")
+        _ = client.latest("s").source
 
 
 def test_rule_set_gives_rule_names_and_encrypted_tags(registry, client):
@@ -129,10 +130,10 @@ def test_rule_set_gives_rule_names_and_encrypted_tags(registry, client):
 def test_anything_but_a_clear_answer_is_an_outage_after_one_request(registry, fault):
     schema_id = registry.register("s", '"int"')
     timeout = 0.2 if fault in ("slow", "trickle") else 30
-    with RegistryClient(replace(registry.settings, timeout=timeout)) as client, registry.failing(fault):
+    with ConfluentRegistry(replace(registry.settings, timeout=timeout)) as client, registry.failing(fault):
         calls = [
             lambda: client.schema(schema_id),
-            lambda: client.versions("s"),
+            lambda: list(client.versions("s")),
             lambda: client.register("s", avro("long")),
         ]
         for call in calls:
@@ -143,7 +144,7 @@ def test_anything_but_a_clear_answer_is_an_outage_after_one_request(registry, fa
 
 def test_404_without_the_code_for_no_schema_is_an_outage(registry):
     with (
-        RegistryClient(RegistrySettings(registry.url + "/wrong/root")) as client,
+        ConfluentRegistry(RegistrySettings(registry.url + "/wrong/root")) as client,
         pytest.raises(OutageError, match="check that the URL is the root of Confluent's API"),
     ):
         client.schema(1)
@@ -151,6 +152,6 @@ def test_404_without_the_code_for_no_schema_is_an_outage(registry):
 
 def test_second_url_serves_while_the_first_is_down(registry):
     schema_id = registry.register("s", '"int"')
-    with RegistryClient(RegistrySettings(f"http://127.0.0.1:{free_port()}, {registry.url}/")) as client:
+    with ConfluentRegistry(RegistrySettings(f"http://127.0.0.1:{free_port()}, {registry.url}/")) as client:
         assert client.latest("s").id == schema_id
         assert client.url == registry.url

@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 from gateway.errors import OutageError
-from gateway.registry.client import RegistryClient, RegistrySettings
+from gateway.registry.confluent import ConfluentRegistry
+from gateway.registry.connection import RegistrySettings
 from tests.support.broker import free_port
 from tests.support.environment import ROOT
 
@@ -74,7 +75,7 @@ class ApicurioServer:
 
     def _await_answers(self):
         deadline = time.monotonic() + 240
-        with RegistryClient(RegistrySettings(self.url)) as client:
+        with ConfluentRegistry(RegistrySettings(self.url)) as client:
             while self._process.poll() is None and time.monotonic() < deadline:
                 try:
                     return client.version_numbers("ready")

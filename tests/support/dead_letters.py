@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from gateway.contract.loading import load_contract
 from gateway.headers import DeadLetterHeaders, Replay, own_headers
 from gateway.limits import DEFAULT_LIMITS
-from gateway.registry.client import RegistryClient
+from gateway.registry.confluent import ConfluentRegistry
 from gateway.triage.decoding import Decoder
 from gateway.violations import first_error
 from tests.support.streams import contract_text, field
@@ -53,7 +53,7 @@ class Sales:
         contract = load_contract(self.path)
         describe = DeadLetterHeaders(contract.id, contract.version, contract.owner, self.raw)
         letters = []
-        with RegistryClient(self.registry.settings) if self.registry else nullcontext() as client:
+        with ConfluentRegistry(self.registry.settings) if self.registry else nullcontext() as client:
             validator = Decoder(contract.streams[0], client, DEFAULT_LIMITS).validator()
             for record in records:
                 value, key, headers, timestamp, partition, offset = record

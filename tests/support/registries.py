@@ -10,7 +10,8 @@ import pytest
 
 from gateway.demo.registry import EmbeddedRegistry, RequestHandler
 from gateway.formats.source import Format, SchemaSource
-from gateway.registry.client import RegistryClient, RegistrySettings
+from gateway.registry.confluent import ConfluentRegistry
+from gateway.registry.connection import RegistrySettings
 from tests.support.apicurio import ApicurioServer, why_unavailable
 from tests.support.environment import missing
 
@@ -48,7 +49,7 @@ class RegistryAccess:
             return client.register(subject, schema)
 
     def _registrar(self):
-        return RegistryClient(self.settings)
+        return ConfluentRegistry(self.settings)
 
     def confluent_client(self):
         """For Confluent's serializers and deserializers."""
@@ -127,7 +128,7 @@ class FaultyRegistry(EmbeddedRegistry, RegistryAccess):
         return UUID(self.store.schema(str(schema_id))["guid"])
 
     def _registrar(self):
-        return RegistryClient(RegistrySettings(self.url + self.SIDE_DOOR, timeout=30))
+        return ConfluentRegistry(RegistrySettings(self.url + self.SIDE_DOOR, timeout=30))
 
 
 def prefix(schema_id):

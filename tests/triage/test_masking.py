@@ -8,7 +8,7 @@ from gateway.formats.source import Format, SchemaSource
 from gateway.headers import DeadLetterHeaders, read_dead_letter
 from gateway.kafka.reading import Record
 from gateway.limits import DEFAULT_LIMITS
-from gateway.registry.client import RegistryClient
+from gateway.registry.confluent import ConfluentRegistry
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter
 from gateway.triage.outline import outline
@@ -111,7 +111,7 @@ def test_masks_and_marks_follow_a_rename(registry, tmp_path, name, own, writer):
     frame = prefix(registry.register("sales.raw-value", source)) + b"\x00" * (
         stream.format is Format.PROTOBUF
     )
-    with RegistryClient(registry.settings) as client:
+    with ConfluentRegistry(registry.settings) as client:
         view = view_of(
             stream,
             frame + encode(parse_schema(source), {"ref": "s", "to": SECRET, "new": "n"}),
@@ -126,7 +126,7 @@ def test_a_record_of_another_subject_is_masked_whole(registry, tmp_path):
     (tmp_path / "sale.avsc").write_text(avro({"name": "id"}, {"name": "email"}))
     registry.register("sales.raw-value", avro({"name": "id"}, {"name": "email"}))
     data = prefix(registry.register("users-value", avro({"name": "id"}))) + b"\x1e" + SECRET.encode()
-    with RegistryClient(registry.settings) as client:
+    with ConfluentRegistry(registry.settings) as client:
         secretive, plain = (
             stream_of(*fields, folder=tmp_path, settings={"schemaFile": "sale.avsc"})
             for fields in ([ID, EMAIL], [ID])
@@ -166,7 +166,7 @@ def test_a_key_with_a_schema_is_masked_by_its_fields_and_whenever_it_does_not_de
     stream = stream_of(ID, EMAIL, settings={"keySubjects": ["sales-key"]})
     secret, plain = (prefix(registry.register("sales-key", avro({"name": name}))) for name in ("email", "id"))
     secret += b"\x1e" + SECRET.encode()
-    with RegistryClient(registry.settings) as client:
+    with ConfluentRegistry(registry.settings) as client:
         keys = [
             view_of(stream, None, key=key, client=client).key
             for key in (secret, secret[:-1], plain + b"\x02s")

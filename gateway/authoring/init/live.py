@@ -19,7 +19,7 @@ from gateway.formats.source import Format
 from gateway.kafka.reading import Record, read_topic
 from gateway.kafka.settings import KafkaSettings
 from gateway.limits import Limits
-from gateway.registry.client import RegistryClient
+from gateway.registry.protocol import Elsewhere, Registry
 from gateway.validation.compiler import Judge
 from gateway.violations import first_error
 from gateway.wording import counted, quoted
@@ -28,7 +28,7 @@ _MOST_SCHEMAS = 20
 """Garbage that starts with a zero byte names a new schema with each record."""
 
 
-def from_subject(client: RegistryClient, subject: str, wishes: Wishes) -> str:
+def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
     latest = client.latest(subject)
     if latest is None:
         raise UsageError(f"the registry at {client.url} has no subject {quoted(subject, 200)}")
@@ -46,7 +46,7 @@ def from_subject(client: RegistryClient, subject: str, wishes: Wishes) -> str:
     return written(first)
 
 
-def from_topic(kafka: KafkaSettings, client: RegistryClient | None, topic: str, wishes: Wishes) -> str:
+def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes: Wishes) -> str:
     with closing(read_topic(kafka, topic)) as records:
         sampled = list(islice((record for record in records if record.value is not None), wishes.records))
     decoder = _Decoder(client, wishes.limits)
@@ -86,9 +86,10 @@ def _reading_from(first: FirstContract, topic: str, wishes: Wishes) -> None:
     first.settings = topics | first.settings
 
 
-def _subjects(client: RegistryClient, schema_id: SchemaId, topic: str) -> list[str]:
+def _subjects(client: Registry, schema_id: SchemaId, topic: str) -> list[str]:
     usual = f"{topic}-value"
-    subjects = sorted({use.subject for use in client.uses(schema_id)}) if isinstance(schema_id, int) else []
+    found = client.locate(schema_id, {})
+    subjects = list(found.subjects) if isinstance(found, Elsewhere) else []
     return [usual] if usual in subjects or not subjects else subjects
 
 
@@ -102,7 +103,7 @@ def _schema_id(record: Record) -> SchemaId | None:
 class _Decoder:
     """Reads whatever a topic holds. A record that cannot be read gives no sample."""
 
-    def __init__(self, client: RegistryClient | None, limits: Limits) -> None:
+    def __init__(self, client: Registry | None, limits: Limits) -> None:
         self._client = client
         self._limits = limits
         self._validator = bare_validator(limits)

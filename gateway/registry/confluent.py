@@ -1,12 +1,13 @@
-"""Confluent's Schema Registry API. Whatever is not a clear answer raises `OutageError`.
+"""Confluent's Schema Registry API, which Karapace, Redpanda and Apicurio speak too.
 
 Confluent's own client caches by subject and version, and so cannot tell what is registered now.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, Self, TypeVar, cast
 from urllib.parse import quote
 from uuid import UUID
@@ -14,13 +15,11 @@ from uuid import UUID
 from pydantic import TypeAdapter, ValidationError
 
 from gateway.errors import OutageError, SchemaError
-from gateway.formats.framing import SchemaId
-from gateway.formats.source import Format, SchemaSource
+from gateway.formats.source import Format, SchemaId, SchemaSource
 from gateway.registry.answers import Definition, Identified, Reference, SubjectVersion, Version
 from gateway.registry.connection import Connection, RefusedError, RegistrySettings
+from gateway.registry.protocol import NO_VERSIONS, Elsewhere, RegisteredSchema, Versions
 from gateway.wording import quoted
-
-__all__ = ["RegisteredSchema", "RegistryClient", "RegistrySettings"]
 
 T = TypeVar("T")
 
@@ -28,17 +27,38 @@ _NO_SUBJECT, _NO_VERSION, _NO_SCHEMA = 40401, 40402, 40403
 _LARGEST_ID = 2**31 - 1
 
 
-@dataclass(frozen=True, slots=True)
-class RegisteredSchema:
-    id: int
-    guid: UUID | None
-    subject: str
-    version: int
-    source: SchemaSource
+@dataclass(frozen=True, eq=False)
+class _Registered:
+    registry: ConfluentRegistry
+    answer: Version
+
+    @property
+    def subject(self) -> str:
+        return self.answer.subject
+
+    @property
+    def version(self) -> int:
+        return self.answer.version
+
+    @property
+    def id(self) -> int:
+        return self.answer.id
+
+    @property
+    def ids(self) -> tuple[SchemaId, ...]:
+        return (self.answer.id, self.answer.guid) if self.answer.guid else (self.answer.id,)
+
+    @property
+    def label(self) -> str:
+        return self.answer.label
+
+    @cached_property
+    def source(self) -> SchemaSource:
+        return self.registry._source(self.answer, self.label, {})
 
 
-class RegistryClient:
-    """Caches nothing. Each request blocks for up to the timeout."""
+class ConfluentRegistry:
+    """A `Registry`. Each request blocks for up to the timeout."""
 
     def __init__(self, settings: RegistrySettings) -> None:
         self._connection = Connection(settings)
@@ -54,32 +74,79 @@ class RegistryClient:
 
     @property
     def url(self) -> str:
-        """Safe to print: it holds no credentials."""
         return self._connection.url
 
-    def versions(self, subject: str) -> list[RegisteredSchema]:
-        """Oldest first, and soft-deleted ones too, since their records are still in topics."""
-        return [self._resolved(self.version(subject, number)) for number in self.version_numbers(subject)]
+    def versions(self, subject: str, known: Versions = NO_VERSIONS) -> Iterator[RegisteredSchema]:
+        numbers = self.version_numbers(subject)
+        kept = [number for number in numbers if number in known]
+        # After a hard delete, version numbers start again and name other schemas.
+        if kept and self._version(subject, kept[-1]).id != known[kept[-1]].id:
+            known = NO_VERSIONS
+        for number in numbers:
+            yield known.get(number) or _Registered(self, self._version(subject, number))
 
     def latest(self, subject: str) -> RegisteredSchema | None:
         found = self._find(f"{_subject_path(subject)}/versions/latest", Version, _NO_SUBJECT, _NO_VERSION)
-        return self._resolved(found) if found else None
+        return _Registered(self, found) if found else None
 
     def schema(self, schema_id: SchemaId) -> SchemaSource | None:
-        """The schema with this id or GUID, whichever subject it is under."""
-        definition = self.definition(schema_id)
-        return self.source(definition, f"schema {schema_id}") if definition else None
+        definition = self._definition(schema_id)
+        return self._source(definition, f"schema {schema_id}", {}) if definition else None
+
+    def locate(
+        self, schema_id: SchemaId, ours: Mapping[str, Versions]
+    ) -> RegisteredSchema | Elsewhere | None:
+        try:
+            if isinstance(schema_id, UUID):
+                return self._locate_guid(schema_id, ours)
+            return self._locate_id(schema_id, ours)
+        except RefusedError as error:
+            # Waiting for a registry that has no such call, or hides other teams' schemas, would never end.
+            if error.status == 401:
+                raise
+            return None
+
+    def unmirrored(self, subjects: Iterable[str], mirror: str) -> list[RegisteredSchema]:
+        live = [
+            self._version(subject, number)
+            for subject in subjects
+            for number in self.version_numbers(subject, deleted=False)
+        ]
+        there = {version.id for version in self.versions(mirror)}
+        return [_Registered(self, version) for version in live if version.id not in there]
+
+    def mirror(self, version: RegisteredSchema, mirror: str) -> None:
+        self._add(mirror, _answer(version))
 
     def register(self, subject: str, source: SchemaSource) -> int:
-        """Add a version and return its id. Each reference goes under a subject of its own name."""
-        return self.add(subject, self._definition_of(source))
+        """Adds a version and returns its id. Each reference goes under a subject of its own name."""
+        return self._add(subject, self._definition_of(source))
 
     def version_numbers(self, subject: str, *, deleted: bool = True) -> list[int]:
         """Empty where there is no such subject."""
         path = f"{_subject_path(subject)}/versions" + ("?deleted=true" if deleted else "")
         return sorted(self._find(path, list[int], _NO_SUBJECT) or ())
 
-    def version(self, subject: str, number: int | Literal["latest"]) -> Version:
+    def _locate_id(self, schema_id: int, ours: Mapping[str, Versions]) -> RegisteredSchema | Elsewhere | None:
+        # Asking for the id with `?subject=` would not tell.
+        path = f"/schemas/ids/{schema_id}/versions?deleted=true"
+        uses = self._find(path, list[SubjectVersion], _NO_SCHEMA) if schema_id <= _LARGEST_ID else None
+        if not uses:
+            return None
+        if use := next((use for use in uses if use.subject in ours), None):
+            return _Registered(self, self._version(use.subject, use.version))
+        return Elsewhere(tuple(sorted({use.subject for use in uses})))
+
+    def _locate_guid(self, guid: UUID, ours: Mapping[str, Versions]) -> RegisteredSchema | Elsewhere | None:
+        if (definition := self._definition(guid)) is None:
+            return None
+        # A registry may serve GUIDs and leave them out of a subject's versions.
+        for version in (version for versions in ours.values() for version in versions.values()):
+            if _answer(version).guid is None and _answer(version).as_request() == definition.as_request():
+                return version
+        return Elsewhere()
+
+    def _version(self, subject: str, number: int | Literal["latest"]) -> Version:
         """A version that the registry has said it holds. One that is gone is an outage."""
         found = self._find(
             f"{_subject_path(subject)}/versions/{number}?deleted=true", Version, _NO_SUBJECT, _NO_VERSION
@@ -91,21 +158,14 @@ class RegistryClient:
             )
         return found
 
-    def definition(self, schema_id: SchemaId) -> Definition | None:
+    def _definition(self, schema_id: SchemaId) -> Definition | None:
         if isinstance(schema_id, UUID):
             return self._find(f"/schemas/guids/{schema_id}", Definition, _NO_SCHEMA)
         if schema_id > _LARGEST_ID:
             return None
         return self._find(f"/schemas/ids/{schema_id}", Definition, _NO_SCHEMA)
 
-    def uses(self, schema_id: int) -> list[SubjectVersion]:
-        """Where an id is registered. Asking for the id with `?subject=` would not tell."""
-        if schema_id > _LARGEST_ID:
-            return []
-        path = f"/schemas/ids/{schema_id}/versions?deleted=true"
-        return self._find(path, list[SubjectVersion], _NO_SCHEMA) or []
-
-    def add(self, subject: str, definition: Definition) -> int:
+    def _add(self, subject: str, definition: Definition) -> int:
         path = f"{_subject_path(subject)}/versions"
         try:
             return self._read(path, Identified, self._connection.request(path, definition.as_request())).id
@@ -116,14 +176,10 @@ class RegistryClient:
                 f"the registry at {self.url} refuses the schema for {quoted(subject, 200)}: {error.reason}"
             ) from None
 
-    def look_up(self, subject: str, definition: Definition) -> Version | None:
+    def _look_up(self, subject: str, definition: Definition) -> Version | None:
         """The version of `subject` that is this schema."""
         body = definition.as_request()
         return self._find(_subject_path(subject), Version, _NO_SUBJECT, _NO_SCHEMA, body=body)
-
-    def source(self, definition: Definition, label: str) -> SchemaSource:
-        """`definition` with everything that it refers to."""
-        return self._source(definition, label, {})
 
     def _source(
         self, definition: Definition, label: str, fetched: dict[tuple[str, int], SchemaSource | None]
@@ -133,7 +189,7 @@ class RegistryClient:
             key = (_in_context_of(definition, reference.subject), reference.version)
             if key not in fetched:
                 fetched[key] = None
-                version = self.version(key[0], "latest" if key[1] == -1 else key[1])
+                version = self._version(key[0], "latest" if key[1] == -1 else key[1])
                 fetched[key] = self._source(version, version.label, fetched)
             if (source := fetched[key]) is None:
                 raise SchemaError(f"{label} refers to itself through {quoted(reference.name)}")
@@ -145,21 +201,18 @@ class RegistryClient:
             label,
             references,
             rule_names=tuple(rule.name or rule.type or "unnamed" for rule in rules),
+            encrypts_payload=any(rule.type == "ENCRYPT_PAYLOAD" for rule in rules),
             encrypted_tags=frozenset(
                 tag for rule in rules if rule.type == "ENCRYPT" for tag in rule.tags or ()
             ),
         )
 
-    def _resolved(self, found: Version) -> RegisteredSchema:
-        source = self.source(found, found.label)
-        return RegisteredSchema(found.id, found.guid, found.subject, found.version, source)
-
     def _definition_of(self, source: SchemaSource) -> Definition:
         references = []
         for name, referenced in source.references.items():
             definition = self._definition_of(referenced)
-            self.add(name, definition)
-            if (found := self.look_up(name, definition)) is None:
+            self._add(name, definition)
+            if (found := self._look_up(name, definition)) is None:
                 raise OutageError(f"the registry at {self.url} does not show {quoted(name)} yet")
             references.append(Reference(name=name, subject=name, version=found.version))
         return Definition.model_validate(
@@ -183,6 +236,11 @@ class RegistryClient:
                 f"the answer of {self.url} to {path.partition('?')[0]} is not a schema registry's; "
                 "check that the URL is the root of Confluent's API"
             ) from None
+
+
+def _answer(version: RegisteredSchema) -> Version:
+    assert isinstance(version, _Registered)
+    return version.answer
 
 
 @cache
