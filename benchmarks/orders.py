@@ -8,7 +8,6 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from gateway.formats.records import encode
 from gateway.formats.schemas import read_schema_file
 from gateway.formats.source import Format
 
@@ -101,7 +100,7 @@ def payloads(
     """Endless keys and values: 5,000 different orders, each time with a new id."""
     schema, chance = read_schema_file(schema_file, format), random.Random(1)
     orders = (_order(chance, format, extra_fields) for _ in range(5000))
-    halves = [(prefix + encode(schema, order)).split(_BLANK_ID.encode()) for order in orders]
+    halves = [(prefix + schema.encode(order)).split(_BLANK_ID.encode()) for order in orders]
     for number in range(10**9):
         key = b"ord-%09d" % number
         yield key, key.join(halves[number % len(halves)])

@@ -11,10 +11,6 @@ from typing import IO, Any, NamedTuple
 
 from gateway.errors import UsageError
 from gateway.formats.faults import LimitError, MalformedError
-from gateway.formats.framing import FramingError, SchemaId, read_frame
-from gateway.formats.records import decode
-from gateway.formats.schemas import Schema, parse_schema
-from gateway.formats.source import Format
 from gateway.kafka.admin import Admin
 from gateway.kafka.reading import Record, TopicReader, read_topic
 from gateway.kafka.settings import KafkaSettings
@@ -25,6 +21,7 @@ from gateway.validation.files import FileKind, read_entries
 from gateway.validation.rows import Rows
 from gateway.validation.validator import Validator
 from gateway.violations import Violation
+from gateway.wire.resolver import Resolver
 
 
 class Decoded(NamedTuple):
@@ -33,9 +30,9 @@ class Decoded(NamedTuple):
     number: int
     """An offset, or a record's number in its file."""
     timestamp: int | None
-    value: Any
+    row: Any
     fault: str | None = None
-    """Why there is no value."""
+    """Why the record cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ class Files:
             with self.open(path) as file:
                 for number, entry in enumerate(read_entries(file, path, validator, self.kind), 1):
                     try:
-                        yield Decoded(part, number, None, rows.from_entry(entry))
+                        yield Decoded(part, number, None, rows.of_entry(entry))
                     except (MalformedError, LimitError) as fault:
                         yield Decoded(part, number, None, None, str(fault))
 
@@ -67,19 +64,18 @@ class Topic:
 
     def records(self, rows: Rows) -> Iterator[Decoded]:
         stream = rows.stream
-        framed = stream.framing == "registry"
+        framed = stream.uses_registry
         if framed and not self.registry:
             raise UsageError(f"reading {stream.topic} needs its registry; use --registry URL")
         with (
             open_registry(self.registry if framed else None) as client,
             closing(read_topic(self.kafka, stream.topic, self.since, self.until)) as records,
         ):
-            decoder = _Decoder(rows, Catalog(client, stream.subjects, rows.limits) if client else None)
+            # Every record was written before the audit began, so one reading of the subjects serves all.
+            lookup = Catalog(client, stream.subjects, rows.limits).resolve if client else None
+            resolver = Resolver(stream, rows.schema, lookup, rows.limits)
             for record in records:
-                try:
-                    yield Decoded(*record[:3], decoder.decode(record))
-                except (FramingError, MalformedError, LimitError) as fault:
-                    yield Decoded(*record[:3], None, str(fault))
+                yield _decoded(record, resolver, rows)
 
     def position(self, part: int, number: int) -> str:
         return f"partition {part} offset {number}"
@@ -119,38 +115,13 @@ def _written(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-class _Decoder:
-    def __init__(self, rows: Rows, catalog: Catalog | None) -> None:
-        self._own = rows.schema
-        self._limits = rows.limits
-        self._catalog = catalog
-        self._schemas: dict[SchemaId, Schema] = {}
-        self._messages: dict[tuple[SchemaId, tuple[int, ...]], Schema] = {}
-
-    def decode(self, record: Record) -> Any:
-        if record.value is None:
-            return None
-        if self._catalog is None:
-            return decode(self._own, record.value, framed=False, limits=self._limits)
-        frame = read_frame(record.value, record.headers)
-        if frame.schema_id not in self._schemas:
-            # Every record was written before the audit began, so one reading of the subjects serves all.
-            source = self._catalog.resolve(frame.schema_id)
-            if isinstance(source, Violation):
-                raise FramingError(source.message)
-            self._schemas[frame.schema_id] = parse_schema(source)
-        schema, start = self._schemas[frame.schema_id], frame.start
-        if schema.format is Format.PROTOBUF:
-            indexes, start = frame.message_indexes(record.value)
-            if (frame.schema_id, indexes) not in self._messages:
-                self._messages[frame.schema_id, indexes] = self._message(schema, indexes)
-            schema = self._messages[frame.schema_id, indexes]
-        return decode(schema, record.value[start:], limits=self._limits)
-
-    def _message(self, file: Any, indexes: tuple[int, ...]) -> Schema:
-        """The contract's own version of the message where it has one, so that fields match by number."""
-        written: Schema | None = file.at(indexes)
-        if written is None:
-            raise FramingError("its Protobuf message indexes lead to no message")
-        own = self._own
-        return own if own and own.shape.name == written.shape.name else written
+def _decoded(record: Record, resolver: Resolver, rows: Rows) -> Decoded:
+    if record.value is None:
+        return Decoded(*record[:3], None)
+    payload = resolver.resolve(record.value, record.headers)
+    if isinstance(payload, Violation):
+        return Decoded(*record[:3], None, payload.message)
+    try:
+        return Decoded(*record[:3], rows.of_payload(payload))
+    except (MalformedError, LimitError) as fault:
+        return Decoded(*record[:3], None, str(fault))

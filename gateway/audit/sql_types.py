@@ -12,8 +12,8 @@ from gateway.contract.terms import CheckKind
 from gateway.formats import times
 from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import DAY, MICROSECOND, Kind
+from gateway.validation.columns import Column
 from gateway.validation.readers.coercion import Coerce, MismatchError
-from gateway.validation.rows import Column
 
 _WIDEST = 38
 _PLAIN_TYPES = {

@@ -15,8 +15,9 @@ from gateway.audit.staging import StagedColumn, Staging
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.validation.compiler import contract_schema
-from gateway.validation.rows import Column, Rows
+from gateway.validation.columns import Column
+from gateway.validation.rows import Rows
+from gateway.wire.writers import contract_schema
 
 # Where a row came from. SQL rules do not see these, so that `SELECT DISTINCT *` means what it says.
 _ORIGIN = ("gateway part", "gateway number", "gateway timestamp")
@@ -72,8 +73,7 @@ class _Loader:
         read = self._rows.reader(self._rows.root, lambda column, _: misfits.append(column), self.types.writer)
         known = {name for column in self._rows.root.members for name in column.wire_names}
         part_key, number_key, timestamp_key = _ORIGIN
-        for part, number, timestamp, value, fault in self._source.records(self._rows):
-            record = self._rows.opened(value)
+        for part, number, timestamp, record, fault in self._source.records(self._rows):
             if isinstance(record, dict) and record and known.isdisjoint(record):
                 record, fault = None, "it has none of the stream's fields"
             row = read(record)

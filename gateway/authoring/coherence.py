@@ -69,7 +69,7 @@ def _settings(stream: Stream) -> Iterator[Finding]:
             message = f"{quoted(topic)} cannot name a topic, which has up to 249 letters, digits, . _ and -"
             yield Finding("TOPIC_NAME", f"{message}; set {setting} in `stream`", stream.place_of(setting))
             break
-    if stream.framing == "none" and stream.format is not Format.JSON and not stream.schema_file:
+    if not stream.uses_registry and stream.format is not Format.JSON and not stream.schema_file:
         message = f"bare {stream.format} can only be read with its schema; set schemaFile"
         yield Finding("SCHEMA_FILE", message, stream.place_of("framing"))
     for setting, limit in (("maxLateness", stream.max_lateness), ("maxClockSkew", stream.max_clock_skew)):

@@ -17,6 +17,7 @@ from gateway.errors import Place
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.scope import Scope
 from gateway.violations import Severity
+from gateway.wire.envelopes import envelope_named
 
 
 class Where(StrEnum):
@@ -132,7 +133,7 @@ def _of_settings(stream: Stream) -> Iterator[Term]:
     def on_record(setting: str, meaning: str, severity: Severity | None = Severity.ERROR) -> Term:
         return Term(Where.RECORD, setting, meaning, stream.place_of(setting), severity)
 
-    schema = f"a schema of {', '.join(stream.subjects)}" if stream.framing == "registry" else None
+    schema = f"a schema of {', '.join(stream.subjects)}" if stream.uses_registry else None
     schema = schema or (stream.schema_file.name if stream.schema_file else None)
     meaning = f"the value is valid {stream.format}" + (f", written with {schema}" if schema else "")
     yield Term(Where.RECORD, "format", meaning, stream.place_of("schemaFile"), Severity.ERROR)
@@ -143,7 +144,9 @@ def _of_settings(stream: Stream) -> Iterator[Term]:
             "keySubjects", f"the key is written with a schema of {', '.join(stream.key_subjects)}"
         )
     if stream.envelope:
-        yield on_record("envelope", "rules apply to `after` in Debezium's envelope", None)
+        yield on_record("envelope", envelope_named(stream.envelope).description, None)
+    if stream.unreadable_schema == "reject":
+        yield on_record("unreadableSchema", "the gateway can read the schema that the record names")
     if stream.tombstones == "reject":
         yield on_record("tombstones", "the value is never null")
     if stream.unlisted_fields != "allow":

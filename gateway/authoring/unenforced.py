@@ -61,5 +61,5 @@ def _of_settings(scope: Scope) -> Iterator[_Gap]:
             yield f"the uniqueness of {' and '.join(key.fields)}", reason, key.place
     if stream.message_type and stream.format is not Format.PROTOBUF:
         yield "messageType", "it applies to Protobuf only", stream.place_of("messageType")
-    if stream.subjects and stream.framing == "none":
+    if stream.subjects and not stream.uses_registry:
         yield "subjects", "with `framing: none` a record names no schema", stream.place_of("subjects")

@@ -18,6 +18,8 @@ from gateway.contract.terms import Check, Model, Rule, Scalar, Threshold
 from gateway.errors import Place
 from gateway.findings import Finding
 from gateway.formats.source import Format
+from gateway.wire.envelopes import envelope_named
+from gateway.wire.framing import FRAMINGS
 
 _MAJOR_SUFFIX = re.compile(r"[_.-]v([0-9]{1,9})$")
 
@@ -126,7 +128,7 @@ class Stream(Model):
     raw_topic: str
     dead_letter_topic: str
     format: Format = Format.JSON
-    framing: Literal["registry", "none"] = "none"
+    framing: str = "none"
     schema_file: Path | None = None
     message_type: str | None = None
     subjects: tuple[str, ...] = ()
@@ -134,12 +136,13 @@ class Stream(Model):
     mode: Mode = Mode.ENFORCE
     halt_above: Decimal | None = None
     """A share from 0 to 1."""
+    unreadable_schema: Literal["pause", "reject"] = "pause"
 
     fields: tuple[Field, ...] = ()
     expressions: tuple[Expression, ...] = ()
     unlisted_fields: Literal["allow", "warn", "reject"] = "allow"
     tombstones: Literal["forward", "reject"] = "forward"
-    envelope: Literal["debezium"] | None = None
+    envelope: str | None = None
     event_time: str | None = None
     max_lateness: timedelta | None = None
     max_clock_skew: timedelta | None = None
@@ -158,9 +161,25 @@ class Stream(Model):
     description: str | None = None
     tags: tuple[str, ...] = ()
 
+    @classmethod
+    def without_rules(cls, framing: str = "none") -> Stream:
+        """Makes a stream that asks only that records follow their writers' schemas."""
+        return cls(
+            name="", place=Place(Path()), topic="", raw_topic="", dead_letter_topic="", framing=framing
+        )
+
+    @property
+    def uses_registry(self) -> bool:
+        """Whether its values name their schemas in a registry."""
+        return FRAMINGS[self.framing].uses_registry
+
+    @property
+    def pauses_on_unreadable_schema(self) -> bool:
+        return self.mode is Mode.ENFORCE and self.unreadable_schema == "pause"
+
     @property
     def enforced_keys(self) -> tuple[UniqueKey, ...]:
-        updates = self.envelope is not None or self.history == "rewritable"
+        updates = envelope_named(self.envelope).has_updates or self.history == "rewritable"
         return tuple(key for key in self.unique_keys if key.explicit or not updates)
 
     def place_of(self, setting: str) -> Place:

@@ -18,15 +18,13 @@ from gateway.demo.registry import EmbeddedRegistry
 from gateway.demo.shop import TEAMS
 from gateway.demo.sidecar import Sidecar
 from gateway.demo.watch import StreamWatch
-from gateway.formats.faults import LimitError, MalformedError
-from gateway.formats.framing import FramingError, read_frame
-from gateway.formats.records import decode
-from gateway.formats.schemas import read_schema_file
-from gateway.formats.source import Format
 from gateway.kafka.mock_cluster import MockCluster
 from gateway.kafka.reading import Record, TopicReader
 from gateway.kafka.settings import KafkaSettings
+from gateway.limits import DEFAULT_LIMITS
 from gateway.registry.connection import RegistrySettings
+from gateway.registry.factory import open_registry
+from gateway.triage.decoding import Decoder, UndecodableError
 
 _PATIENCE_SECONDS = 120
 _MOCK_PARTITIONS = range(4)
@@ -42,6 +40,7 @@ class Lane:
     producer: ShopProducer
     watch: StreamWatch
     dead_letters: TopicReader
+    decoder: Decoder
 
     @property
     def settled(self) -> bool:
@@ -50,14 +49,9 @@ class Lane:
 
     def decoded(self, record: Record) -> Any:
         """The plain value of one of the producer's records, or None where its bytes have none."""
-        stream, data = self.watch.stream, record.value or b""
-        assert stream.schema_file is not None
-        schema = read_schema_file(stream.schema_file, stream.format, stream.message_type)
         try:
-            frame = read_frame(data, record.headers)
-            start = frame.message_indexes(data)[1] if stream.format is Format.PROTOBUF else frame.start
-            return decode(schema, data[start:])
-        except (FramingError, LimitError, MalformedError):
+            return self.decoder.value(record)[0]
+        except UndecodableError:
             return None
 
 
@@ -123,11 +117,16 @@ def start_demo(environment: Mapping[str, str]) -> Iterator[Demo]:
     with ExitStack() as stack:
         cluster = stack.enter_context(MockCluster(topics))
         registry = stack.enter_context(EmbeddedRegistry())
+        client = stack.enter_context(open_registry(RegistrySettings(registry.url)))
         lanes = []
         for team, stream in zip(TEAMS, streams, strict=True):
             reader = stack.enter_context(TopicReader(cluster.settings, stream.dead_letter_topic))
             reader.begin(dict.fromkeys(_MOCK_PARTITIONS, 0), dict.fromkeys(_MOCK_PARTITIONS, math.inf))
-            lanes.append(Lane(ShopProducer(team, stream, registry.url), watches[team.topic], reader))
+            producer, decoder = (
+                ShopProducer(team, stream, registry.url),
+                Decoder(stream, client, DEFAULT_LIMITS),
+            )
+            lanes.append(Lane(producer, watches[team.topic], reader, decoder))
         arguments = [
             *(str(lane.watch.contract.path) for lane in lanes),
             *("--bootstrap-servers", cluster.settings.bootstrap_servers, "--registry", registry.url),

@@ -13,7 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from gateway.errors import OutageError, SchemaError
+from gateway.errors import OutageError
 from gateway.formats.source import SchemaId, SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.registry.protocol import Elsewhere, RegisteredSchema, Registry
@@ -67,7 +67,7 @@ class Catalog:
             self._allow_for_lag(schema_id)
         if (version := self._members.get(schema_id)) is None:
             return self._foreign.get(schema_id) or self._unknown(schema_id)
-        return _readable(version.source)
+        return version.source
 
     def probe(self) -> list[str]:
         """Read the subjects and name those that are missing. Raises `OutageError` if it cannot."""
@@ -152,16 +152,6 @@ class Catalog:
             f"the registry at {self._registry.url} shows no subject {quoted(subject, 200)}; register the "
             "producer's schema there, or check the URL, the credentials and the contract's `subjects`"
         )
-
-
-def _readable(source: SchemaSource) -> SchemaSource:
-    # Judging ciphertext would dead-letter every good record as malformed.
-    if source.encrypts_payload:
-        raise SchemaError(
-            f"{source.label} has an ENCRYPT_PAYLOAD rule, so its records cannot be checked; "
-            "encrypt single fields instead"
-        )
-    return source
 
 
 def _listed(subjects: Sequence[str], separator: str) -> str:

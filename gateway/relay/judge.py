@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import repeat
 
-from gateway.contract.model import Contract, Stream
+from gateway.contract.model import Contract, Mode, Stream
 from gateway.headers import UNREADABLE_HEADERS
 from gateway.kafka.batch import NO_TIMESTAMP, Batch
 from gateway.registry.protocol import Registry
@@ -13,8 +13,9 @@ from gateway.relay.logs import Log
 from gateway.relay.options import Options
 from gateway.relay.subjects import Subjects
 from gateway.validation.guarantees.tally import Tally
+from gateway.validation.judges import WriterReport
 from gateway.validation.keyed.memory import KeyMemory
-from gateway.validation.validator import Validator, Writer
+from gateway.validation.validator import Validator
 from gateway.violations import Violation
 
 Verdict = Sequence[Violation]
@@ -38,6 +39,7 @@ class Judge:
             keys=subjects.keys.resolve if subjects.keys else None,
             limits=options.limits,
             on_writer=self._meet,
+            on_unreadable=self._meet_unreadable,
         )
 
     def verdicts(self, batch: Batch, memory: KeyMemory | None, tally: Tally) -> list[Verdict]:
@@ -63,7 +65,12 @@ class Judge:
             self._mirror_due = False
         return verdicts
 
-    def _meet(self, writer: Writer) -> None:
+    def _meet_unreadable(self, cause: str) -> None:
+        self._mirror_due = self._mirrors
+        outcomes = {Mode.ENFORCE: "dead-lettered", Mode.WARN: "forwarded unchecked", Mode.OBSERVE: "counted"}
+        self._log.error("unreadable_schema", f"{cause}. Its records are {outcomes[self.stream.mode]}")
+
+    def _meet(self, writer: WriterReport) -> None:
         self._mirror_due = self._mirrors
         self._log.info("schema", f"checking records written with {writer.label}", schema=writer.label)
         self.unlisted_fields[writer.label] = len(writer.unlisted_fields)

@@ -31,7 +31,7 @@ class Subjects:
                 )
             return Catalog(client, subjects, limits, ration, _REPLICA_LAG) if client and subjects else None
 
-        self._value_subjects = stream.subjects if stream.framing == "registry" else ()
+        self._value_subjects = stream.subjects if stream.uses_registry else ()
         self.values = catalog(self._value_subjects)
         self.keys = catalog(stream.key_subjects)
         self._catalogs = [each for each in (self.values, self.keys) if each]
@@ -46,10 +46,14 @@ class Subjects:
             for problem in catalog.probe():
                 self._log.warning("subject_missing", problem)
         for subject in self._value_subjects:
-            latest = self._client and self._client.latest(subject)
-            if latest and latest.source.format is not self._stream.format:
+            try:
+                latest = self._client and self._client.latest(subject)
+                held = latest.source.format if latest else self._stream.format
+            except SchemaError:
+                continue  # `unreadableSchema` decides, once a record names it.
+            if held is not self._stream.format:
                 raise UsageError(
-                    f"the subject {quoted(subject, 200)} holds {latest.source.format} schemas, and the "
+                    f"the subject {quoted(subject, 200)} holds {held} schemas, and the "
                     f"contract says {self._stream.format}; correct its server's `format` or its `subjects`"
                 )
         if mirror:

@@ -8,16 +8,14 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from gateway.contract.model import Field, LogicalType, Stream
-from gateway.formats.schemas import Schema
 from gateway.formats.shapes import ANY, Kind, Shape
-from gateway.formats.source import Format
-from gateway.validation.envelopes import row_shape
 from gateway.validation.quoting import quote
 from gateway.validation.slots import Slot
+from gateway.wire.envelopes import envelope_named
+from gateway.wire.envelopes.base import Envelope
+from gateway.wire.writers import Writer
 
 _SEPARATORS = re.compile(r"[\s_.-]")
-# Anything else in a change event can hold a row's values: MySQL's `source.query`, MongoDB's `patch`.
-_EVENT_METADATA = frozenset({"op", "ts_ms", "ts_us", "ts_ns", "transaction"})
 
 
 class Part(NamedTuple):
@@ -112,49 +110,45 @@ class _Bound(Node):
         return frozenset(self._alike.values())
 
 
-class _Event(Node):
-    """Debezium's envelope."""
+class _Enveloped(Node):
+    """A record whose row is in an envelope."""
 
-    def __init__(self, before: Node, after: Node) -> None:
-        self._before, self._after = before, after
-        self.secret = after.secret
+    def __init__(self, envelope: Envelope, row: Node, copies: dict[str, Node]) -> None:
+        self._envelope, self._row, self._copies = envelope, row, copies
+        self.secret = row.secret
 
     def parts(self, value: dict[Any, Any] | list[Any]) -> Iterator[Part]:
+        envelope = self._envelope
         if isinstance(value, list):
             return Node.parts(self, value)
-        if value.keys() == {"schema", "payload"}:
-            return (Part(key, item, self if key == "payload" else PLAIN, "") for key, item in value.items())
-        if value.keys().isdisjoint(("before", "after", "op")):
-            return self._after.parts(value)
+        if wrapper := envelope.wrapper(value):
+            return (Part(key, item, self if key == wrapper else PLAIN, "") for key, item in value.items())
+        if not envelope.row or (envelope.fault(value) and value.keys().isdisjoint(self._copies)):
+            return self._row.parts(value)
         return (self._part(key, item) for key, item in value.items())
 
     def _part(self, key: str, item: Any) -> Part:
-        if key == "after":
-            return Part(key, item, self._after, "")
-        harmless = key in _EVENT_METADATA or (
-            key == "source" and isinstance(item, dict) and not item.get("query")
-        )
-        node = self._before if key == "before" else PLAIN if harmless or not self.secret else SECRET
-        # No violation's field starts with `$`, so nothing outside `after` is marked.
-        return Part(key, item, node, f".${key}")
+        if key == self._envelope.row:
+            return Part(key, item, self._row, "")
+        harmless = not self.secret or self._envelope.is_metadata(key, item)
+        # No violation's field starts with `$`, so nothing outside the row is marked.
+        return Part(key, item, self._copies.get(key) or (PLAIN if harmless else SECRET), f".${key}")
 
 
-def bind(stream: Stream, own: Schema | None, writer: Schema | None) -> Node:
-    """The root of records of this writer. `own` is the contract's schema file."""
+def bind(stream: Stream, writer: Writer) -> Node:
+    """Gives the root of this writer's records."""
     declared = Field(name="", wire_name="", place=stream.place, type=LogicalType.OBJECT, fields=stream.fields)
-    expected, written = _expected(own, writer), writer.shape if writer else ANY
+    envelope, record = envelope_named(stream.envelope), writer.schema.shape if writer.schema else ANY
+
+    def row(written: Shape | None) -> Node:
+        return _Bound(Slot("", "", declared, envelope.row_shape(writer.expected), written))
+
     if not stream.envelope:
-        return _Bound(Slot("", "", declared, expected, written))
-    before = written.members["before"].shape if "before" in written.members else ANY
-    rows = (Slot("", "", declared, row_shape(expected), row) for row in (before, row_shape(written)))
-    return _Event(*map(_Bound, rows))
-
-
-def _expected(own: Any, writer: Any) -> Shape | None:
-    if own and writer and own.format is writer.format is Format.PROTOBUF:
-        # Field numbers mean something only within one message type.
-        own = own.named(writer.message.full_name) or own.named(writer.message.name) or own
-    return own.shape if own else None
+        return row(record)
+    copies = {
+        name: row(record.members[name].shape if name in record.members else ANY) for name in envelope.copies
+    }
+    return _Enveloped(envelope, row(envelope.row_shape(record)), copies)
 
 
 @lru_cache(maxsize=1024)

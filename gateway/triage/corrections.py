@@ -7,14 +7,17 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from gateway.errors import OutageError
-from gateway.formats.framing import VALUE_SCHEMA_HEADER
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import UnfitError, encode, survives_json, to_json
-from gateway.formats.schemas import Schema, parse_schema
+from gateway.formats.json.writing import to_json
+from gateway.formats.scalars import UnfitError
+from gateway.formats.schemas import survives_json
 from gateway.formats.source import Format
 from gateway.triage.decoding import Decoder, UndecodableError
 from gateway.triage.exports import Exported
 from gateway.triage.letters import Letter
+from gateway.violations import Violation
+from gateway.wire.resolver import Payload
+from gateway.wire.unreadable import read_registered
 
 
 class Correction(NamedTuple):
@@ -38,9 +41,8 @@ class Corrector:
             return Correction(_with_value(letter, record.value), changed=True)
         if line.value is None:
             return Correction(letter)
-        data = record.value or b""
         try:
-            writer = decoder.writer(record)
+            writer, data, start = decoder.locate(record).payload
         except UndecodableError:
             if decoder.outage:
                 raise OutageError(decoder.outage) from None
@@ -50,36 +52,36 @@ class Corrector:
             # As text, since Python takes true for 1.
             if to_json(parse_json(to_json(original).encode())) == to_json(line.value):
                 return Correction(letter)
-            inexact = not survives_json(writer.schema, data[writer.start :], framed=decoder.framed)
+            inexact = not survives_json(writer.codec, data[start:])
         except UndecodableError:
             inexact = False
-        payload = encode(writer.schema, line.value, framed=decoder.framed)
-        return Correction(_with_value(letter, data[: writer.start] + payload), True, inexact)
+        return Correction(_with_value(letter, data[:start] + writer.codec.encode(line.value)), True, inexact)
 
     def _with_latest_schema(self, line: Exported) -> Correction:
-        """For a record that names no schema which the registry has."""
-        schema, prefix = self._latest
-        letter = _with_value(line.letter, prefix + encode(schema, line.value))
+        """Frames anew a record that names no schema which the registry has."""
+        writer, prefix, _ = self._latest
+        letter = _with_value(line.letter, prefix + writer.codec.encode(line.value))
         assert letter.about is not None
-        headers = tuple(header for header in letter.about.own_headers if header[0] != VALUE_SCHEMA_HEADER)
+        naming = self._decoder.resolver.framing.headers
+        headers = tuple(header for header in letter.about.own_headers if header[0] not in naming)
         return Correction(letter._replace(about=replace(letter.about, own_headers=headers)), changed=True)
 
     @cached_property
-    def _latest(self) -> tuple[Schema, bytes]:
-        stream, client = self._decoder.stream, self._decoder.client
+    def _latest(self) -> Payload:
+        """An empty payload of the subject's latest schema, as the gateway would resolve it."""
+        stream, client, resolver = self._decoder.stream, self._decoder.client, self._decoder.resolver
         latest = client.latest(stream.subjects[0]) if client and len(stream.subjects) == 1 else None
         if latest is None:
             raise UnfitError("", "it names no schema, and the stream has no one subject to take it from")
-        schema: Any = parse_schema(latest.source)
-        prefix = b"\x00" + int(latest.id).to_bytes(4)
-        if schema.format is not Format.PROTOBUF:
-            return schema, prefix
-        wanted = schema.named(stream.message_type) if stream.message_type else schema
-        # Up to 63, a zigzag varint is one byte.
-        for index in range(64):
-            if wanted and (message := schema.at([index])) and message.message is wanted.message:
-                return message, prefix + (bytes([2, 2 * index]) if index else b"\x00")
-        raise UnfitError("", f"it names no schema, and {stream.message_type} is no top-level message")
+        schema: Any = read_registered(latest.source)
+        if stream.message_type and schema.format is Format.PROTOBUF:
+            schema = schema.named(stream.message_type)
+        if schema is None:
+            raise UnfitError("", f"it names no schema, and {latest.label} has no {stream.message_type}")
+        found = resolver.resolve(resolver.framing.prefix(latest.id, schema), None)
+        if isinstance(found, Violation):
+            raise UnfitError("", f"it names no schema, and {latest.label} will not do: {found.message}")
+        return found
 
 
 def _with_value(letter: Letter, value: bytes) -> Letter:

@@ -46,6 +46,6 @@ class ExportCheck(FileCheck):
             return [_STUB]
         # Without the registry, the gateway's own words about these bytes are the best there are.
         recorded = [each for each in about.violations if each.code in _OF_THE_BYTES]
-        if recorded and self._validator.stream.framing == "registry" and not line.bytes_edited:
+        if recorded and self._validator.stream.uses_registry and not line.bytes_edited:
             return recorded
         return self._validator.check(record.value, key, headers, about.timestamp, number, self._memory)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from gateway.formats.framing import SchemaId
+from gateway.formats.source import SchemaId
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter, State, declared_path, rfc3339
 from gateway.triage.views import Viewer

@@ -68,7 +68,7 @@ class Viewer:
         self._decoder = decoder
         self._secrets = Secrets(decoder.stream)
         self.masks = bool(self._secrets) and not reveal
-        self._root_for = lru_cache(maxsize=256)(partial(bind, decoder.stream, decoder.own_schema))
+        self._root_for = lru_cache(maxsize=256)(partial(bind, decoder.stream))
 
     def __call__(self, letter: Letter) -> View:
         record, about, hidden = letter.record, letter.about, Hidden()
@@ -112,16 +112,16 @@ class Viewer:
         try:
             if about is None:
                 raise UndecodableError("the record is foreign")
-            value, writer = self._decoder.value(record, about.violations)
-            described = writer.ours and all(each.code is not Code.WRONG_SUBJECT for each in about.violations)
+            value, (payload, ours) = self._decoder.value(record, about.violations)
+            described = ours and all(each.code is not Code.WRONG_SUBJECT for each in about.violations)
             if self.masks and not described:
                 raise UndecodableError("the contract does not describe its schema")
         except UndecodableError as error:
             hidden.mask_bytes(record.value)
             data = None if self.masks else record.value
             return Content(problem=str(error), data=data, failing_byte=error.byte, masked=self.masks)
-        root = self._root_for(writer.schema) if described else PLAIN
-        return Content(hidden.mask(value, root) if self.masks else value, root, writer.label)
+        root = self._root_for(payload.writer) if described else PLAIN
+        return Content(hidden.mask(value, root) if self.masks else value, root, payload.writer.label)
 
 
 def text_or_base64(name: str, data: str | bytes | None) -> dict[str, str | None]:

@@ -11,19 +11,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gateway.contract.model import Stream
+from gateway.contract.model import Field, LogicalType, Stream
 from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.schemas import Schema, read_schema_file
+from gateway.formats.schemas import Schema
 from gateway.formats.shapes import ANY, Shape
 from gateway.formats.source import Format
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.validation import envelopes
 from gateway.validation.expressions import emit_expressions
 from gateway.validation.field_rules import emit_field_rules
 from gateway.validation.guarantees.emit import emit_tallies
 from gateway.validation.keyed.rules import emit_keyed_rules
 from gateway.validation.locations import Location
+from gateway.validation.placeholders import emit_unavailable_values
 from gateway.validation.readers.avro import AvroReader
 from gateway.validation.readers.binary import Demand, Unbound
 from gateway.validation.readers.documents import DocumentReader
@@ -33,6 +33,8 @@ from gateway.validation.source import Source
 from gateway.validation.time_rules import emit_time_rules
 from gateway.validation.unlisted import unlisted_members
 from gateway.violations import Code, Violation
+from gateway.wire.envelopes.base import Envelope
+from gateway.wire.writers import Writer, contract_schema
 
 if TYPE_CHECKING:
     from gateway.formats.json.schema import JsonSchema
@@ -56,36 +58,20 @@ class Compiled:
     classified_paths: frozenset[str]
 
 
-def contract_schema(stream: Stream) -> Schema | None:
-    return (
-        read_schema_file(stream.schema_file, stream.format, stream.message_type)
-        if stream.schema_file
-        else None
-    )
-
-
 def contract_scope(stream: Stream, limits: Limits = DEFAULT_LIMITS) -> Scope:
     """The contract bound to its own schema file, or to nothing."""
     schema = contract_schema(stream)
     shape = schema.shape if schema else None
-    row = envelopes.row_shape(shape) if stream.envelope else shape
-    return Scope(stream, row, row, limits)
+    return Scope(stream, shape, shape, limits)
 
 
-def compile_payloads(
-    stream: Stream,
-    expected: Shape | None,
-    writer: Schema | None,
-    limits: Limits,
-    encrypted_tags: frozenset[str] = frozenset(),
-) -> Compiled:
-    """For the bytes that `writer` describes. Without a writer's schema they are JSON."""
-    format = writer.format if writer else Format.JSON
-    compiler = _Compiler(stream, expected, writer.shape if writer else ANY, format, limits, encrypted_tags)
+def compile_payloads(stream: Stream, writer: Writer, limits: Limits) -> Compiled:
+    """Compiles the contract for the bytes of one writer. Without a schema they are JSON."""
+    schema: Any = writer.schema
+    format, written = (schema.format, schema.shape) if schema else (Format.JSON, ANY)
+    compiler = _Compiler(stream, writer.expected, written, format, limits, writer.encrypted_tags)
     code: Source = compiler.code
-    with code.block(f"if (size := len(data)) > {limits.record_bytes}:"):
-        code.add(f"raise {code.const(LimitError.past)}({code.const(limits)}, {code.const('record_bytes')})")
-    schema: Any = writer
+    emit_size_limit(code, limits)
     if format is Format.AVRO:
         AvroReader(compiler.scope, code).payload(schema.shape, compiler.demand)
     elif format is Format.PROTOBUF:
@@ -106,6 +92,11 @@ def compile_documents(stream: Stream, schema: Schema | None, limits: Limits) -> 
     return compiler.finish()
 
 
+def emit_size_limit(code: Source, limits: Limits) -> None:
+    with code.block(f"if (size := len(data)) > {limits.record_bytes}:"):
+        code.add(f"raise {code.const(LimitError.past)}({code.const(limits)}, {code.const('record_bytes')})")
+
+
 class _Compiler:
     def __init__(
         self,
@@ -118,8 +109,8 @@ class _Compiler:
     ) -> None:
         self.scope = scope = Scope(
             stream,
-            envelopes.row_shape(expected) if stream.envelope else expected,
-            envelopes.row_shape(written) if stream.envelope else written,
+            expected,
+            written,
             limits,
             fixed_point=format is Format.AVRO,
             loose=format is Format.JSON,
@@ -135,10 +126,10 @@ class _Compiler:
         self.code = code = scope.code.fork()
         code.add("unknown = ()")
         self.demand: Demand = Unbound.SKIP
-        if stream.envelope:
-            self.demand = envelopes.envelope_slot(scope, written)
-            if format is not Format.JSON and "after" not in written.members:
-                code.add(f"found.append({code.const(envelopes.NOT_AN_ENVELOPE)})")
+        if format is not Format.JSON and (fault := scope.envelope.fault(written.members)):
+            code.add(f"found.append({code.const(fault)})")
+        if scope.envelope.row:
+            self.demand = _envelope_slot(scope, written)
         elif stream.fields or scope.variables or stream.unlisted_fields != "allow":
             self.demand = scope.root
         code.add(f"has_row = {self.demand is Unbound.SKIP}")
@@ -160,22 +151,22 @@ class _Compiler:
             with code.block(f"if not {code.const(schema.validator.is_valid)}(data):"):
                 code.add(f"found += {code.const(explain)}(data)")
         if stream.envelope:
-            code.add(f"data = {code.const(envelopes.open_json_envelope)}(data, found)")
+            code.add(f"data = {code.const(partial(_unwrap, self.scope.envelope))}(data, found)")
         if isinstance(self.demand, Slot):
             DocumentReader(self.scope, code).check("data", self.demand, Location())
 
     def _classified_paths(self) -> frozenset[str]:
-        row = "after" if self.scope.stream.envelope else ""
-        paths = _classified(self.scope.root, row)
-        return frozenset(paths + ["before" + path.removeprefix(row) for path in paths if row])
+        envelope = self.scope.envelope
+        return frozenset(
+            path for row in (envelope.row, *envelope.copies) for path in _classified(self.scope.root, row)
+        )
 
     def finish(self) -> Compiled:
         code, scope, root = self.code, self.scope, self.scope.root
         with code.block("if has_row:"):
-            if scope.stream.envelope:
-                envelopes.emit_unavailable_values(scope, code)
+            emit_unavailable_values(scope, code)
             code.extend(scope.code)
-        if not scope.stream.envelope:
+        if not scope.envelope.may_lack_row:
             with code.block("elif not unknown:"):
                 code.add(f"found.append({code.const(_NULL_RECORD)})")
         records = (root.written.options or (root.written,)) if root.written else ()
@@ -192,6 +183,20 @@ class _Compiler:
             ),
             self._classified_paths(),
         )
+
+
+def _envelope_slot(scope: Scope, written: Shape) -> Slot:
+    declared = Field(name="", wire_name="", place=scope.stream.place, type=LogicalType.OBJECT)
+    slot = Slot("", "", declared, None, written)
+    slot.members[scope.envelope.row] = scope.root
+    return slot
+
+
+def _unwrap(envelope: Envelope, document: Any, found: list[Violation]) -> Any:
+    document = envelope.unwrap(document)
+    if isinstance(document, dict) and (fault := envelope.fault(document)):
+        found.append(fault)
+    return document
 
 
 def _classified(slot: Slot, path: str) -> list[str]:

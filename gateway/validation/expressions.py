@@ -108,7 +108,7 @@ def _derivations(scope: Scope) -> list[tuple[str, Field, str]]:
 
 
 def _contract_only(scope: Scope) -> Scope:
-    return Scope(scope.stream, scope.root.expected, scope.root.expected)
+    return Scope(scope.stream, scope.expected, scope.expected)
 
 
 def _meaning_only(contract: Scope, path: str, text: str) -> str | None:

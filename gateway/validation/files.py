@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -16,10 +16,8 @@ from gateway.formats.json.splitting import split_documents
 from gateway.formats.schemas import Schema, parse_schema
 from gateway.formats.source import Format, SchemaSource
 from gateway.textfiles import detect_encoding
-from gateway.validation.readers.avro import AvroReader
-from gateway.validation.readers.binary import Unbound
-from gateway.validation.scope import Scope
 from gateway.validation.validator import Validator
+from gateway.validation.well_formed import avro_record_end
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r"\s*(?:[\[{]|null)[^\x00-\x08\x0b\x0c\x0e-\x1f]*").fullmatch
@@ -95,7 +93,7 @@ def _avro_container(file: IO[bytes], path: Path, validator: Validator) -> Iterat
     blocks = _avro_blocks(file, path)
     _, schema_text = next(blocks)
     writer = parse_schema(SchemaSource(Format.AVRO, schema_text.decode(), str(path)))
-    end_of_record = _avro_skipper(writer, validator)
+    end_of_record = avro_record_end(writer, validator.limits)
     for count, data in blocks:
         position = 0
         for left in reversed(range(count)):
@@ -121,14 +119,6 @@ def _avro_blocks(file: IO[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
         raise UsageError(
             f"{path}: not a readable Avro container file: {error or 'it is cut short'}"
         ) from None
-
-
-def _avro_skipper(writer: Schema, validator: Validator) -> Callable[[bytes, int], int]:
-    scope = Scope(validator.stream, None, None, validator.limits)
-    scope.code.add("size = len(data)")
-    AvroReader(scope, scope.code).payload(writer.shape, Unbound.SKIP, to_the_end=False)
-    scope.code.add("return p")
-    return scope.code.define("end_of_record", "data, p")
 
 
 def _delimited_protobuf(file: io.BufferedReader[Any], path: Path, validator: Validator) -> Iterator[Entry]:

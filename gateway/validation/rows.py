@@ -4,62 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from gateway.contract.model import Field, Stream
 from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import decode
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import ANY, DYNAMIC, TEMPORAL, Kind, Member, Shape
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.validation import envelopes
+from gateway.validation.columns import Column
 from gateway.validation.files import Entry
 from gateway.validation.readers.coercion import Coerce, MismatchError, coercer
 from gateway.validation.readers.conformance import Conformer, as_json_values, default_of
+from gateway.validation.renames import renamer
+from gateway.validation.scope import Scope
 from gateway.validation.slots import Slot
+from gateway.validation.well_formed import payload_check
+from gateway.wire.envelopes import envelope_named
+from gateway.wire.resolver import Payload, Resolver
+from gateway.wire.writers import Writer
 
 _FLOAT_NAME = re.compile(r"\s*(?:float|double|real|f32|f64)", re.IGNORECASE).match
 _MOST_COLUMNS = 5000
 _NEED_NO_CONVERSION = {Kind.STRING: str, Kind.ENUM: str, Kind.INTEGER: int, Kind.BOOLEAN: bool}
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """A field of the contract or of its schema. One whose structure is not fixed is of kind ANY."""
-
-    slot: Slot
-    kind: Kind
-    wire_names: tuple[str, ...] = ()
-    default: Any = None
-    members: tuple[Column, ...] = ()
-    items: Column | None = None
-
-    @property
-    def name(self) -> str:
-        return self.slot.name
-
-    @property
-    def path(self) -> str:
-        return self.slot.path
-
-    @cached_property
-    def secret(self) -> bool:
-        """Whether it is classified or encrypted, or holds something that is."""
-        inner = (*self.members, *filter(None, [self.items]))
-        return self.slot.secret or self.slot.encrypted or any(each.secret for each in inner)
-
-    def member(self, name: str) -> Column | None:
-        return next((member for member in self.members if member.name == name), None)
-
-    def walk(self) -> Iterator[Column]:
-        """The named columns in it, through records but not through arrays or maps."""
-        for member in self.members:
-            yield member
-            yield from member.walk()
 
 
 Finish = Callable[[Column], Coerce | None]
@@ -72,32 +42,56 @@ class Rows:
         self.stream = stream
         self.schema = schema
         self.limits = limits
-        shape = schema.shape if schema else None
+        self._envelope = envelope_named(stream.envelope)
+        self._writer_of = cache(Resolver(stream, schema, None, limits).writer_of)
+        self._decoders: dict[Writer, Callable[[Payload], Any]] = {}
         self._room = _MOST_COLUMNS
         declared = Field(name="", wire_name="", place=stream.place, fields=stream.fields)
-        self.root = self._column("", "", declared, envelopes.row_shape(shape) if stream.envelope else shape)
+        self.root = self._column("", "", declared, self._envelope.row_shape(schema.shape if schema else None))
 
-    def from_entry(self, entry: Entry) -> Any:
-        """A file's record, decoded. Raises MalformedError or LimitError."""
+    def of_payload(self, payload: Payload) -> Any:
+        """Gives what the contract describes in a record, under the names of the contract's schema.
+
+        It is None where there is no row, as in a delete. Raises MalformedError or LimitError.
+        """
+        if payload.writer not in self._decoders:
+            self._decoders[payload.writer] = self._decoder(payload.writer)
+        return self._decoders[payload.writer](payload)
+
+    def of_entry(self, entry: Entry) -> Any:
+        """Does the same for a record from a file."""
         if entry.writer:
-            return decode(entry.writer, entry.payload, framed=False, limits=self.limits)
+            return self.of_payload(Payload(self._writer_of(entry.writer), entry.payload, 0))
         document = parse_json(entry.payload, limits=self.limits)
-        return document if self.stream.format is Format.JSON else self.from_plain(document)
+        return (
+            self._envelope.row_of(document) if self.stream.format is Format.JSON else self.of_plain(document)
+        )
 
-    def from_plain(self, document: Any) -> Any:
-        """JSON or Python values, as a decoder would give them."""
+    def of_plain(self, document: Any) -> Any:
+        """Does the same for JSON or Python values."""
         if document is None:
             return None
         if self.stream.format is Format.JSON:
-            return as_json_values(document, self.limits)
-        conformer = Conformer(self.limits, protobuf=self.stream.format is Format.PROTOBUF)
-        return conformer.conform(document, self.schema.shape) if self.schema else document
+            document = as_json_values(document, self.limits)
+        elif self.schema:
+            conformer = Conformer(self.limits, protobuf=self.stream.format is Format.PROTOBUF)
+            document = conformer.conform(document, self.schema.shape)
+        return self._envelope.row_of(document)
 
-    def opened(self, decoded: Any) -> Any:
-        """What the contract describes. None for a tombstone, and for Debezium's deletes."""
-        if not self.stream.envelope or not isinstance(decoded, dict):
-            return decoded
-        return envelopes.open_json_envelope(decoded, []).get("after")
+    def _decoder(self, writer: Writer) -> Callable[[Payload], Any]:
+        schema, limits, row_of = writer.schema, self.limits, self._envelope.row_of
+        if schema is None or schema.format is Format.JSON:
+            return lambda payload: row_of(payload.decode(limits))
+        # A codec reads as much as it can, and so takes bytes that the gateway calls malformed.
+        check = payload_check(schema, limits)
+        rename = renamer(self.root, Scope(self.stream, writer.expected, schema.shape, limits).root)
+
+        def decode(payload: Payload) -> Any:
+            check(payload.data, payload.start)
+            row = row_of(payload.decode(limits))
+            return rename(row) if rename else row
+
+        return decode
 
     def reader(
         self, column: Column, on_misfit: Callable[[Column, Any], Any], finish: Finish = lambda _: None

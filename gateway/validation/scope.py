@@ -26,6 +26,7 @@ from gateway.validation.slots import Slot
 from gateway.validation.source import Source
 from gateway.validation.values import from_units
 from gateway.violations import Code, Severity, Violation
+from gateway.wire.envelopes import envelope_named
 
 PARAMETERS = "key, headers, timestamp, offset, replayed, memory, tally"
 
@@ -63,15 +64,18 @@ class Scope:
         """`expected` is the record in the contract's schema file, and `written` in the writer's schema."""
         self.stream = stream
         self.limits = limits
+        self.expected = expected
+        self.envelope = envelope = envelope_named(stream.envelope)
         self.code = Source()
         record = Field(
             name="",
-            wire_name="after" if stream.envelope else "",
+            wire_name=envelope.row,
             place=stream.place,
             type=LogicalType.OBJECT,
             fields=stream.fields,
         )
-        loose = loose or stream.envelope is not None
+        loose = loose or bool(envelope.placeholders)
+        expected, written = envelope.row_shape(expected), envelope.row_shape(written)
         text_keys = stream.format is not Format.PROTOBUF
         self.root = Slot(
             "", "", record, expected, written, loose=loose, text_keys=text_keys, encrypted_tags=encrypted_tags

@@ -7,25 +7,26 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gateway.contract.model import Stream
+from gateway.errors import SchemaError
 from gateway.formats.faults import LimitError, MalformedError
-from gateway.formats.framing import KEY_SCHEMA_HEADER, PREFIX_SIZE, VALUE_SCHEMA_HEADER, Headers, SchemaId
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format
 from gateway.headers import ATTEMPT, TIMESTAMP
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.validation.compiler import Compiled, Judge, compile_documents, compile_payloads, contract_schema
+from gateway.validation.compiler import Compiled, Judge, compile_documents
+from gateway.validation.judges import Judges, WriterReport
 from gateway.validation.readers.conformance import Conformer, as_json_values
-from gateway.validation.writers import Resolve, Writer, Writers
 from gateway.violations import Code, Severity, Violation, first_error
+from gateway.wire.framing.protocol import Headers
+from gateway.wire.resolver import Lookup, Resolver
+from gateway.wire.unreadable import UNREADABLE
+from gateway.wire.writers import contract_schema
 
 if TYPE_CHECKING:
     from gateway.validation.guarantees.tally import Tally
     from gateway.validation.keyed.memory import KeyMemory
 
-__all__ = ["Resolve", "Validator", "Writer"]
-
 _TOMBSTONE = Violation.of_record(Code.TOMBSTONE, "the value is null, and the contract rejects tombstones")
-_TELLING_HEADERS = frozenset({VALUE_SCHEMA_HEADER, ATTEMPT})
 _FAULTS = (MalformedError, LimitError, RecursionError)
 
 
@@ -34,28 +35,31 @@ class Validator:
         self,
         stream: Stream,
         *,
-        values: Resolve | None = None,
-        keys: Resolve | None = None,
+        values: Lookup | None = None,
+        keys: Lookup | None = None,
         limits: Limits = DEFAULT_LIMITS,
-        on_writer: Callable[[Writer], None] | None = None,
+        on_writer: Callable[[WriterReport], None] | None = None,
+        on_unreadable: Callable[[str], None] | None = None,
     ) -> None:
-        """Keys are checked only where `keys` is given. Raises SchemaError for a bad schema file."""
+        """Keys are checked only where `keys` is given. Raises SchemaError for a bad schema file.
+
+        `on_writer` hears of each writer's schema once. So does `on_unreadable`, of each that cannot be read,
+        where the stream goes on without it.
+        """
         self.stream = stream
         self.limits = limits
         self.schema = contract_schema(stream)
-        report = on_writer or (lambda _: None)
-        self._values = Writers(
-            stream, self.schema, values or _no_registry, VALUE_SCHEMA_HEADER, limits, report
-        )
+        self.resolver = resolver = Resolver(stream, self.schema, values, limits)
+        self._values = Judges(stream, resolver, limits, on_writer, self._meet_unreadable)
         self._keys = None
         if keys and stream.key_subjects:
-            bare = Stream(name=stream.name, place=stream.place, topic="", raw_topic="", dead_letter_topic="")
-            self._keys = Writers(bare, None, keys, KEY_SCHEMA_HEADER, limits, lambda _: None, any_format=True)
-        self._bare: Judge | None = None
-        if stream.framing == "none":
-            self._bare = self.judge_for(self.schema, report)
-        self._by_prefix = self._values.by_prefix
-        self._usual_prefix = PREFIX_SIZE + (stream.format is Format.PROTOBUF)
+            of_keys = Resolver(stream, None, keys, limits, side="key")
+            self._keys = Judges(Stream.without_rules(), of_keys, limits, None, self._meet_unreadable)
+        self._on_unreadable = on_unreadable
+        self._unreadable: set[str] = set()
+        if not stream.uses_registry:
+            self._values.compile(resolver.own_writer)  # A fault shows at start-up, and not at a record.
+        self._telling_headers = resolver.framing.headers | {ATTEMPT}
         self._most = limits.violations
 
     def check(
@@ -72,24 +76,21 @@ class Validator:
         found = self._check_key(key, headers) if self._keys and key is not None else []
         if value is None:
             return [*found, _TOMBSTONE] if self.stream.tombstones == "reject" else found
-        judge: Judge | Violation | None
-        if judge := self._bare:
-            start = 0
-        else:
-            start = self._usual_prefix
-            judge = self._by_prefix.get(value[:start])
+        start, by_prefix = self._values.usual
+        judge = by_prefix.get(value[:start])
         replayed = False
         if headers:
+            telling = self._telling_headers
             for name, _ in headers:
-                if name in _TELLING_HEADERS:
+                if name in telling:
                     replayed, timestamp = _replay(headers, timestamp)
-                    judge = self._bare
-                    start = 0
+                    judge = None
                     break
         if judge is None:
-            judge, start = self._values.find(value, headers)
-            if isinstance(judge, Violation):
-                return [*found, judge]
+            located = self._values.find(value, headers)
+            if isinstance(located, Violation):
+                return [*found, located]
+            judge, value, start = located
         try:
             judge(value, start, found, key, headers, timestamp, offset, replayed, memory, tally)
         except _FAULTS as fault:
@@ -145,14 +146,11 @@ class Validator:
         only_by_schema = [each for each in found[:by_schema] if (each.code, each.field) not in said]
         return self._trimmed(only_by_schema + found[by_schema:])
 
-    def judge_for(self, writer: Schema | None, on_writer: Callable[[Writer], None] | None = None) -> Judge:
-        """The validator for unframed payloads of this schema, or for JSON without one."""
-        compiled = compile_payloads(
-            self.stream, self.schema.shape if self.schema else None, writer, self.limits
-        )
-        if on_writer and self.stream.schema_file:
-            on_writer(Writer(self.stream.schema_file.name, compiled.unlisted_fields, ()))
-        return compiled.judge
+    def judge_for(self, schema: Schema | None) -> Judge:
+        """Compiles the validator for unframed payloads of this schema, or else of the contract's own."""
+        if schema is None or schema is self.schema:
+            return self._values.compile(self.resolver.own_writer)
+        return self._values.compile(self.resolver.writer_of(schema))
 
     @cached_property
     def _plain(self) -> Compiled:
@@ -164,22 +162,30 @@ class Validator:
         schema: Any = self.schema
         if schema.format is not Format.PROTOBUF:
             return None
-        from gateway.formats.records import encode
         from gateway.validation.protovalidate_rules import protovalidate_check
 
         check = protovalidate_check(schema.message, self._plain.classified_paths, self.limits)
-        return check and (lambda document: check(schema.message_class.FromString(encode(schema, document))))
+        return check and (lambda document: check(schema.message_class.FromString(schema.encode(document))))
 
     def _check_key(self, key: bytes, headers: Headers | None) -> list[Violation]:
         assert self._keys
-        judge, start = self._keys.find(key, headers)
-        found = [judge] if isinstance(judge, Violation) else []
+        located = self._keys.find(key, headers)
+        if isinstance(located, Violation):
+            return [_about_key(located)]
+        judge, data, start = located
+        found: list[Violation] = []
         try:
-            if not isinstance(judge, Violation):
-                judge(key, start, found, None, None, None, 0, False, None, None)
+            judge(data, start, found, None, None, None, 0, False, None, None)
         except _FAULTS as fault:
             found.append(self.violation_for(fault))
         return [_about_key(violation) for violation in found]
+
+    def _meet_unreadable(self, cause: str) -> None:
+        if self.stream.pauses_on_unreadable_schema:
+            raise SchemaError(f"{cause}. To dead-letter its records instead, set `unreadableSchema: reject`")
+        if self._on_unreadable and cause not in self._unreadable:
+            self._unreadable.add(cause)
+            self._on_unreadable(cause)
 
     def violation_for(self, fault: Exception) -> Violation:
         if isinstance(fault, MalformedError):
@@ -206,10 +212,7 @@ def _replay(headers: Headers, timestamp: int | None) -> tuple[bool, int | None]:
 
 def _about_key(violation: Violation) -> Violation:
     # A key's fields have no classification in the contract, so nothing of a key is quoted.
-    quotes_nothing = violation.field is None and violation.code not in (Code.SCHEMA, Code.EXPRESSION)
+    of_its_content = violation.code in (Code.SCHEMA, Code.EXPRESSION) and violation.rule != UNREADABLE
+    quotes_nothing = violation.field is None and not of_its_content
     message = violation.message if quotes_nothing else "it breaks a rule of its schema"
     return violation._replace(field="kafka.key", declared_field="kafka.key", message=message)
-
-
-def _no_registry(schema_id: SchemaId) -> Violation:
-    return Violation.of_record(Code.UNKNOWN_SCHEMA, f"there is no registry to look up schema {schema_id} in")

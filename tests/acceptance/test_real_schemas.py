@@ -12,7 +12,6 @@ from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, Proto
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf.message_factory import GetMessageClass
 
-from gateway.formats.records import encode
 from gateway.formats.schemas import read_schema_file
 from gateway.formats.source import Format
 from tests.support.environment import corpus
@@ -33,7 +32,7 @@ def avro_cases(path, registry):
         writer = AvroSerializer(registry.confluent_client(), text, conf=dict(framing))
         samples = (avro_sample(schema.shape, random) for _ in range(1000))
         # Its Avro deserializer refuses five bytes or fewer, even where a header names the schema.
-        for value in islice((each for each in samples if len(encode(schema, each)) > 5), 20):
+        for value in islice((each for each in samples if len(schema.encode(each)) > 5), 20):
             yield value, writer, reader
 
 

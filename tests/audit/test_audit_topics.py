@@ -8,7 +8,6 @@ from pathlib import Path
 import fastavro
 from confluent_kafka import TopicPartition
 
-from gateway.formats.records import encode
 from gateway.formats.schemas import read_schema_file
 from gateway.formats.source import Format
 from tests.support.registries import prefix
@@ -89,7 +88,7 @@ def test_another_contract_s_topic_is_read_whole_as_a_table(audit, write, kafka, 
     proto = 'syntax = "proto3"; message Shop { string code = 1; }'
     Path("shop.proto").write_text(proto)
     before_renaming = prefix(registry.register(f"{shops}.raw-value", proto.replace("code", "c"), "protobuf"))
-    payload = encode(read_schema_file(Path("shop.proto"), Format.PROTOBUF), {"code": "oslo"})
+    payload = read_schema_file(Path("shop.proto"), Format.PROTOBUF).encode({"code": "oslo"})
     kafka.produce(shops, [Record(before_renaming + b"\0" + payload, timestamp=NOW - 100 * HOUR)])
     kafka.produce(sales, [sale(1, shop="oslo"), sale(1, shop="rome")])
     Path("shops.yaml").write_text(contract_text(topic=shops, settings={"schemaFile": "shop.proto"}))

@@ -4,7 +4,6 @@ import pytest
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
-from gateway.formats.records import encode
 from gateway.formats.schemas import parse_schema
 from gateway.formats.source import Format, SchemaSource
 from tests.support.registries import prefix
@@ -50,7 +49,7 @@ def test_a_topic_with_several_schemas_gives_a_contract_that_all_its_records_pass
         fields = [{"name": field, "type": type} for field, type in types.items()]
         text = json.dumps({"type": "record", "name": name, "fields": fields})
         schema = parse_schema(SchemaSource(Format.AVRO, text, name))
-        return [prefix(registry.register(name, text)) + encode(schema, value) for value in values]
+        return [prefix(registry.register(name, text)) + schema.encode(value) for value in values]
 
     def steps(*symbols):
         return {"type": "array", "items": {"type": "enum", "name": "Step", "symbols": symbols}}
@@ -100,7 +99,7 @@ def test_a_topic_of_protobuf_gives_the_message_that_was_written(init, kafka, reg
     head = prefix(registry.register("Scan", PROTO, "protobuf")) + b"\x02\x02"
     schema = parse_schema(SchemaSource(Format.PROTOBUF, PROTO, "Scan")).at([1])
     kafka.produce(
-        topic, [head + encode(schema, {"scan_id": scan["scan_id"], "step": scan["step"]}) for scan in SCANS]
+        topic, [head + schema.encode({"scan_id": scan["scan_id"], "step": scan["step"]}) for scan in SCANS]
     )
     [stream] = init(f"topic:{topic}", "-b", kafka.address, "--registry", registry.url).streams
     assert (stream.message_type, stream.subjects, stream.unique_keys[0].fields) == (

@@ -9,9 +9,11 @@ import pytest
 from google.protobuf import text_format
 
 from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.codec import SCHEMALESS
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import UnfitError, decode, encode, survives_json, to_json
-from gateway.formats.schemas import parse_schema, read_schema_file
+from gateway.formats.json.writing import to_json
+from gateway.formats.scalars import UnfitError
+from gateway.formats.schemas import parse_schema, read_schema_file, survives_json
 from gateway.formats.source import Format, SchemaSource
 from tests.support.environment import corpus
 from tests.support.fastavro_schemas import for_fastavro
@@ -34,7 +36,7 @@ def by_fastavro(schema, value):
 
 
 def through_json(schema, payload):
-    return encode(schema, parse_json(to_json(decode(schema, payload)).encode()))
+    return schema.encode(parse_json(to_json(schema.decode(payload)).encode()))
 
 
 MONEY = logical("bytes", "decimal", precision=40, scale=2)
@@ -72,19 +74,19 @@ def test_avro_value_is_read_shown_and_written_as_fastavro_writes_it(kind, value,
     schema = avro(kind)
     payload = by_fastavro(schema, {"x": value})
 
-    assert decode(schema, payload) == {"x": value}
+    assert schema.decode(payload) == {"x": value}
     assert to_json({"x": value}) == f'{{"x": {text}}}'
-    assert encode(schema, {"x": value}) == through_json(schema, payload) == payload
+    assert schema.encode({"x": value}) == through_json(schema, payload) == payload
 
 
 def test_uuid_that_is_none_can_still_be_read():
-    assert decode(avro(logical("string", "uuid")), b"\x04no") == {"x": "no"}
+    assert avro(logical("string", "uuid")).decode(b"\x04no") == {"x": "no"}
 
 
 def test_nanoseconds_are_kept_as_text():
     schema = avro(logical("long", "timestamp-nanos"))
     payload = by_fastavro(avro("long"), {"x": 1})
-    assert decode(schema, payload) == {"x": "1970-01-01T00:00:00.000000001Z"}
+    assert schema.decode(payload) == {"x": "1970-01-01T00:00:00.000000001Z"}
     assert survives_json(schema, payload)
 
 
@@ -94,7 +96,7 @@ def test_real_avro_schemas_keep_their_values():
         schema = read_schema_file(path, Format.AVRO)
         for _ in range(20):
             payload = by_fastavro(schema, avro_sample(schema.shape, random))
-            again = encode(schema, decode(schema, payload))
+            again = schema.encode(schema.decode(payload))
             read = [
                 fastavro.schemaless_reader(io.BytesIO(each), for_fastavro(schema))
                 for each in (payload, again)
@@ -104,8 +106,8 @@ def test_real_avro_schemas_keep_their_values():
 
 def test_top_level_bytes_has_a_length_only_without_a_schema_id():
     schema = parse_schema(SchemaSource(Format.AVRO, '"bytes"', "test"))
-    assert decode(schema, b"ab") == decode(schema, b"\x04ab", framed=False) == b"ab"
-    assert (encode(schema, b"ab"), encode(schema, b"ab", framed=False)) == (b"ab", b"\x04ab")
+    assert schema.unsized().decode(b"ab") == schema.decode(b"\x04ab") == b"ab"
+    assert (schema.unsized().encode(b"ab"), schema.encode(b"ab")) == (b"ab", b"\x04ab")
 
 
 @pytest.mark.parametrize(
@@ -123,7 +125,7 @@ def test_top_level_bytes_has_a_length_only_without_a_schema_id():
 )
 def test_bad_avro_bytes_are_refused(kind, payload, raised):
     with pytest.raises(raised):
-        decode(avro(kind), payload)
+        avro(kind).decode(payload)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +149,7 @@ def test_bad_avro_bytes_are_refused(kind, payload, raised):
 )
 def test_value_that_does_not_fit_is_named_and_never_rounded(kind, record, message):
     with pytest.raises(UnfitError) as caught:
-        encode(avro(kind), record)
+        avro(kind).encode(record)
     assert str(caught.value) == message
 
 
@@ -218,8 +220,8 @@ def test_protobuf_value_is_read_and_written_again(proto, written, name, value):
     message = text_format.Parse(written, proto.message_class())
     payload = message.SerializeToString()
 
-    assert decode(proto, payload)[name] == value
-    assert proto.message_class.FromString(encode(proto, decode(proto, payload))) == message
+    assert proto.decode(payload)[name] == value
+    assert proto.message_class.FromString(proto.encode(proto.decode(payload))) == message
     assert survives_json(proto, payload)
 
 
@@ -232,12 +234,12 @@ def test_real_protobuf_schemas_survive_json():
 
 
 def test_protobuf_field_may_have_its_json_name(proto):
-    assert encode(proto, {"bigCount": 1}) == b"\x08\x01"
+    assert proto.encode({"bigCount": 1}) == b"\x08\x01"
 
 
 def test_two_fields_of_a_oneof_are_refused(proto):
     with pytest.raises(UnfitError, match="inner: only one of it and text may be set"):
-        encode(proto, {"text": "a", "inner": {}})
+        proto.encode({"text": "a", "inner": {}})
 
 
 def test_protobuf_extension_does_not_survive_json():
@@ -249,7 +251,7 @@ def test_protobuf_extension_does_not_survive_json():
 
 def test_json_numbers_stay_as_written():
     payload = b'{"a": [0.10, 1E+400, 123456789012345678901234567890]}'
-    assert encode(None, decode(None, payload)) == payload
+    assert SCHEMALESS.encode(SCHEMALESS.decode(payload)) == payload
 
 
 def test_validate_reads_the_json_of_real_schemas(cli, tmp_path):
@@ -261,7 +263,7 @@ def test_validate_reads_the_json_of_real_schemas(cli, tmp_path):
         else:
             schema = read_schema_file(path, Format.PROTOBUF)
             payloads = [fill_protobuf(schema.message_class(), random).SerializeToString() for _ in range(20)]
-        assert validated(cli, tmp_path, path, [decode(schema, payload) for payload in payloads]) == []
+        assert validated(cli, tmp_path, path, [schema.decode(payload) for payload in payloads]) == []
 
 
 def validated(cli, folder, schema_file, records):
@@ -292,5 +294,5 @@ def test_validate_reads_the_json_of_protobuf_values(cli, tmp_path, proto):
         for written, _, _ in PROTOBUF_VALUES
         if written not in invalid
     ]
-    records = [decode(proto, message.SerializeToString()) for message in messages]
+    records = [proto.decode(message.SerializeToString()) for message in messages]
     assert validated(cli, tmp_path, tmp_path / "t.proto", records) == []

@@ -5,16 +5,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from gateway.contract.loading import parse_contract
+from gateway.contract.model import Stream
 from gateway.errors import UsageError
-from gateway.formats.framing import FramingError, read_frame
 from gateway.formats.schemas import parse_schema
 from gateway.formats.source import Format, SchemaSource
 from gateway.textfiles import decode_text
-from gateway.validation.compiler import compile_payloads
 from gateway.validation.files import read_entries
+from gateway.wire.resolver import Resolver
 from tests.fuzz.records import EXAMPLES, validators
 
 PATH = Path("fuzzed.yaml")
+_NESTED = SchemaSource(
+    Format.PROTOBUF, 'syntax = "proto3"; message A { message B {} } message C {}', "fuzzed"
+)
+_RESOLVER = Resolver(Stream.without_rules("registry"), None, lambda _: _NESTED, any_schema=True)
 
 
 def _contract(data):
@@ -25,7 +29,7 @@ def _schema(format):
     def read(data):
         schema = parse_schema(SchemaSource(format, decode_text(data, PATH), "fuzzed"))
         validator = next(each for each in validators() if each.stream.format is format)
-        compile_payloads(validator.stream, validator.schema.shape, schema, validator.limits)
+        validator.judge_for(schema)
 
     return read
 
@@ -35,8 +39,7 @@ def _records(data):
 
 
 def _frame(data):
-    with suppress(FramingError):
-        read_frame(data, [("__value_schema_id", data)] if len(data) % 2 else None).message_indexes(data)
+    _RESOLVER.resolve(data, [("__value_schema_id", data)] if len(data) % 2 else None)
 
 
 READERS = [_contract, _schema(Format.AVRO), _schema(Format.JSON), _records, _frame]

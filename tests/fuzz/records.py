@@ -6,7 +6,6 @@ from pathlib import Path
 from gateway.contract.loading import load_contracts
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import encode
 from gateway.formats.source import Format, SchemaSource
 from gateway.limits import Limits
 from gateway.validation.guarantees.tally import Tally
@@ -32,7 +31,7 @@ def seeds():
     for number, validator in enumerate(validators()):
         indexes = b"\0" if validator.stream.format is Format.PROTOBUF else b""
         for line in (EXAMPLES / f"{validator.stream.topic}.sample.jsonl").read_bytes().splitlines():
-            yield bytes([number]) + indexes + encode(validator.schema, parse_json(line))
+            yield bytes([number]) + indexes + validator.schema.encode(parse_json(line))
             yield bytes([number + 128]) + line
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import gateway
-from gateway.formats.records import encode
 from gateway.formats.schemas import read_schema_file
 from gateway.formats.source import Format
 from tests.support.streams import contract_text, field
@@ -89,13 +88,13 @@ def test_rules_see_the_key_and_headers(tmp_path):
 
 
 def test_payloads_and_protobuf_messages_are_judged_as_on_the_wire(orders):
-    payload = encode(read_schema_file(ROOT / "avro/orders.avsc", Format.AVRO), order(), framed=False)
+    payload = read_schema_file(ROOT / "avro/orders.avsc", Format.AVRO).encode(order())
     assert orders.validate(payload).ok
     assert orders.validate(payload[:-3]).errors[0].code is gateway.Code.MALFORMED
     scans = gateway.load(ROOT / "contracts", stream="parcel-scans")
     schema = read_schema_file(ROOT / "proto/parcel_scans.proto", Format.PROTOBUF)
     sample = json.loads((ROOT / "contracts/parcel-scans.sample.jsonl").read_text().splitlines()[0])
-    message = schema.message_class.FromString(encode(schema, sample))
+    message = schema.message_class.FromString(schema.encode(sample))
     assert scans.validate(message).ok
     message.tracking_number = "?"
     assert scans.validate(message).errors[0].field == "tracking_number"

@@ -10,6 +10,7 @@ from gateway.registry.catalog import Catalog
 from gateway.registry.confluent import ConfluentRegistry
 from gateway.registry.ration import Ration
 from gateway.violations import Code
+from gateway.wire.unreadable import read_registered
 from tests.support.registries import FAULTS
 
 GENEROUS = Limits(registry_lookups_per_second=1000)
@@ -134,7 +135,7 @@ def test_wholly_encrypted_payloads_get_no_verdict(registry, client):
     rule_set = {"encodingRules": [{"name": "seal", "type": "ENCRYPT_PAYLOAD"}]}
     schema_id = registry.store.register("s", {"schema": '"int"', "ruleSet": rule_set})["id"]
     with pytest.raises(SchemaError, match="s version 1 has an ENCRYPT_PAYLOAD rule"):
-        Catalog(client, ["s"]).resolve(schema_id)
+        read_registered(Catalog(client, ["s"]).resolve(schema_id))
 
 
 def test_known_ids_need_no_registry(registry, client):

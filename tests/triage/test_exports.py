@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from gateway.formats.records import encode
 from gateway.formats.schemas import read_schema_file
 from gateway.formats.source import Format
 from tests.support.dead_letters import ID, Sales, amount, sale
@@ -78,7 +77,7 @@ def test_corrected_values_are_encoded_with_the_writers_schema(cli, kafka, regist
     )
     assert old != latest
     bad, good = ({"id": "s", "amount": number} for number in (500, 50))
-    whole = old + encode(schema, bad)
+    whole = old + schema.encode(bad)
     sales.reject(map(Record, [whole, whole[:-1], b"not framed", whole, whole]))
     assert "^^ byte " in sales.dlq_command(cli, "show", "0:1").out
     path = exported(cli, sales)
@@ -95,7 +94,7 @@ def test_corrected_values_are_encoded_with_the_writers_schema(cli, kafka, regist
         ("correction", "amount"),
     }
     assert last["summary"].items() >= {"sent": 3, "corrected": 3, "failing": 2}.items()
-    assert kafka.values(sales.raw) == [frame + encode(schema, good) for frame in (old, old, latest)]
+    assert kafka.values(sales.raw) == [frame + schema.encode(good) for frame in (old, old, latest)]
 
 
 def test_edited_bytes_are_sent_and_an_emptied_line_is_never_a_deletion(cli, kafka, tmp_path):

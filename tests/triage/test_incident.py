@@ -10,7 +10,6 @@ from confluent_kafka.admin import OffsetSpec
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
-from gateway.formats.records import encode
 from gateway.formats.schemas import read_schema_file
 from gateway.formats.source import Format
 from tests.support.dead_letters import ID, Sales, amount
@@ -66,7 +65,7 @@ def _records(sales, registry):
         {"id": f"s{number}", "amount": 500 if number % 101 else 5} for number in range(REJECTED + ACCEPTED)
     )
     return [
-        Record(prefix + encode(schema, value), value["id"].encode(), partition=number % PARTITIONS)
+        Record(prefix + schema.encode(value), value["id"].encode(), partition=number % PARTITIONS)
         for number, value in enumerate(values)
     ]
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gateway.formats.records import encode, to_json
+from gateway.formats.json.writing import to_json
 from gateway.formats.schemas import parse_schema
 from gateway.formats.source import Format, SchemaSource
 from gateway.headers import DeadLetterHeaders, read_dead_letter
@@ -114,7 +114,7 @@ def test_masks_and_marks_follow_a_rename(registry, tmp_path, name, own, writer):
     with ConfluentRegistry(registry.settings) as client:
         view = view_of(
             stream,
-            frame + encode(parse_schema(source), {"ref": "s", "to": SECRET, "new": "n"}),
+            frame + parse_schema(source).encode({"ref": "s", "to": SECRET, "new": "n"}),
             client=client,
         )
     assert view.content.value == {"ref": "s", "to": HIDDEN, "new": "n"}

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time
 
 import pytest
 
-from gateway.errors import ContractError
+from gateway.errors import SchemaError
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from tests.validation.harness import Gate, field, record, summary
 
@@ -219,5 +219,5 @@ def test_the_deepest_contract_that_lint_allows_runs():
 
 def test_a_contract_too_deep_to_compile_is_refused_with_that_cause():
     gate, value = nested(15, 0)
-    with pytest.raises(ContractError, match="too many nested"):
+    with pytest.raises(SchemaError, match=r"cannot apply the contract to .* too many nested"):
         gate(value)

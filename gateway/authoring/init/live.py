@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 from contextlib import closing
+from functools import cache
 from itertools import islice
 
 from gateway.authoring.init.document import FirstContract, topic_name
-from gateway.authoring.init.sources import Sample, Wishes, bare_validator, from_samples, from_schema, written
+from gateway.authoring.init.sources import Sample, Wishes, from_samples, from_schema, written
 from gateway.authoring.init.yaml_text import Comment
+from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.formats.faults import LimitError, MalformedError
-from gateway.formats.framing import FramingError, SchemaId, read_frame
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import decode
-from gateway.formats.schemas import Schema, parse_schema
-from gateway.formats.source import Format
+from gateway.formats.source import Format, SchemaId, SchemaSource
 from gateway.kafka.reading import Record, read_topic
 from gateway.kafka.settings import KafkaSettings
 from gateway.limits import Limits
 from gateway.registry.protocol import Elsewhere, Registry
-from gateway.validation.compiler import Judge
-from gateway.violations import first_error
+from gateway.validation.validator import Validator
+from gateway.violations import Code, Violation, first_error
+from gateway.wire.resolver import Resolver
+from gateway.wire.unreadable import UNREADABLE, read_registered
 from gateway.wording import counted, quoted
 
 _MOST_SCHEMAS = 20
@@ -32,7 +33,7 @@ def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
     latest = client.latest(subject)
     if latest is None:
         raise UsageError(f"the registry at {client.url} has no subject {quoted(subject, 200)}")
-    schema = parse_schema(latest.source)
+    schema = read_registered(latest.source)
     if wishes.message_type and hasattr(schema, "named"):
         if (message := schema.named(wishes.message_type)) is None:
             raise UsageError(f"{latest.source.label} has no message {quoted(wishes.message_type, 200)}")
@@ -49,17 +50,16 @@ def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
 def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes: Wishes) -> str:
     with closing(read_topic(kafka, topic)) as records:
         sampled = list(islice((record for record in records if record.value is not None), wishes.records))
-    decoder = _Decoder(client, wishes.limits)
-    decoded = [(_schema_id(record), decoder.sample(record)) for record in sampled]
+    sampler = _Sampler(client, wishes.limits)
+    decoded = [sampler.read(record) for record in sampled]
     framed = [schema_id for schema_id, sample in decoded if schema_id is not None]
     mostly_framed = len(framed) * 2 > len(decoded)
     if mostly_framed and client is None:
         raise UsageError(f"the records of {topic} name their schemas; give the registry with --registry URL")
     samples = [sample for schema_id, sample in decoded if sample and (schema_id is not None) == mostly_framed]
     if sampled and not samples:
-        raise UsageError(
-            f"none of {counted(len(sampled), 'record')} of {topic} is JSON or has a known schema"
-        )
+        none = f"none of {counted(len(sampled), 'record')} of {topic} is JSON or has a known schema"
+        raise UsageError(sampler.unreadable or none)
     first = from_samples(samples, topic, f"the topic {topic}")
     if unread := len(sampled) - len(samples):
         first.origin += f" ({unread:,} more could not be read)"
@@ -93,51 +93,45 @@ def _subjects(client: Registry, schema_id: SchemaId, topic: str) -> list[str]:
     return [usual] if usual in subjects or not subjects else subjects
 
 
-def _schema_id(record: Record) -> SchemaId | None:
-    try:
-        return read_frame(record.value or b"", record.headers).schema_id
-    except FramingError:
-        return None
-
-
-class _Decoder:
+class _Sampler:
     """Reads whatever a topic holds. A record that cannot be read gives no sample."""
 
     def __init__(self, client: Registry | None, limits: Limits) -> None:
         self._client = client
         self._limits = limits
-        self._validator = bare_validator(limits)
-        self._schemas: dict[SchemaId, Schema | None] = {}
-        self._writers: dict[tuple[SchemaId, tuple[int, ...]], tuple[Schema, Judge]] = {}
+        self._resolver = Resolver(
+            Stream.without_rules("registry"), None, self._lookup, limits, any_schema=True
+        )
+        self._validator = Validator(Stream.without_rules(), limits=limits)
+        self._judge_for = cache(self._validator.judge_for)
+        self._sources: dict[SchemaId, SchemaSource | None] = {}
+        self.unreadable: str | None = None
+        """Why a schema that the topic uses cannot be read, where one cannot."""
 
-    def sample(self, record: Record) -> Sample | None:
+    def read(self, record: Record) -> tuple[SchemaId | None, Sample | None]:
         value = record.value or b""
+        schema_id = self._resolver.schema_id(value, record.headers)
         try:
-            if _schema_id(record) is None:
-                return parse_json(value, 0, self._limits), None
-            return self._framed(value, record)
-        except (FramingError, MalformedError, LimitError):
-            return None
+            if schema_id is None:
+                return None, (parse_json(value, 0, self._limits), None)
+            return schema_id, self._framed(value, record)
+        except (MalformedError, LimitError):
+            return schema_id, None
 
     def _framed(self, value: bytes, record: Record) -> Sample | None:
-        frame = read_frame(value, record.headers)
-        schema = self._schema(frame.schema_id)
-        indexes: tuple[int, ...] = ()
-        start = frame.start
-        if schema and schema.format is Format.PROTOBUF:
-            indexes, start = frame.message_indexes(value)
-        if (frame.schema_id, indexes) not in self._writers:
-            writer = schema.at(indexes) if schema and hasattr(schema, "at") else schema
-            if writer is None:
-                return None
-            self._writers[frame.schema_id, indexes] = writer, self._validator.judge_for(writer)
-        writer, judge = self._writers[frame.schema_id, indexes]
-        if first_error(self._validator.check_payload(judge, value[start:])):
+        payload = self._resolver.resolve(value, record.headers)
+        if isinstance(payload, Violation):
+            if payload.rule == UNREADABLE:
+                self.unreadable = payload.message
             return None
-        return decode(writer, value[start:]), writer
+        schema = payload.writer.schema
+        if first_error(self._validator.check_payload(self._judge_for(schema), payload.data[payload.start :])):
+            return None
+        return payload.decode(self._limits), schema
 
-    def _schema(self, schema_id: SchemaId) -> Schema | None:
-        if schema_id not in self._schemas and self._client and len(self._schemas) < _MOST_SCHEMAS:
-            source = self._client.schema(schema_id)
-            self._schemas[schema_id] = parse_schema(source) if source else None
-        return self._schemas.get(schema_id)
+    def _lookup(self, schema_id: SchemaId) -> SchemaSource | Violation:
+        if schema_id not in self._sources and self._client and len(self._sources) < _MOST_SCHEMAS:
+            self._sources[schema_id] = self._client.schema(schema_id)
+        return self._sources.get(schema_id) or Violation.of_record(
+            Code.UNKNOWN_SCHEMA, "it is not registered"
+        )

@@ -11,6 +11,7 @@ from gateway.formats.avro.model import Type
 from gateway.formats.avro.schema import AvroSchema
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import Kind, Member, Shape
+from gateway.wire.envelopes import ENVELOPES, envelope_named
 
 Property = dict[str, Any]
 
@@ -34,18 +35,21 @@ _MOST_FIELDS = 5000
 _DEEPEST = 12
 
 
-def debezium_row(shape: Shape) -> Shape | None:
-    """The row in a Debezium change event, if that is what this is."""
-    is_envelope = {"before", "after", "op", "source"} <= shape.members.keys()
-    return shape.members["after"].shape if is_envelope and shape.members["after"].shape.members else None
+def envelope_of_schema(shape: Shape) -> str | None:
+    """Names the envelope that a schema describes, where it is one and says what its row holds."""
+    for name, envelope in ENVELOPES.items():
+        if envelope.recognises(shape.members) and (envelope.row_shape(shape) or shape).members:
+            return name
+    return None
 
 
 def schema_properties(schema: Schema, *, as_schema_file: bool) -> list[Property]:
     """Only a `schemaFile` lends its defaults to records that were written before a field was added."""
-    row = debezium_row(schema.shape)
+    envelope = envelope_named(envelope_of_schema(schema.shape))
     keywords = JsonKeywords.of(schema)
     describer = _Describer(schema, defaults_apply=as_schema_file)
-    return describer.members(row or schema.shape, keywords.member("after") if row else keywords, ())
+    row = envelope.row_shape(schema.shape) or schema.shape
+    return describer.members(row, keywords.member(envelope.row) if envelope.row else keywords, ())
 
 
 def allowed_values(values: list[Any]) -> dict[str, Any]:

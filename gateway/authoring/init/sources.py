@@ -14,7 +14,7 @@ from typing import IO, Any
 from gateway.authoring.init.conversion import convert
 from gateway.authoring.init.document import FirstContract, relative_to, write_contract
 from gateway.authoring.init.samples import inferred_properties, propose
-from gateway.authoring.init.schema_properties import debezium_row, loosest, schema_properties
+from gateway.authoring.init.schema_properties import envelope_of_schema, loosest, schema_properties
 from gateway.authoring.init.table_records import table_records
 from gateway.contract.loading import is_contract, read_contract_text
 from gateway.contract.model import Stream
@@ -22,7 +22,6 @@ from gateway.errors import Place, UsageError
 from gateway.formats.documents import Document
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.records import decode
 from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.source import Format
 from gateway.limits import Limits
@@ -30,6 +29,7 @@ from gateway.textfiles import detect_encoding, read_text
 from gateway.validation.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
 from gateway.validation.validator import Validator
 from gateway.violations import first_error
+from gateway.wire.envelopes import envelope_named, envelope_of
 from gateway.wording import counted
 
 _SCHEMA_SUFFIXES = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
@@ -78,7 +78,7 @@ def from_file(path: Path, wishes: Wishes) -> str:
 
 
 def from_sample_file(file: IO[bytes], path: Path, wishes: Wishes) -> str:
-    validator = bare_validator(wishes.limits)
+    validator = Validator(Stream.without_rules(), limits=wishes.limits)
     file = file if path.suffix.lower() in JSON_SUFFIXES else _unless_binary(file, path)
     entries = islice(read_entries(file, path, validator), wishes.records)
     samples = list(_decoded(entries, path, validator))
@@ -87,8 +87,8 @@ def from_sample_file(file: IO[bytes], path: Path, wishes: Wishes) -> str:
 
 def from_schema(schema: Schema, name: str, origin: str, *, as_schema_file: bool = False) -> FirstContract:
     settings: dict[str, Any] = {"format": schema.format.value}
-    if debezium_row(schema.shape):
-        settings["envelope"] = "debezium"
+    if envelope := envelope_of_schema(schema.shape):
+        settings["envelope"] = envelope
     if message := getattr(schema, "message", None):
         settings["messageType"] = message.full_name
     document = getattr(schema, "document", None)
@@ -104,12 +104,10 @@ def from_samples(samples: list[Sample], name: str, source: str) -> FirstContract
         raise UsageError(f"{source} holds no records with fields, so there is nothing to describe")
     origin = f"{counted(len(objects), 'record')} of {source}"
     records = [record for record, _ in objects]
-    if all(_is_wrapped_change(record) for record in records):
-        records = [record["payload"] for record in records]
     schema, *others = (each for each, _ in Counter(schema for _, schema in objects).most_common())
-    changes = all(map(_is_change, records))
-    if changes:
-        records = [record["after"] for record in records if isinstance(record["after"], dict)]
+    found = envelope_of(records)
+    envelope = envelope_named(found)
+    records = [row for row in map(envelope.row_of, records) if isinstance(row, dict)]
     if schema and schema.shape.members:
         first = from_schema(schema, name, origin)
         if versions := [from_schema(other, name, origin) for other in others if other]:
@@ -119,21 +117,15 @@ def from_samples(samples: list[Sample], name: str, source: str) -> FirstContract
             ):
                 first.settings.pop("messageType", None)
     else:
-        settings = {"envelope": "debezium"} if changes else {}
+        settings = {"envelope": found} if found else {}
         first = FirstContract(origin, name, inferred_properties(records), settings)
     # In a stream of changes a key rightly repeats.
-    first.quality = propose(first.properties, records, with_key=not changes)
+    first.quality = propose(first.properties, records, with_key=not envelope.has_updates)
     return first
 
 
 def written(first: FirstContract) -> str:
     return write_contract(first.as_odcs(), first.origin)
-
-
-def bare_validator(limits: Limits) -> Validator:
-    """With no rules: it tells only whether bytes are well-formed, and so safe to decode."""
-    stream = Stream(name="", place=Place(Path()), topic="", raw_topic="", dead_letter_topic="")
-    return Validator(stream, limits=limits)
 
 
 def _from_schema_file(path: Path, format: Format, wishes: Wishes) -> FirstContract:
@@ -203,16 +195,7 @@ def _decoded(entries: Iterable[Entry], path: Path, validator: Validator) -> Iter
         judge = judge or validator.judge_for(entry.writer)
         if violation := first_error(validator.check_payload(judge, entry.payload)):
             raise UsageError(f"{path}: record {number}: {violation}")
-        yield decode(entry.writer, entry.payload), entry.writer
-
-
-def _is_change(record: Any) -> bool:
-    return isinstance(record, dict) and {"before", "after", "op"} <= record.keys()
-
-
-def _is_wrapped_change(record: dict[str, Any]) -> bool:
-    """As Kafka Connect's JSON converter writes it by default."""
-    return record.keys() == {"schema", "payload"} and _is_change(record["payload"])
+        yield entry.writer.decode(entry.payload, validator.limits), entry.writer
 
 
 def _stem(path: Path) -> str:

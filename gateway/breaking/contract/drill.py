@@ -25,6 +25,7 @@ from gateway.formats.source import Format
 from gateway.textfiles import read_text
 from gateway.validation.validator import Validator
 from gateway.violations import Severity
+from gateway.wire.envelopes import envelope_named
 from gateway.wording import quoted
 
 _ODD_VALUE = "not a valid value"
@@ -114,7 +115,7 @@ class _Drill:
         validator, stream = Validator(self._stream), self._stream
         for field, value, words in sorted(self._bad_values(), key=lambda each: each[1] is None):
             row = {field.wire_name: value}
-            found = validator.check_plain({"op": "c", "after": row} if stream.envelope else row)
+            found = validator.check_plain(envelope_named(stream.envelope).wrap(row))
             errors = [
                 each
                 for each in found

@@ -9,6 +9,7 @@ from gateway.breaking.contract.editions import Edition
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.formats.shapes import Member, Shape
+from gateway.wire.envelopes import envelope_named
 
 # A record that is used in many places is listed for each, which a hostile schema could make endless.
 _MOST_MEMBERS = 20_000
@@ -62,7 +63,5 @@ def paths_of(element: str, root: Shape) -> tuple[str, ...] | None:
 
 def json_paths(element: str, stream: Stream) -> tuple[str, ...]:
     """`items[].sku` is `items.sku`."""
-    path = _JSON_STEP.sub("", element).lstrip(".")
-    if stream.envelope:
-        path = path.partition(".")[2] if path.startswith(("before.", "after.")) else ""
+    path = envelope_named(stream.envelope).path_in_row(_JSON_STEP.sub("", element).lstrip("."))
     return (path,) if path else ()

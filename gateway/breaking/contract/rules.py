@@ -52,7 +52,10 @@ class ContractRule(Enum):
         "A guarantee or golden value is added, or a guarantee, the mode or the change policy gets stronger.",
     )
     CONSUMER_ADDED = _MINOR, "A consumer is added, or reads more."
-    SETTING_CHANGED = _MINOR, "`haltAbove`, the dead-letter topic, a `classification` or `openEnum` changes."
+    SETTING_CHANGED = (
+        _MINOR,
+        "`haltAbove`, `unreadableSchema`, the dead-letter topic, a `classification` or `openEnum` changes.",
+    )
 
     DESCRIPTION_CHANGED = _PATCH, "A description, tag, contact or label changes, or another tool's setting."
 

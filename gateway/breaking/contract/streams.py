@@ -93,6 +93,8 @@ def _operation(old: Stream, new: Stream) -> Iterator[Change]:
     rule = ContractRule.MODE_RELAXED if relaxed else ContractRule.GUARANTEE_STRENGTHENED
     yield from _setting(rule, "the mode", old.mode, new.mode, new)
     yield from _setting(ContractRule.SETTING_CHANGED, "haltAbove", old.halt_above, new.halt_above, new)
+    before, after = old.unreadable_schema, new.unreadable_schema
+    yield from _setting(ContractRule.SETTING_CHANGED, "unreadableSchema", before, after, new)
 
 
 def _limits(old: Stream, new: Stream) -> Iterator[Change]:

@@ -18,7 +18,7 @@ _WRITTEN_AS = {"int": "long", "string": "bytes"}
 def misreading(link: Link) -> str | None:
     """What changed that makes stored records read wrongly, though the two schemas resolve."""
     before, after, file = link.before, link.after, link.file()
-    if not (link.same_topic and file and file.old and before.framing == after.framing == "none"):
+    if not (link.same_topic and file and file.old and not (before.uses_registry or after.uses_registry)):
         return None
     if before.format is after.format is Format.AVRO:
         with suppress(UsageError):  # The rules on schemas report a file that does not load.

@@ -17,6 +17,8 @@ from gateway.contract.odcs.quality import Subject, read_quality
 from gateway.contract.odcs.relationships import read_relationships
 from gateway.contract.terms import CheckKind, Rule, Scalar
 from gateway.formats.source import Format
+from gateway.wire.envelopes import ENVELOPES
+from gateway.wire.framing import FRAMINGS
 from gateway.wording import quoted
 
 AnyRule = TypeVar("AnyRule", bound=Rule)
@@ -24,7 +26,7 @@ AnyRule = TypeVar("AnyRule", bound=Rule)
 STREAM_KEYS = (
     *("topic", "rawTopic", "deadLetterTopic", "format", "schemaFile", "messageType", "framing", "subjects"),
     *("keySubjects", "mode", "eventTime", "maxLateness", "maxClockSkew", "uniqueWithin", "orderedBy"),
-    *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history"),
+    *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history", "unreadableSchema"),
 )
 EXTENSIONS = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
 
@@ -76,7 +78,7 @@ def _transport(block: Node, topic: str, server_format: Format | None) -> dict[st
     by_extension = EXTENSIONS.get(schema_file.suffix.lower()) if schema_file else None
     encoding = block["format"].choice(*Format) or server_format or by_extension or Format.JSON
     default_framing = "none" if encoding is Format.JSON and not subjects else "registry"
-    framing = block["framing"].choice("registry", "none") or default_framing
+    framing = block["framing"].choice(*FRAMINGS) or default_framing
     return {
         "topic": topic,
         "raw_topic": raw_topic,
@@ -85,7 +87,7 @@ def _transport(block: Node, topic: str, server_format: Format | None) -> dict[st
         "framing": framing,
         "schema_file": schema_file,
         "message_type": block["messageType"].text(),
-        "subjects": subjects or ((f"{raw_topic}-value",) if framing == "registry" else ()),
+        "subjects": subjects or ((f"{raw_topic}-value",) if FRAMINGS[framing].uses_registry else ()),
         "key_subjects": block["keySubjects"].texts(),
     }
 
@@ -94,9 +96,10 @@ def _behaviour(block: Node) -> dict[str, Any]:
     return given(
         mode=block["mode"].choice(*Mode),
         halt_above=None if block["haltAbove"].value == "never" else block["haltAbove"].share(),
+        unreadable_schema=block["unreadableSchema"].choice("pause", "reject"),
         unlisted_fields=block["unlistedFields"].choice("allow", "warn", "reject"),
         tombstones=block["tombstones"].choice("forward", "reject"),
-        envelope=block["envelope"].choice("debezium"),
+        envelope=block["envelope"].choice(*ENVELOPES),
         event_time=block["eventTime"].text(),
         max_lateness=block["maxLateness"].duration(zero=True),
         max_clock_skew=block["maxClockSkew"].duration(zero=True),

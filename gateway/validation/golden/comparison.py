@@ -14,10 +14,11 @@ from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import TEMPORAL, Kind
 from gateway.tables.printing import aligned
+from gateway.validation.columns import Column
 from gateway.validation.files import Entry
 from gateway.validation.golden.examples import Example, Examples, essence, read_examples
 from gateway.validation.quoting import HIDDEN, quote, quoter
-from gateway.validation.rows import Column, Rows
+from gateway.validation.rows import Rows
 from gateway.validation.values import as_written
 from gateway.violations import Severity
 from gateway.wording import counted, printable, quoted
@@ -64,11 +65,11 @@ class Comparison:
 
     def see_entry(self, entry: Entry) -> None:
         with suppress(MalformedError, LimitError):  # The validator reports these.
-            self._see(self._rows.from_entry(entry))
+            self._see(self._rows.of_entry(entry))
 
     def see_plain(self, document: Any) -> None:
         with suppress(MalformedError, LimitError):
-            self._see(self._rows.from_plain(document))
+            self._see(self._rows.of_plain(document))
 
     @property
     def examples(self) -> int:
@@ -85,7 +86,7 @@ class Comparison:
         ]
 
     def _see(self, decoded: Any) -> None:
-        row = self._read(self._rows.opened(decoded))
+        row = self._read(decoded)
         if not isinstance(row, dict):
             return
         values = dict(_flattened(self._rows.root, row))

@@ -17,10 +17,11 @@ from gateway.formats.source import Format
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Row, Table, find_table, folded
 from gateway.tables.notations import CellType
+from gateway.validation.columns import Column
 from gateway.validation.quoting import HIDDEN
 from gateway.validation.readers.coercion import MismatchError
 from gateway.validation.readers.conformance import Conformer
-from gateway.validation.rows import Column, Rows
+from gateway.validation.rows import Rows
 from gateway.validation.values import comparable, to_float32
 from gateway.wording import did_you_mean, quoted
 

@@ -46,7 +46,9 @@ def available(scope: Scope, operands: list[Operand]) -> list[str]:
     """The conditions under which none of them is Debezium's placeholder for a value it did not send."""
     names = frozenset(operand.slot.path.partition(".")[0] for operand in operands)
     return (
-        [f"(not unknown or {scope.code.const(names)}.isdisjoint(unknown))"] if scope.stream.envelope else []
+        [f"(not unknown or {scope.code.const(names)}.isdisjoint(unknown))"]
+        if scope.envelope.placeholders
+        else []
     )
 
 

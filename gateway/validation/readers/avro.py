@@ -39,11 +39,7 @@ class AvroReader(BinaryReader):
         code = self.code
         code.add(f"room = {self.scope.limits.items}", "depth = 0")
         with code.block("try:"):
-            if shape.wire.type == "bytes" and shape.kind is Kind.BYTES and to_the_end:
-                # Confluent's serializers leave out the length of top-level bytes.
-                self.fill(shape, demand, "root", Location(), lambda _: code.add("root = data[p:]; p = size"))
-            else:
-                self.read(shape, demand, "root", Location())
+            self.read(shape, demand, "root", Location())
         with code.block(f"except (IndexError, {code.const(StructError)}):"):
             code.add("p = size + 1")
         with code.block("except UnicodeDecodeError as error:"):
@@ -90,6 +86,9 @@ class AvroReader(BinaryReader):
         code = self.code
         if shape.wire.type == "fixed":
             code.add("s = p", f"p += {code.const(shape.wire.size)}")
+            return
+        if shape.wire.unsized:
+            code.add("s = p", "p = size")
             return
         with code.block(f"if n := {code.const(_SPANS)}[data[p]]:"):
             code.add("s = p + 1", "p += n")

@@ -9,8 +9,8 @@ from typing import Any
 
 from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind, Shape
 from gateway.validation.declared_types import declared_kind
-from gateway.validation.envelopes import emit_unavailable_value, is_placeholder
 from gateway.validation.locations import Location
+from gateway.validation.placeholders import emit_unavailable_value, is_placeholder
 from gateway.validation.quoting import HIDDEN, quote
 from gateway.validation.readers.coercion import MismatchError, bounded_throughout, coercer
 from gateway.validation.readers.conformance import default_of
@@ -66,8 +66,8 @@ class DocumentReader:
         kind = slot.shape.kind
         if slot.encrypted or not (slot.needed or declared_kind(slot.declared)):
             return
-        if self.scope.stream.envelope and len(where.steps) == 1 and kind in CONTAINERS:
-            emit_unavailable_value(self.code, variable, where.top)
+        if self.scope.envelope.placeholders and len(where.steps) == 1 and kind in CONTAINERS:
+            emit_unavailable_value(self.scope, self.code, variable, where.top)
         self._coerce(variable, slot, where)
         if kind in CONTAINERS:
             with self.code.when(f"{variable} is not None"):
@@ -133,8 +133,8 @@ class DocumentReader:
                 code.add(f"{variable} = {code.const(coercer(slot, self.scope.limits))}({variable})")
             with code.block(f"except {code.const(MismatchError)} as error:"):
                 violation = f"{code.const(self._explainer(slot))}({where.source(code)}, {variable}, error)"
-                column = self.scope.stream.envelope and len(where.steps) == 1
-                with code.when(f"not {is_placeholder(code, variable)}" if column else None):
+                column = self.scope.envelope.placeholders and len(where.steps) == 1
+                with code.when(f"not {is_placeholder(self.scope, code, variable)}" if column else None):
                     self._report(violation, where)
                 code.add(
                     *([f"unknown += ({code.const(where.top)},)"] if column else []), f"{variable} = None"

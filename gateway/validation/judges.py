@@ -1,0 +1,83 @@
+"""The compiled validators for one side of a stream's records, one for each writer."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gateway.contract.model import Stream
+from gateway.errors import UsageError
+from gateway.limits import Limits
+from gateway.validation.compiler import Judge, compile_payloads
+from gateway.violations import Violation
+from gateway.wire.framing.protocol import Headers
+from gateway.wire.resolver import MOST_PREFIXES, Resolver
+from gateway.wire.unreadable import UNREADABLE, as_violation, cannot_read
+from gateway.wire.writers import Writer
+
+
+@dataclass(frozen=True)
+class WriterReport:
+    """What is worth saying once about a writer's schema."""
+
+    label: str
+    unlisted_fields: tuple[str, ...]
+    unenforced: tuple[str, ...]
+
+
+class Judges:
+    def __init__(
+        self,
+        stream: Stream,
+        resolver: Resolver,
+        limits: Limits,
+        on_writer: Callable[[WriterReport], None] | None,
+        on_unreadable: Callable[[str], None],
+    ) -> None:
+        """`on_unreadable` is told, for each record, why its schema cannot be read. It may raise."""
+        self._stream, self.resolver, self._limits = stream, resolver, limits
+        self._on_writer, self._on_unreadable = on_writer, on_unreadable
+        self._compiled: dict[Writer, Judge | Violation] = {}
+        self._by_size: defaultdict[int, dict[bytes, Judge]] = defaultdict(dict)
+        self.usual: tuple[int, dict[bytes, Judge]] = 0, {}
+        """The size of the latest prefix, and the validators for prefixes of that size. It saves a call."""
+
+    def find(self, data: bytes, headers: Headers | None) -> tuple[Judge, bytes, int] | Violation:
+        """Gives a record's validator, with the bytes to judge and where their payload starts."""
+        payload = self.resolver.resolve(data, headers)
+        if isinstance(payload, Violation):
+            return self._refusal(payload)
+        writer, content, start = payload
+        judge = self._compiled.get(writer) or self._compile_registered(writer)
+        if isinstance(judge, Violation):
+            return self._refusal(judge)
+        if content is data and not self.resolver.framing_headers(headers):
+            by_prefix = self._by_size[start]
+            if len(by_prefix) < MOST_PREFIXES:
+                by_prefix[data[:start]] = judge
+            self.usual = start, by_prefix
+        return judge, content, start
+
+    def compile(self, writer: Writer) -> Judge:
+        """Gives a writer's validator. Raises UsageError where the contract cannot be applied to it."""
+        if callable(known := self._compiled.get(writer)):
+            return known
+        compiled = compile_payloads(self._stream, writer, self._limits)
+        self._compiled[writer] = compiled.judge
+        if self._on_writer and writer.label:
+            unenforced = (*writer.unenforced, *compiled.unenforced)
+            self._on_writer(WriterReport(writer.label, compiled.unlisted_fields, unenforced))
+        return compiled.judge
+
+    def _compile_registered(self, writer: Writer) -> Judge | Violation:
+        try:
+            return self.compile(writer)
+        except (UsageError, RecursionError) as error:
+            violation = self._compiled[writer] = as_violation(cannot_read(writer.label or "", error))
+            return violation
+
+    def _refusal(self, violation: Violation) -> Violation:
+        if violation.rule == UNREADABLE:
+            self._on_unreadable(violation.message)
+        return violation

@@ -1,0 +1,170 @@
+"""The one way from a record to the schema that wrote it, and to its payload."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gateway.errors import SchemaError
+from gateway.formats.faults import LimitError
+from gateway.formats.schemas import Schema, read_schema_file
+from gateway.formats.source import Format, SchemaId, SchemaSource
+from gateway.limits import DEFAULT_LIMITS, Limits
+from gateway.violations import Code, Violation
+from gateway.wire.framing import FRAMINGS
+from gateway.wire.framing.protocol import Frame, FramingError, Headers, Side, StreamSettings
+from gateway.wire.unreadable import as_violation, read_registered
+from gateway.wire.writers import Writer, expected_shape, is_message, message_name
+
+Lookup = Callable[[SchemaId], SchemaSource | Violation]
+"""Fetches a schema by its id. It may raise OutageError, or SchemaError where its references are broken."""
+
+# Real streams have a few. Odd spellings of the message indexes could make endless ones.
+MOST_PREFIXES = 10_000
+# A broken reference can be mended, but asking for each record would flood the registry.
+_LOOKUP_RETRY_SECONDS = 1.0
+
+
+class Payload(NamedTuple):
+    """A record's payload, which is `data[start:]`, and what wrote it."""
+
+    writer: Writer
+    data: bytes
+    start: int
+
+    def decode(self, limits: Limits = DEFAULT_LIMITS) -> Any:
+        """Gives the plain value, of as much as can be read. Raises MalformedError or LimitError."""
+        return self.writer.codec.decode(self.data[self.start :], limits)
+
+
+class _Loaded(NamedTuple):
+    schema: Schema
+    label: str
+    encrypted_tags: frozenset[str] = frozenset()
+    rule_names: tuple[str, ...] = ()
+
+
+class Resolver:
+    """Resolves one side of a stream's records: the values, or the keys. For one thread."""
+
+    def __init__(
+        self,
+        stream: StreamSettings,
+        own: Schema | None,
+        lookup: Lookup | None,
+        limits: Limits = DEFAULT_LIMITS,
+        *,
+        side: Side = "value",
+        any_schema: bool = False,
+    ) -> None:
+        """`own` is the stream's `contract_schema`.
+
+        The contract says which format and message its values are, unless `any_schema` is set. Keys can be
+        anything. They are framed as the values are, or in Confluent's way where those name no registry.
+        """
+        framing = FRAMINGS[stream.framing]
+        if side == "key" and not framing.uses_registry:
+            framing = FRAMINGS["registry"]
+        self.framing = framing(stream, side)
+        self._stream, self._own, self._lookup, self._limits = stream, own, lookup or _no_registry, limits
+        described = side == "value" and not any_schema
+        self._format = stream.format if described else None
+        self._message_type = stream.message_type if described else None
+        self._schemas: dict[SchemaId | Path, _Loaded] = {}
+        self._unreadable: dict[SchemaId, tuple[Violation, float]] = {}
+        self._writers: dict[tuple[SchemaId | Path, str], Writer | Violation] = {}
+        self._by_prefix: dict[tuple[Headers, bytes], Writer] = {}
+        self._prefix_sizes: set[int] = set()
+        self.own_writer = Writer(None)
+        """The writer of a payload that follows the contract's own schema file."""
+        if own and stream.schema_file:
+            self.own_writer = self.writer_of(own, stream.schema_file.name)
+            self._schemas[stream.schema_file] = _Loaded(own, stream.schema_file.name)
+            self._writers[stream.schema_file, message_name(own)] = self.own_writer
+
+    def resolve(self, data: bytes, headers: Headers | None) -> Payload | Violation:
+        """Finds a record's payload, or says why it has none. May block, and raise OutageError."""
+        naming = self.framing_headers(headers)
+        for size in self._prefix_sizes:
+            if writer := self._by_prefix.get((naming, data[:size])):
+                return Payload(writer, data, min(size, len(data)))
+        try:
+            found = self._locate(self.framing.read(data, headers, self._limits))
+        except FramingError as error:
+            return Violation.of_record(Code.FRAMING, str(error))
+        except LimitError as error:
+            return Violation.of_record(Code.LIMIT, str(error))
+        if isinstance(found, Payload) and found.data is data and len(self._by_prefix) < MOST_PREFIXES:
+            self._by_prefix[naming, data[: found.start]] = found.writer
+            self._prefix_sizes.add(found.start)
+        return found
+
+    def framing_headers(self, headers: Headers | None) -> Headers:
+        """Picks the headers that name the record's schema."""
+        names = self.framing.headers
+        return tuple([(name, value) for name, value in headers if name in names]) if headers else ()
+
+    def schema_id(self, data: bytes, headers: Headers | None) -> SchemaId | None:
+        """Gives the id that a record names, without asking the registry."""
+        try:
+            named = self.framing.read(data, headers, self._limits).schema
+        except (FramingError, LimitError):
+            return None
+        return None if isinstance(named, Path) else named
+
+    def writer_of(self, schema: Schema, label: str | None = None) -> Writer:
+        """Gives the writer for a schema that comes with its records, as an Avro file's does."""
+        expected = expected_shape(self._own, schema, self._message_type)
+        return Writer(schema, label, expected, unenforced=schema.unenforced)
+
+    def _locate(self, frame: Frame) -> Payload | Violation:
+        if frame.schema is None:
+            return Payload(self.own_writer, frame.data, frame.start)
+        loaded = self._schemas.get(frame.schema) or self._load(frame.schema)
+        if isinstance(loaded, Violation):
+            return loaded
+        self._schemas[frame.schema] = loaded
+        schema, start = self.framing.locate(frame, loaded.schema, self._message_type)
+        if schema is None:
+            raise FramingError(f"its Protobuf message indexes lead to no message of {loaded.label}")
+        key = frame.schema, message_name(schema)
+        if key not in self._writers:
+            self._writers[key] = self._writer(loaded, schema)
+        writer = self._writers[key]
+        return writer if isinstance(writer, Violation) else Payload(writer, frame.data, start)
+
+    def _load(self, named: SchemaId | Path) -> _Loaded | Violation:
+        if isinstance(named, Path):
+            return _Loaded(read_schema_file(named, self._stream.format, self._message_type), named.name)
+        if (failure := self._unreadable.get(named)) and time.monotonic() < failure[1]:
+            return failure[0]
+        retry = _LOOKUP_RETRY_SECONDS
+        try:
+            # A miss is never kept: the schema may be registered a moment later.
+            source = self._lookup(named)
+            if isinstance(source, Violation):
+                return source
+            if self._format and source.format is not self._format:
+                message = f"{source.label} is {source.format}, and the contract says {self._format}"
+                return Violation.of_record(Code.SCHEMA, message)
+            retry = math.inf  # An id's text never changes.
+            return _Loaded(read_registered(source), source.label, source.encrypted_tags, source.rule_names)
+        except SchemaError as error:
+            self._unreadable[named] = as_violation(error), time.monotonic() + retry
+            return self._unreadable[named][0]
+
+    def _writer(self, loaded: _Loaded, schema: Schema) -> Writer | Violation:
+        wanted = self._message_type
+        if wanted and schema.format is Format.PROTOBUF and not is_message(schema, wanted):
+            message = f"it is a {message_name(schema)}, and the stream carries {wanted}"
+            return Violation.of_record(Code.WRONG_SUBJECT, message)
+        rules = (f"the rule {name} of its ruleSet" for name in loaded.rule_names)
+        expected = expected_shape(self._own, schema, wanted)
+        return Writer(schema, loaded.label, expected, loaded.encrypted_tags, (*rules, *schema.unenforced))
+
+
+def _no_registry(schema_id: SchemaId) -> Violation:
+    return Violation.of_record(Code.UNKNOWN_SCHEMA, f"there is no registry to look up schema {schema_id} in")
