@@ -19,18 +19,18 @@ from gateway.errors import ContractError, GatewayError, UsageError
 from gateway.formats.shapes import MILLISECOND
 from gateway.formats.source import Format
 from gateway.formats.times import from_datetime
-from gateway.validation.files import Entry
-from gateway.validation.golden.comparison import (
+from gateway.samples.files import Entry
+from gateway.samples.golden.comparison import (
     Comparison,
     Difference,
     count_unmet,
     read_goldens,
     side_by_side,
 )
-from gateway.validation.golden.examples import Examples
+from gateway.samples.golden.examples import Examples
+from gateway.samples.rows import Rows
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.keyed.rules import needs_memory
-from gateway.validation.rows import Rows
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Severity, Violation
 from gateway.wording import counted, printable

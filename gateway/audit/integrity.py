@@ -19,7 +19,7 @@ from gateway.contract.terms import Rule
 from gateway.durations import milliseconds
 from gateway.errors import UsageError
 from gateway.formats.shapes import Kind
-from gateway.validation.columns import Column
+from gateway.samples.columns import Column
 from gateway.wording import counted, quoted
 
 

@@ -20,11 +20,11 @@ from gateway.errors import Place, UsageError
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.json.writing import to_json
+from gateway.samples.files import FileKind, open_file, read_entries
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Table, find_table, folded
 from gateway.tables.notations import CellType
 from gateway.textfiles import detect_encoding
-from gateway.validation.files import FileKind, open_file, read_entries
 from gateway.validation.quoting import HIDDEN
 from gateway.validation.readers.coercion import bounded
 from gateway.validation.validator import Validator

@@ -17,8 +17,8 @@ from gateway.kafka.settings import KafkaSettings
 from gateway.registry.catalog import Catalog
 from gateway.registry.connection import RegistrySettings
 from gateway.registry.factory import open_registry
-from gateway.validation.files import FileKind, read_entries
-from gateway.validation.rows import Rows
+from gateway.samples.files import FileKind, read_entries
+from gateway.samples.rows import Rows
 from gateway.validation.validator import Validator
 from gateway.violations import Violation
 from gateway.wire.resolver import Resolver

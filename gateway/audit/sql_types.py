@@ -12,7 +12,7 @@ from gateway.contract.terms import CheckKind
 from gateway.formats import times
 from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import DAY, MICROSECOND, Kind
-from gateway.validation.columns import Column
+from gateway.samples.columns import Column
 from gateway.validation.readers.coercion import Coerce, MismatchError
 
 _WIDEST = 38

@@ -15,8 +15,8 @@ from gateway.audit.staging import StagedColumn, Staging
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.validation.columns import Column
-from gateway.validation.rows import Rows
+from gateway.samples.columns import Column
+from gateway.samples.rows import Rows
 from gateway.wire.writers import contract_schema
 
 # Where a row came from. SQL rules do not see these, so that `SELECT DISTINCT *` means what it says.

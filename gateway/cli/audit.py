@@ -33,7 +33,7 @@ from gateway.contract.loading import load_contracts
 from gateway.durations import MOMENTS, parse_moment
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.validation.files import FileKind, open_file
+from gateway.samples.files import FileKind, open_file
 from gateway.wording import printable, quoted
 
 

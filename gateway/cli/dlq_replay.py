@@ -17,11 +17,11 @@ from gateway.cli.dlq_options import Form, FormOption, Target
 from gateway.cli.dlq_screens import note, progress_bar, say, say_groups, say_json
 from gateway.contract.model import Stream
 from gateway.errors import GatewayError
+from gateway.samples.files import open_file
 from gateway.triage.exports import Exported, read_export
 from gateway.triage.replay import MAX_ATTEMPTS, Fate, Outcome, Replay, ReplayOptions
 from gateway.triage.report import Row
 from gateway.triage.scan import Progress
-from gateway.validation.files import open_file
 from gateway.validation.validator import Validator
 from gateway.wording import counted
 

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from gateway.validation.golden.comparison import Comparison, count_unmet, read_goldens, side_by_side
-from gateway.validation.rows import Rows
+from gateway.samples.golden.comparison import Comparison, count_unmet, read_goldens, side_by_side
+from gateway.samples.rows import Rows
 from gateway.validation.validator import Validator
 from gateway.violations import Severity
 from gateway.wording import counted, printable

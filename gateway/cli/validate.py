@@ -29,10 +29,10 @@ from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_
 from gateway.cli.validate_topic import check_topic
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
+from gateway.samples.file_checks import FileCheck
+from gateway.samples.files import FileKind, open_file, read_entries
 from gateway.triage.export_checks import ExportCheck
 from gateway.triage.exports import is_export
-from gateway.validation.file_checks import FileCheck
-from gateway.validation.files import FileKind, open_file, read_entries
 from gateway.validation.guarantees.verdicts import Outcome, Status, judge_contract
 from gateway.validation.validator import Validator
 from gateway.violations import Severity, Violation, first_error

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.errors import Place
+from gateway.samples.file_checks import FileCheck
+from gateway.samples.files import Entry
 from gateway.triage.exports import parse_line
-from gateway.validation.file_checks import FileCheck
-from gateway.validation.files import Entry
 from gateway.validation.guarantees.verdicts import Outcome
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation

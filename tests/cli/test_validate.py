@@ -120,9 +120,19 @@ def container(codec="null"):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("codec", ["null", "deflate"])
+@pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "bzip2", "xz", "zstandard"])
 def test_an_avro_container_is_read_across_blocks(validate, codec):
     assert verdicts(validate(container(codec))) == (300, {250: ["range total"]})
+
+
+def test_a_container_may_hold_metadata_that_is_no_text(validate):
+    buffer = io.BytesIO()
+    fastavro.writer(buffer, AVRO, fastavro.reader(io.BytesIO(container())), metadata={"signature": "~~~~"})
+    assert verdicts(validate(buffer.getvalue().replace(b"~~~~", b"\xff\xfe\0\x80", 1)))[0] == 300
+
+
+def flipped(data, position):
+    return data[:position] + bytes([data[position] ^ 1]) + data[position + 1 :]
 
 
 def test_standard_input_is_read(validate, monkeypatch):
@@ -145,6 +155,10 @@ def test_delimited_protobuf_is_told_from_json_though_it_starts_with_a_brace(vali
         ('[\n{"id": "a"},\n', "records:1: not valid JSON: the bracket on this line is never closed"),
         ("[]\nthe end", "records:2: not valid JSON: there is text after"),
         (container()[:-40], "not a readable Avro container file"),
+        (flipped(container("snappy"), -17), "does not match its checksum"),
+        (flipped(container("xz"), -40), "its xz data is damaged"),
+        (flipped(container(), -1), "does not end with the file's sync marker"),
+        (container("bzip2").replace(b"bzip2", b"lzo-1", 1), 'its codec "lzo-1" is none of null, deflate'),
         (b"\x1f\x8b\x08\0", "the file is compressed"),
         ("id,total\na,1\n", "not JSON Lines, a JSON array or an Avro container"),
     ],

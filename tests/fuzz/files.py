@@ -9,8 +9,8 @@ from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.formats.schemas import parse_schema
 from gateway.formats.source import Format, SchemaSource
+from gateway.samples.files import read_entries
 from gateway.textfiles import decode_text
-from gateway.validation.files import read_entries
 from gateway.wire.resolver import Resolver
 from tests.fuzz.records import EXAMPLES, validators
 

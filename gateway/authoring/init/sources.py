@@ -25,8 +25,8 @@ from gateway.formats.json.parsing import parse_json
 from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.source import Format
 from gateway.limits import Limits
+from gateway.samples.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
 from gateway.textfiles import detect_encoding, read_text
-from gateway.validation.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
 from gateway.validation.validator import Validator
 from gateway.violations import first_error
 from gateway.wire.envelopes import envelope_named, envelope_of

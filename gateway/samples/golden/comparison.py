@@ -13,12 +13,12 @@ from gateway.errors import UsageError
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import TEMPORAL, Kind
+from gateway.samples.columns import Column
+from gateway.samples.files import Entry
+from gateway.samples.golden.examples import Example, Examples, essence, read_examples
+from gateway.samples.rows import Rows
 from gateway.tables.printing import aligned
-from gateway.validation.columns import Column
-from gateway.validation.files import Entry
-from gateway.validation.golden.examples import Example, Examples, essence, read_examples
 from gateway.validation.quoting import HIDDEN, quote, quoter
-from gateway.validation.rows import Rows
 from gateway.validation.values import as_written
 from gateway.violations import Severity
 from gateway.wording import counted, printable, quoted

@@ -17,7 +17,7 @@ from gateway.formats.schemas import Schema, parse_schema
 from gateway.formats.source import Format, SchemaSource
 from gateway.textfiles import detect_encoding
 from gateway.validation.validator import Validator
-from gateway.validation.well_formed import avro_record_end
+from gateway.validation.well_formed import Check, avro_record_end
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r"\s*(?:[\[{]|null)[^\x00-\x08\x0b\x0c\x0e-\x1f]*").fullmatch
@@ -89,36 +89,31 @@ def _utf8_lines(file: IO[bytes], encoding: str, path: Path) -> Iterator[bytes]:
         raise UsageError(f"the file is not valid {encoding.upper()}; save it as UTF-8", Place(path)) from None
 
 
-def _avro_container(file: IO[bytes], path: Path, validator: Validator) -> Iterator[Entry]:
-    blocks = _avro_blocks(file, path)
-    _, schema_text = next(blocks)
-    writer = parse_schema(SchemaSource(Format.AVRO, schema_text.decode(), str(path)))
-    end_of_record = avro_record_end(writer, validator.limits)
-    for count, data in blocks:
-        position = 0
-        for left in reversed(range(count)):
-            try:
-                end = end_of_record(data, position) if left else len(data)
-            except (MalformedError, LimitError, RecursionError):
-                yield Entry(data[position:], writer)
-                raise UsageError(f"{path}: the rest of the file cannot be read past that record") from None
-            yield Entry(data[position:end], writer)
-            position = end
-
-
-def _avro_blocks(file: IO[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
-    """First the writer's schema, then each block's record count and data."""
-    import fastavro
+def _avro_container(file: io.BufferedReader[Any], path: Path, validator: Validator) -> Iterator[Entry]:
+    from gateway.formats.avro.containers import Container, ContainerError
 
     try:
-        reader: Any = fastavro.block_reader(file)
-        yield 0, reader.metadata["avro.schema"].encode()
-        for block in reader:
-            yield block.num_records, block.bytes_.getvalue()
-    except Exception as error:  # fastavro and its codecs have no common exception.
-        raise UsageError(
-            f"{path}: not a readable Avro container file: {error or 'it is cut short'}"
-        ) from None
+        container = Container(file)
+        writer = parse_schema(SchemaSource(Format.AVRO, container.schema_text, str(path)))
+        end_of_record = avro_record_end(writer, validator.limits)
+        for count, data in container.blocks():
+            yield from _avro_records(data, count, writer, end_of_record, path)
+    except ContainerError as error:
+        raise UsageError(f"{path}: not a readable Avro container file: {error}") from None
+
+
+def _avro_records(
+    data: bytes, count: int, writer: Schema, end_of_record: Check, path: Path
+) -> Iterator[Entry]:
+    position = 0
+    for left in reversed(range(count)):
+        try:
+            end = end_of_record(data, position) if left else len(data)
+        except (MalformedError, LimitError, RecursionError):
+            yield Entry(data[position:], writer)
+            raise UsageError(f"{path}: the rest of the file cannot be read past that record") from None
+        yield Entry(data[position:end], writer)
+        position = end
 
 
 def _delimited_protobuf(file: io.BufferedReader[Any], path: Path, validator: Validator) -> Iterator[Entry]:
@@ -154,16 +149,12 @@ class _Rewound(io.RawIOBase):
     """A file with the bytes already taken from it put back, since standard input cannot seek."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest, self._position = io.BytesIO(head), rest, 0
+        self._head, self._rest = io.BytesIO(head), rest
 
     def readable(self) -> bool:
         return True
 
-    def tell(self) -> int:
-        return self._position
-
     def readinto(self, buffer: Any) -> int:
         data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
         buffer[: len(data)] = data
-        self._position += len(data)
         return len(data)

@@ -8,7 +8,7 @@ from functools import cache
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format
-from gateway.validation.files import Entry
+from gateway.samples.files import Entry
 from gateway.validation.guarantees.tally import Tally
 from gateway.validation.guarantees.verdicts import Outcome, judge_file
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget

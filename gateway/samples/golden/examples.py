@@ -14,14 +14,14 @@ from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind
 from gateway.formats.source import Format
+from gateway.samples.columns import Column
+from gateway.samples.rows import Rows
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Row, Table, find_table, folded
 from gateway.tables.notations import CellType
-from gateway.validation.columns import Column
 from gateway.validation.quoting import HIDDEN
 from gateway.validation.readers.coercion import MismatchError
 from gateway.validation.readers.conformance import Conformer
-from gateway.validation.rows import Rows
 from gateway.validation.values import comparable, to_float32
 from gateway.wording import did_you_mean, quoted
 

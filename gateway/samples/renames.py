@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gateway.formats.shapes import Kind
-from gateway.validation.columns import Column
+from gateway.samples.columns import Column
 from gateway.validation.slots import Slot
 
 Rename = Callable[[Any], Any]

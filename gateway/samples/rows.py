@@ -15,11 +15,11 @@ from gateway.formats.schemas import Schema
 from gateway.formats.shapes import ANY, DYNAMIC, TEMPORAL, Kind, Member, Shape
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.validation.columns import Column
-from gateway.validation.files import Entry
+from gateway.samples.columns import Column
+from gateway.samples.files import Entry
+from gateway.samples.renames import renamer
 from gateway.validation.readers.coercion import Coerce, MismatchError, coercer
 from gateway.validation.readers.conformance import Conformer, as_json_values, default_of
-from gateway.validation.renames import renamer
 from gateway.validation.scope import Scope
 from gateway.validation.slots import Slot
 from gateway.validation.well_formed import payload_check

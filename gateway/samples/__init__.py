@@ -1,0 +1,1 @@
+"""Records from files, typed rows, and golden examples."""
