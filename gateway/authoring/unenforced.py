@@ -59,7 +59,7 @@ def _of_settings(scope: Scope) -> Iterator[_Gap]:
         if key not in stream.enforced_keys:
             reason = "in this stream a repeated key is an update; a duplicateValues rule would reject it"
             yield f"the uniqueness of {' and '.join(key.fields)}", reason, key.place
-    if stream.message_type and stream.format is not Format.PROTOBUF:
-        yield "messageType", "it applies to Protobuf only", stream.place_of("messageType")
+    if stream.message_type and stream.format is Format.JSON:
+        yield "messageType", "it applies to Protobuf and Avro only", stream.place_of("messageType")
     if stream.subjects and not stream.uses_registry:
         yield "subjects", "with `framing: none` a record names no schema", stream.place_of("subjects")

@@ -11,11 +11,11 @@ from typing import Any
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.comparison import Compatibility, SchemaFile
 from gateway.breaking.json_schema.keywords import KNOWN, TYPES
-from gateway.breaking.relocation import FORMAT_BY_SUFFIX, with_moves
+from gateway.breaking.relocation import with_moves
 from gateway.breaking.trees import FolderTree, Tree, is_within
 from gateway.errors import Place, UsageError
 from gateway.formats.documents import YAML_SUFFIXES, Document
-from gateway.formats.source import Format
+from gateway.formats.source import FORMAT_BY_SUFFIX, Format
 
 _DECLARED = re.compile(r"""\$schema["']?\s*:\s*["']?https?:\\?/\\?/json-schema\.org""")
 _YAML_HINT = re.compile(r"""^["']?(?:type|properties|\$schema)["']?\s*:""", re.MULTILINE)
@@ -38,7 +38,9 @@ def find_schemas(tree: FolderTree, baseline: Baseline, only: str | None) -> list
             files[new] = file
     files |= {file.element: file for new in pairs for file in _named_by_contract(tree, new, baseline.tree)}
     if not files and not has_contracts(tree, only) and (only or not has_contracts(baseline.tree, None)):
-        raise UsageError(f"{tree.path(only or '.')} has no .proto, .avsc, JSON Schema or contract to check")
+        raise UsageError(
+            f"{tree.path(only or '.')} has no .proto, .avsc, .avdl, JSON Schema or contract to check"
+        )
     found = list(files.values())
     gone = [] if all(file.old for file in found) else baseline.tree.deleted_since()
     beyond = (name for name in gone if only or not is_within(name, "."))

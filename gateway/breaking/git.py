@@ -17,7 +17,7 @@ from gateway.textfiles import decode_text
 from gateway.wording import quoted
 
 _TOP = "/repository"
-_FOLLOWED = [f":(top,icase)*.{suffix}" for suffix in ("proto", "avsc", "json", "yaml", "yml")]
+_FOLLOWED = [f":(top,icase)*.{suffix}" for suffix in ("proto", "avsc", "avdl", "avpr", "json", "yaml", "yml")]
 # git's own subjects for a merge of the trunk into other work, as `git pull` makes.
 _TRUNK_MERGED = r"Merge (?:remote-tracking )?branch '(?:origin/)?(?:{})'(?! into ')"
 

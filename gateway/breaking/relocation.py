@@ -12,12 +12,12 @@ from typing import Any
 from gateway.breaking.comparison import SchemaFile
 from gateway.breaking.trees import Revision, Tree
 from gateway.errors import UsageError
+from gateway.formats.avro.files import avro_document
 from gateway.formats.avro.parser import defined_names, top_names
 from gateway.formats.documents import Document
-from gateway.formats.source import Format
+from gateway.formats.source import FORMAT_BY_SUFFIX, Format
 
 _FILE_KEYWORDS = ("$schema", "$id")
-FORMAT_BY_SUFFIX = {".proto": Format.PROTOBUF, ".avsc": Format.AVRO}
 
 
 def with_moves(
@@ -119,7 +119,7 @@ def _inlined(old: SchemaFile, hosts: list[SchemaFile], tree: Tree, old_tree: Tre
         if old.format is Format.AVRO:
             gained = defined_names(now) - defined_names(before)
             if (names := top_names(data)) and names[0] in gained:
-                return [replace(old, new=host.new, inner=names[0])]
+                return [replace(old, new=host.new, inner=names[0] if isinstance(data, dict) else None)]
         elif isinstance(data, dict) and _copies(data, now) > _copies(data, before):
             return []
     return [old]
@@ -127,7 +127,7 @@ def _inlined(old: SchemaFile, hosts: list[SchemaFile], tree: Tree, old_tree: Tre
 
 def _data(tree: Tree, name: str, form: Format) -> Any:
     with suppress(UsageError):  # It is reported when the file is checked.
-        parse = Document.avro if form is Format.AVRO else Document.parse
+        parse = avro_document if form is Format.AVRO else Document.parse
         return parse(tree.read(name) or "", tree.path(name)).data
     return None
 

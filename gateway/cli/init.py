@@ -28,8 +28,8 @@ from gateway.violations import Severity
 from gateway.wording import printable
 
 _SOURCES = (
-    "An .avsc, .proto or JSON Schema file; a file of sample records (- is standard input); a one-page or "
-    "Data Contract Specification file; subject:NAME in the registry; or topic:NAME."
+    "An .avsc, .avdl, .avpr, .proto or JSON Schema file; a file of sample records (- is standard input); "
+    "a one-page or Data Contract Specification file; subject:NAME in the registry; or topic:NAME."
 )
 
 
@@ -43,7 +43,7 @@ def command(
     ] = None,
     message_type: Annotated[
         str | None,
-        typer.Option("--message-type", metavar="NAME", help="Which Protobuf message; else the first."),
+        typer.Option("--message-type", metavar="NAME", help="Which Protobuf message or Avro record."),
     ] = None,
     records: Annotated[int, typer.Option("--records", min=1, help="How many samples to read.")] = 10_000,
     bootstrap_servers: BootstrapOption = None,

@@ -40,11 +40,12 @@ class Document:
 
     def span(self, pointer: Pointer) -> Span:
         """Where the value, or the key that holds it, starts; else the nearest that encloses it."""
-        while pointer and pointer not in self._offsets:
+        while (offset := self.offset(pointer)) is None and pointer:
             pointer = pointer[:-1]
-        offset = self._offsets.get(pointer, 0)
-        line, column = self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
-        return Span(Place(self.path, line, column))
+        return Span(place_at(self.path, self.text, offset or 0))
+
+    def offset(self, pointer: Pointer) -> int | None:
+        return self._offsets.get(pointer)
 
     def error(self, message: str, pointer: Pointer) -> SchemaError:
         return SchemaError(message, self.span(pointer).start)
@@ -52,6 +53,10 @@ class Document:
     @cached_property
     def _offsets(self) -> dict[Pointer, int]:
         return _yaml_offsets(self.text) if self.is_yaml else _json_offsets(_blank_comments(self.text))
+
+
+def place_at(path: Path, text: str, offset: int) -> Place:
+    return Place(path, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 
 def shown(value: Any) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.json.writing import to_json
+from gateway.formats.reach import reach
 from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format, SchemaSource
@@ -56,13 +57,24 @@ def parse_schema(source: SchemaSource) -> Schema:
     return _class_for(source.format).parse(source)
 
 
-def read_schema_file(path: Path, format: Format, message_type: str | None = None) -> Schema:
-    """Reads a schema from a file. Raises SchemaError, or UsageError where the file cannot be read."""
+def read_schema_file(
+    path: Path, format: Format, message_type: str | None = None, beside: Path | None = None
+) -> Schema:
+    """Reads a schema from a file. Raises SchemaError, or UsageError where the file cannot be read.
+
+    `beside` is the folder of its contract, which widens the search for references outside a repository.
+    """
     if format is Format.PROTOBUF:
         from gateway.formats.protobuf.schema import ProtobufSchema
 
         return ProtobufSchema.read(path, message_type)
-    return _class_for(format).read(path)
+    if format is Format.AVRO:
+        from gateway.formats.avro.schema import AvroSchema
+
+        return AvroSchema.read(path, reach(path.parent, beside), message_type)
+    from gateway.formats.json.schema import JsonSchema
+
+    return JsonSchema.read(path)
 
 
 def survives_json(schema: Schema, payload: bytes) -> bool:

@@ -16,6 +16,10 @@ class Format(StrEnum):
     JSON = "json"
 
 
+AVRO_SUFFIXES = (".avsc", ".avdl", ".avpr")
+FORMAT_BY_SUFFIX = {".proto": Format.PROTOBUF} | dict.fromkeys(AVRO_SUFFIXES, Format.AVRO)
+
+
 @dataclass(frozen=True, eq=False)
 class SchemaSource:
     format: Format

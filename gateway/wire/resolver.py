@@ -138,7 +138,8 @@ class Resolver:
 
     def _load(self, named: SchemaId | Path) -> _Loaded | Violation:
         if isinstance(named, Path):
-            return _Loaded(read_schema_file(named, self._stream.format, self._message_type), named.name)
+            format, beside = self._stream.format, self._stream.place.path.parent
+            return _Loaded(read_schema_file(named, format, self._message_type, beside), named.name)
         if (failure := self._unreadable.get(named)) and time.monotonic() < failure[1]:
             return failure[0]
         retry = _LOOKUP_RETRY_SECONDS

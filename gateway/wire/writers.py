@@ -36,7 +36,7 @@ def contract_schema(stream: StreamSettings) -> Schema | None:
     """Reads the stream's `schemaFile`, where it has one. Raises UsageError."""
     if stream.schema_file is None:
         return None
-    return read_schema_file(stream.schema_file, stream.format, stream.message_type)
+    return read_schema_file(stream.schema_file, stream.format, stream.message_type, stream.place.path.parent)
 
 
 def message_name(schema: Schema) -> str:

@@ -26,7 +26,10 @@ A, B = field("a", id=1, default=""), field("b", id=2, default="")
 CASES = {
     "AVRO_TYPE_COMPATIBLE": holding("string", "int", "bytes"),
     "AVRO_UNION_BRANCH_READABLE": holding(["null", "int"], "int", ["int", "null"]),
-    "AVRO_SAME_NAME": [record(), record(name="Sale"), record(namespace="shop")],
+    "AVRO_SAME_NAME": [record(), record(name="Sale"), record(doc="Sold")],
+    "AVRO_SAME_NAMESPACE": [record(namespace="a"), record(namespace="b"), record(name="a.Order")],
+    "AVRO_TYPE_NO_DELETE": [[record(), enum("A")], [record()], [fixed(4), enum("A"), record()]],
+    "AVRO_SCHEMA_LEGAL": holding(["null", "int"], ["null", "int", "int"], ["int", "null"]),
     "AVRO_FIXED_SAME_SIZE": holding(fixed(16), fixed(32), fixed(16, doc="MD5")),
     "AVRO_ENUM_SYMBOL_READABLE": holding(
         enum("A", "B", default="A"), enum("A"), enum("A", "B", "C", default="A")
@@ -140,7 +143,10 @@ NUMBERS = {"type": "array", "items": "int"}
 )
 def test_a_default_must_fit_all_the_way_down(avro, held, fitting, unfitting):
     assert avro(record(), record(field("a", held, default=fitting))).findings == []
-    assert avro(record(), record(field("a", held, default=unfitting))).rules() == {"AVRO_FIELD_HAS_DEFAULT"}
+    assert avro(record(), record(field("a", held, default=unfitting))).rules() == {
+        "AVRO_FIELD_HAS_DEFAULT",
+        "AVRO_SCHEMA_LEGAL",
+    }
 
 
 def test_the_unit_of_an_arrays_items_is_the_fields(avro):

@@ -23,7 +23,7 @@ from gateway.formats.documents import Document
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.schemas import Schema, read_schema_file
-from gateway.formats.source import Format
+from gateway.formats.source import FORMAT_BY_SUFFIX, Format
 from gateway.limits import Limits
 from gateway.samples.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
 from gateway.textfiles import detect_encoding, read_text
@@ -32,7 +32,6 @@ from gateway.violations import first_error
 from gateway.wire.envelopes import envelope_named, envelope_of
 from gateway.wording import counted
 
-_SCHEMA_SUFFIXES = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
 _JSON_SCHEMA_SUFFIXES = (".yaml", ".yml")
 _ROOT_KEYWORDS = (
     *("title", "description", "examples", "definitions", "properties", "required", "allOf", "anyOf", "oneOf"),
@@ -71,7 +70,7 @@ def from_file(path: Path, wishes: Wishes) -> str:
     if suffix in (".csv", ".tsv"):
         rows: list[Sample] = [(row, None) for row in islice(table_records(path), wishes.records)]
         return written(from_samples(rows, wishes.name or _stem(path), path.name))
-    if format := _SCHEMA_SUFFIXES.get(suffix) or _schema_in_json(path, wishes.limits):
+    if format := FORMAT_BY_SUFFIX.get(suffix) or _schema_in_json(path, wishes.limits):
         return written(_from_schema_file(path, format, wishes))
     with open_file(path) as file:
         return from_sample_file(file, path, wishes)
@@ -129,16 +128,19 @@ def written(first: FirstContract) -> str:
 
 
 def _from_schema_file(path: Path, format: Format, wishes: Wishes) -> FirstContract:
-    schema = read_schema_file(path, format, wishes.message_type)
-    root = schema.shape.name.rpartition(".")[2] if format is Format.PROTOBUF and wishes.message_type else None
+    schema = read_schema_file(path, format, wishes.message_type, wishes.folder)
+    root = schema.shape.name.rpartition(".")[2] if format is not Format.JSON and wishes.message_type else None
     first = from_schema(
         schema,
         wishes.name or (root and _WORD_START.sub("_", root).lower()) or _stem(path),
         path.name,
         as_schema_file=True,
     )
-    if _SCHEMA_SUFFIXES.get(path.suffix.lower(), Format.JSON) is format:
+    if FORMAT_BY_SUFFIX.get(path.suffix.lower(), Format.JSON) is format:
         del first.settings["format"]
+    if format is Format.AVRO and (wishes.message_type or path.suffix.lower() in (".avdl", ".avpr")):
+        # Written out, so that the contract still loads when the file gains another record.
+        first.settings |= {"messageType": schema.shape.name} if schema.shape.members else {}
     first.settings = {"schemaFile": relative_to(wishes.folder, path), **first.settings}
     return first
 

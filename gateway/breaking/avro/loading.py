@@ -1,82 +1,94 @@
-"""Avro schemas from a tree of files, with the types that they take from its other files."""
+"""Avro files as the checker compares them: one type each, or a list of shared types."""
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from gateway.breaking.trees import FolderTree, Tree, is_within
-from gateway.errors import UsageError
+from gateway.formats.avro.files import AvroFile, Finder
 from gateway.formats.avro.model import Type
-from gateway.formats.avro.parser import Parser, defined_names
+from gateway.formats.avro.type_lists import TypeList
 from gateway.formats.documents import Document
+from gateway.formats.reach import reach
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """One version of a file."""
+
+    file: AvroFile
+    main: Type | None
+    """The type of its records. None where the file only lists types."""
+    listed: list[Type]
+    """The types that it lists, any of which a topic or another file may use."""
+    referred: set[str]
+    """The files of its own tree that were read for it."""
+
+    @property
+    def document(self) -> Document:
+        return self.file.document
+
+    @property
+    def roots(self) -> list[Type]:
+        return [*filter(None, [self.main]), *self.listed]
+
+    def counterpart(self, old: Type) -> Type | None:
+        """Gives the type that an earlier version's named type has become."""
+        if same := self.file.named.get(old.name):
+            return same
+        return next((each for each in self._callable.get(_short(old.name), ()) if each.answers_to(old)), None)
+
+    @cached_property
+    def _callable(self) -> dict[str, list[Type]]:
+        index: dict[str, list[Type]] = {}
+        for each in self.roots:
+            for name in (each.name, *each.aliases):
+                index.setdefault(_short(name), []).append(each)
+        return index
 
 
 class Loader:
-    """Reads schemas from trees. A name that a file does not define is sought in the tree's other files."""
+    """Reads schemas from trees."""
 
     def __init__(self, include: Mapping[str, Path]) -> None:
         """`include` has the folders of `-I`, by their names in the trees."""
-        self._include = {name: FolderTree(folder) for name, folder in include.items()}
-        self.files_of: dict[Type, set[str]] = {}
-        """For each schema that was loaded, the files that it took types from."""
-        self._defines: dict[str, set[str]] = {}
-        self._found: dict[tuple[str, str], str] = {}
-        self._listings: dict[tuple[Tree, str], list[str]] = {}
+        further = {name: FolderTree(folder) for name, folder in include.items()}
+        self.finder = Finder(_top, further, "; define it first, or pass its folder with -I")
 
-    def load(self, tree: Tree, name: str, inner: str | None = None) -> Type:
-        """The file's type, or the one named `inner` if the file defines that."""
-        opened: dict[tuple[Tree, str], Document] = {}
+    def load(self, tree: Tree, name: str, inner: str | None = None, *, of_topic: bool = False) -> Schema:
+        """`inner` names the one type that counts, if the file defines it.
 
-        def open_file(source: Tree, file: str) -> Document:
-            if (source, file) not in opened:
-                opened[source, file] = Document.avro(source.read(file) or "", source.path(file))
-            return opened[source, file]
-
-        def find(wanted: Sequence[str]) -> Document | None:
-            found = self.find(tree, name, wanted)
-            return open_file(*found) if found else None
-
-        parser = Parser(find, advice="; define it first, or pass its folder with -I")
-        root = parser.parse(open_file(tree, name))
-        chosen = parser.named.get(inner or "", root)
-        for record in root.records():
+        A list of definitions in an `.avsc` holds shared types, unless it is `of_topic`: then it is a union.
+        """
+        file = self.finder.parse(tree, name)
+        for record in file.root.records():
             _check_numbering(record)
-        self.files_of[chosen] = {each for source, each in opened if source is tree}
-        return chosen
+        root, referred = file.root, {each.name for each in file.sources if each.files is tree}
+        schema = Schema(file, file.main, [], referred)
+        if inner and inner in file.named:
+            return replace(schema, main=file.named[inner])
+        defined = [each for index, each in enumerate(root.parts) if each.name and each.pointer == (index,)]
+        defined = [each for each in defined if each.document is root.document]
+        if isinstance(root.document, TypeList):
+            return replace(schema, listed=defined)
+        if root.kind == "union" and defined and defined == root.parts and not of_topic:
+            return replace(schema, main=None, listed=defined)
+        return schema
 
-    def find(self, tree: Tree, user: str, wanted: Sequence[str]) -> tuple[Tree, str] | None:
-        """The file that defines one of the full names `wanted`: near its user first, and named after it."""
-        home = tree.folder_of(user)
-        # In most versions it is where it was in the last, which saves listing each commit's files.
-        last = self._found.get((home, wanted[0]))
-        if last and not self._defined_in(tree, last).isdisjoint(wanted):
-            return tree, last
-        stem = wanted[0].rpartition(".")[2].lower()
-        folders = [(tree, home), *([(tree, ".")] if is_within(user, ".") else [])]
-        # An earlier version's own copy of a folder of `-I` comes before today's.
-        folders += [(tree, name) for name in self._include]
-        for source, folder in (*folders, *((each, ".") for each in self._include.values())):
-            if (source, folder) not in self._listings:
-                self._listings[source, folder] = [
-                    n for n in source.names(folder) if n.lower().endswith(".avsc")
-                ]
-            names = self._listings[source, folder]
-            for name in sorted(names, key=lambda name: stem not in posixpath.basename(name).lower()):
-                if not self._defined_in(source, name).isdisjoint(wanted):
-                    self._found[home, wanted[0]] = name
-                    return source, name
-        return None
 
-    def _defined_in(self, tree: Tree, name: str) -> set[str]:
-        with suppress(UsageError):  # Another schema's fault is reported when that one is checked.
-            text = tree.read(name) or ""
-            if text not in self._defines:
-                self._defines[text] = defined_names(Document.avro(text, tree.path(name)).data)
-            return self._defines[text]
-        return set()
+def _top(tree: Tree, folder: str) -> str:
+    """Gives the highest folder in which types are sought, as it is for `init` and a contract's schemaFile."""
+    if not isinstance(tree, FolderTree):
+        return [".", *tree.folders_above(".")][-1]
+    top = tree.name_of(reach(tree.path(folder), tree.folder))
+    return "." if is_within(top, ".") else top
+
+
+def _short(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _check_numbering(record: Type) -> None:

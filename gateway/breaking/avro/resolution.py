@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -32,6 +32,7 @@ _DEFAULT_TYPES: dict[str, Any] = {
     "map": dict,
     "record": dict,
 }
+_BITS = {"int": 31, "long": 63}
 NEW_FIELD = "keep this field as it was, and add another with a default"
 
 
@@ -70,9 +71,12 @@ class Reading:
         return self.breach(self.site.span("type"), message, self.old, self.new)
 
 
-def readings(old: Type, new: Type, direction: Direction) -> Iterator[Reading]:
-    reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
-    pending = [Reading(reader, writer, direction, new.name or "the schema", new)]
+def readings(pairs: Iterable[tuple[Type, Type]], direction: Direction) -> Iterator[Reading]:
+    """Yields all that meet under pairs of an old and a new type."""
+    pending = []
+    for old, new in pairs:
+        reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
+        pending.append(Reading(reader, writer, direction, new.name or "the schema", new))
     seen = set()
     while pending:
         yield (reading := pending.pop())
@@ -186,23 +190,26 @@ def avro_field_has_default(pair: Reading) -> Iterator[Breach]:
 
 
 def _has_default(field: Field) -> bool:
-    return "default" in field.attributes and _fits(field.attributes["default"], field.type)
+    return "default" in field.attributes and fits(field.attributes["default"], field.type)
 
 
-def _fits(value: Any, held: Type) -> bool:
+def fits(value: Any, held: Type) -> bool:
+    """Tells whether a default is of a type. Since Avro 1.12, it may be of any branch of a union."""
     if held.kind == "union":
-        return any(_fits(value, each) for each in held.parts)
+        return any(fits(value, each) for each in held.parts)
     if held.kind in ("float", "double") and value in ("NaN", "Infinity", "-Infinity"):
         return True  # JSON has no such numbers, and Java reads these words.
     if not isinstance(value, _DEFAULT_TYPES.get(held.kind, str)):
+        return False
+    if held.kind in _BITS and not -(2 ** _BITS[held.kind]) <= value < 2 ** _BITS[held.kind]:
         return False
     if held.kind == "enum":
         return value in held.attributes["symbols"]
     if held.kind == "record":
         return all(
-            _fits(value[name], each.type) if name in value else _has_default(each)
+            fits(value[name], each.type) if name in value else _has_default(each)
             for name, each in held.fields.items()
         )
     if held.parts:
-        return all(_fits(each, held.parts[0]) for each in (value.values() if held.kind == "map" else value))
+        return all(fits(each, held.parts[0]) for each in (value.values() if held.kind == "map" else value))
     return isinstance(value, bool) == (held.kind == "boolean")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, ClassVar
 
@@ -14,6 +14,7 @@ from gateway.findings import Party
 from gateway.formats.avro.model import Field, Type
 from gateway.formats.documents import shown
 from gateway.formats.source import Format
+from gateway.violations import Severity
 
 _STREAM = [Category.STREAM]
 _DECIMALS = ("decimal", "org.apache.kafka.connect.data.Decimal")
@@ -80,6 +81,27 @@ def avro_same_logical_type(pair: TypePair) -> Iterator[Breach]:
         yield from pair.changed("logical type", old, new, pair.new.span("logicalType"))
 
 
+@rule(
+    TypePair,
+    _STREAM,
+    "A record, enum or fixed keeps its namespace, by which generated classes and subjects are named.",
+    breaks=(Party.OLD_READERS, Party.NEW_READERS),
+    fix="keep the namespace; Java's specific readers look a record's class up by its writer's full name",
+    severity=Severity.WARNING,
+)
+def avro_same_namespace(pair: TypePair) -> Iterator[Breach]:
+    (old, _, was), (new, _, now) = (side.name.rpartition(".") for side in (pair.old, pair.new))
+    # One that inherits its namespace moves with the type around it, which is reported.
+    written = any(
+        "namespace" in each.attributes or "." in each.attributes.get("name", "")
+        for each in (pair.old, pair.new)
+        if each.name
+    )
+    if was == now and old != new and written:
+        message = f"the namespace of {now} changed from {shown(old)} to {shown(new)}"
+        yield Breach(pair.new.span("namespace"), message, pair.old.name, pair.new.name)
+
+
 @rule(TypePair, _STREAM, "A decimal keeps its scale and precision.", fix=resolution.NEW_FIELD)
 def avro_same_decimal(pair: TypePair) -> Iterator[Breach]:
     if _logical_type(pair.old) == _logical_type(pair.new) in _DECIMALS:
@@ -125,14 +147,22 @@ def avro_field_same_default(record: RecordHistory) -> Iterator[Breach]:
         last = next(
             (each for each in takewhile(bool, earlier) if each and "default" in each.attributes), None
         )
-        if last and "default" in new.attributes:
-            yield from record.changed("default", last, new, "default")
+        # A default that is not of its type never gave anyone a value, so it may be mended.
+        if last and "default" in new.attributes and resolution.fits(last.attributes["default"], last.type):
+            for breach in record.changed("default", last, new, "default"):
+                mended = _suits_all_versions(new) and not _suits_all_versions(last)
+                yield replace(breach, severity=Severity.WARNING) if mended else breach
+
+
+def _suits_all_versions(field: Field) -> bool:
+    """Until Avro 1.12, a union's default had to be of its first branch."""
+    return any(resolution.fits(field.attributes["default"], each) for each in field.type.branches[:1])
 
 
 @rule(TypePair, _STREAM, "An enum keeps its default.", fix="restore the old default")
 def avro_enum_same_default(pair: TypePair) -> Iterator[Breach]:
     old, new = (side.attributes.get("default") for side in (pair.old, pair.new))
-    if pair.old.kind == pair.new.kind == "enum" and old and new and old != new:
+    if pair.old.kind == pair.new.kind == "enum" and resolution.fits(old, pair.old) and new and old != new:
         yield from pair.changed("enum default", old, new, pair.new.span("default"))
 
 

@@ -13,7 +13,7 @@ from gateway.breaking.check import check_path
 from gateway.breaking.comparison import Options
 from gateway.breaking.contract import sabotage
 from gateway.breaking.contract.audience import touched, with_contact
-from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.editions import Edition, copy_as_repository
 from gateway.breaking.contract.elements import shape_of
 from gateway.breaking.contract.renumbering import NUMBER_RULES
 from gateway.breaking.contract.rules import ContractRule
@@ -21,7 +21,6 @@ from gateway.breaking.trees import FolderTree
 from gateway.contract.model import Contract, Field, LogicalType, Mode, Stream
 from gateway.contract.terms import CheckKind
 from gateway.errors import UsageError
-from gateway.formats.source import Format
 from gateway.textfiles import read_text
 from gateway.validation.validator import Validator
 from gateway.violations import Severity
@@ -67,7 +66,9 @@ class _Drill:
         # A buf.yaml can turn rules off, which is among the things that a drill is for.
         above = [*tree.folders_above(self._schema)] if self._schema else []
         self._names = [*self._edition.files(), *(tree.join(folder, "buf.yaml") for folder in above)]
-        self._baseline = tree.materialise(self._names, scratch / "baseline")[self._edition.name].parent
+        self._baseline = copy_as_repository(tree, self._names, scratch / "baseline")[
+            self._edition.name
+        ].parent
         self._fields = sorted(stream.fields, key=self._interest, reverse=True)
 
     def first(self, fault: str, action: str, attempt: Callable[[Field], Result | None]) -> Result:
@@ -87,12 +88,12 @@ class _Drill:
         if (contract := sabotage.contract_without(self._edition.text, field)) is None:
             return None
         edits = {self._edition.name: contract}
-        if self._schema and (schema := sabotage.schema_without(*self._in_schema(field))):
+        if self._schema and (schema := sabotage.schema_without(self._in_schema(field))):
             edits[self._schema] = schema
         return self._check("delete", f"delete the field {field.name}", edits, {ContractRule.FIELD_REMOVED.id})
 
     def reuse(self, field: Field) -> Result | None:
-        if not self._schema or (edit := sabotage.schema_reusing(*self._in_schema(field))) is None:
+        if not self._schema or (edit := sabotage.schema_reusing(self._in_schema(field))) is None:
             return None
         text, is_number = edit
         if is_number:
@@ -161,21 +162,22 @@ class _Drill:
         readers = touched(self._contract, self._stream, [field.name])
         return bool(readers), bool(field.definition), not field.primary_key
 
-    def _in_schema(self, field: Field) -> tuple[str, Path, Format, str, int | None]:
+    def _in_schema(self, field: Field) -> sabotage.Target:
         tree, name = self._edition.tree, self._schema or ""
         shape = shape_of(self._edition, self._stream)
         member = shape.members.get(field.wire_name) if shape else None
-        return (
+        return sabotage.Target(
             tree.read(name) or "",
             tree.path(name),
             self._stream.format,
+            shape.name if shape else "",
             field.wire_name,
             member.number if member else None,
         )
 
     def _check(self, fault: str, action: str, edits: Mapping[str, str], expected: Set[str] | None) -> Result:
         """Caught where an expected rule fails the build, or any rule if none is expected."""
-        copies = self._edition.tree.materialise(self._names, self._scratch / "broken")
+        copies = copy_as_repository(self._edition.tree, self._names, self._scratch / "broken")
         for name, text in edits.items():
             copies[name].write_text(text, encoding="utf-8")
         outcome = check_path(copies[self._edition.name], Baseline(FolderTree(self._baseline)), Options())

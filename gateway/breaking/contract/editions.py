@@ -6,15 +6,18 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gateway.breaking.avro.loading import Loader
 from gateway.breaking.discovery import contract_text, text_or_none
 from gateway.breaking.trees import FolderTree, Tree
 from gateway.contract.loading import parse_contract
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.errors import ContractError, Place, UsageError
+from gateway.formats.source import AVRO_SUFFIXES
 from gateway.limits import DEFAULT_LIMITS
 
 if TYPE_CHECKING:
@@ -91,11 +94,17 @@ class Edition:
         if stream.topic not in self._scopes:
             try:
                 if self.scratch and (name := self.schema_name(stream)):
-                    self.tree.materialise(_with_imports(self.tree, name), self.scratch)
+                    copy_as_repository(self.tree, _with_imports(self.tree, name), self.scratch)
                 self._scopes[stream.topic] = contract_scope(stream, DEFAULT_LIMITS)
             except UsageError as error:
                 self._scopes[stream.topic] = error
         return self._scopes[stream.topic]
+
+
+def copy_as_repository(tree: Tree, names: list[str], folder: Path) -> dict[str, Path]:
+    """Copies files, and marks the copy's top, so that a schema finds its references as it did before."""
+    (folder / ".git").mkdir(parents=True, exist_ok=True)
+    return tree.materialise(names, folder)
 
 
 def _name_of(tree: Tree, contract_name: str, contract_path: Path, file: Path) -> str:
@@ -130,9 +139,10 @@ def _with_imports(tree: Tree, schema: str) -> list[str]:
 def _imports(tree: Tree, name: str, root: str) -> list[str]:
     """Where the readers of each format look."""
     folder, suffix = tree.folder_of(name), posixpath.splitext(name)[1].lower()
-    if suffix == ".avsc":
-        beside = tree.names(folder) if name == root else []
-        return [each for each in beside if each.endswith(".avsc") and tree.folder_of(each) == folder]
+    if suffix in AVRO_SUFFIXES:
+        with suppress(UsageError):  # It is reported when the schema is read.
+            return [each.name for each in Loader({}).finder.parse(tree, name).sources] if name == root else []
+        return []
     text = text_or_none(tree, name) or ""
     if suffix != ".proto":
         return [tree.join(folder, reference) for reference in _LOCAL_REFERENCE.findall(text)]

@@ -7,11 +7,15 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 
 from gateway.contract.model import Field
+from gateway.formats.avro.files import avro_document
+from gateway.formats.avro.idl_tokens import tokens
+from gateway.formats.avro.parser import definitions
+from gateway.formats.avro.type_lists import is_protocol
 from gateway.formats.documents import Document
 from gateway.formats.source import Format
 
@@ -47,13 +51,27 @@ def contract_redefining(text: str, field: Field, dialect: str) -> str | None:
     return None if dialect == "dcs" else _edited(text, field, redefine)
 
 
-def schema_without(text: str, path: Path, form: Format, name: str, number: int | None) -> str | None:
+class Target(NamedTuple):
+    """A field in a schema file."""
+
+    text: str
+    path: Path
+    format: Format
+    record: str
+    name: str
+    number: int | None
+
+
+def schema_without(target: Target) -> str | None:
+    text, _, form, _, name, number = target
     if form is Format.PROTOBUF:
         edited, count = _declaration(name, number).subn("", text, 1)
         return edited if count else None
-    document = _document(text, path, form)
-    if form is Format.AVRO and (field := _avro_field(document, name)):
-        document["fields"].remove(field)
+    if _is_idl(target):
+        return _idl_with(target, "")
+    document = _document(target)
+    if form is Format.AVRO and (field := _avro_field(document, target)):
+        _avro_fields(document, target).remove(field)
     elif form is Format.JSON and name in _properties(document):
         del document["properties"][name]
         if name in document.get("required", ()):
@@ -63,22 +81,24 @@ def schema_without(text: str, path: Path, form: Format, name: str, number: int |
     return json.dumps(document, indent=2, default=float)
 
 
-def schema_reusing(
-    text: str, path: Path, form: Format, name: str, number: int | None
-) -> tuple[str, bool] | None:
+def schema_reusing(target: Target) -> tuple[str, bool] | None:
     """Give another type the field's number, or where it has none, its name. True for a number."""
+    text, _, form, _, name, number = target
     if form is Format.PROTOBUF:
         if not (found := _declaration(name, number).search(text)):
             return None
         other = "bool" if "string" in found["type"] or "map" in found["type"] else "string"
         label = found["label"] or ("repeated " if "map" in found["type"] else "")
         return f"{text[: found.start()]}{label}{other} {REUSER} = {number};{text[found.end() :]}", True
-    document = _document(text, path, form)
-    field = _avro_field(document, name) if form is Format.AVRO else _properties(document).get(name)
+    document = _document(target)
+    field = _avro_field(document, target) if form is Format.AVRO else _properties(document).get(name)
     if not isinstance(field, dict):
         return None
     number = field.get("field-id") if form is Format.AVRO else None
     other = "string" if "boolean" in str(field.get("type")) else "boolean"
+    if _is_idl(target):
+        named = f"`{name}`" if number is None else f"@field-id({number}) {REUSER}"
+        return (edited, number is not None) if (edited := _idl_with(target, f"{other} {named};")) else None
     field.clear()
     field |= {"type": other} | ({"name": name} if form is Format.AVRO else {})
     field |= {} if number is None else {"name": REUSER, "field-id": number}
@@ -92,13 +112,43 @@ def _declaration(name: str, number: int | None) -> re.Pattern[str]:
     )
 
 
-def _document(text: str, path: Path, form: Format) -> Any:
-    return (Document.avro if form is Format.AVRO else Document.parse)(text, path).data
+def _is_idl(target: Target) -> bool:
+    return target.path.suffix.lower() == ".avdl"
 
 
-def _avro_field(document: Any, name: str) -> dict[str, Any] | None:
-    fields = document.get("fields", ()) if isinstance(document, dict) else ()
-    return next((field for field in fields if field["name"] == name), None)
+def _idl_with(target: Target, declaration: str) -> str | None:
+    """Replaces the field's declaration, unless that declares other fields too."""
+    document = avro_document(target.text, target.path)
+    for record in (each for each in definitions(document.data) if each.name == target.record):
+        fields = enumerate(record.data["fields"])
+        starts = {each["name"]: document.offset((*record.pointer, "fields", i)) for i, each in fields}
+        if (start := starts.get(target.name)) and list(starts.values()).count(start) == 1:
+            end = next(each.offset for each in tokens(target.text[start:]) if each.text == ";")
+            return target.text[:start] + declaration + target.text[start + end + 1 :]
+    return None
+
+
+def _document(target: Target) -> Any:
+    read = (
+        avro_document
+        if _is_idl(target)
+        else Document.avro
+        if target.format is Format.AVRO
+        else Document.parse
+    )
+    return read(target.text, target.path).data
+
+
+def _avro_fields(document: Any, target: Target) -> list[Any]:
+    records = definitions(document["types"] if is_protocol(document) else document)
+    short = target.record.rpartition(".")[2]
+    return next(
+        (each.data.get("fields", []) for each in records if each.name.rpartition(".")[2] == short), []
+    )
+
+
+def _avro_field(document: Any, target: Target) -> dict[str, Any] | None:
+    return next((field for field in _avro_fields(document, target) if field["name"] == target.name), None)
 
 
 def _properties(document: Any) -> dict[str, Any]:

@@ -22,8 +22,9 @@ def misreading(link: Link) -> str | None:
         return None
     if before.format is after.format is Format.AVRO:
         with suppress(UsageError):  # The rules on schemas report a file that does not load.
-            old, new = Loader({}).load(link.old.tree, file.old), Loader({}).load(link.new.tree, file.element)
-            return _layout_change(old, new)
+            parse = Loader({}).finder.parse
+            old = parse(link.old.tree, file.old).chosen(before.message_type)
+            return _layout_change(old, parse(link.new.tree, file.element).chosen(after.message_type))
     elif before.format is after.format is Format.PROTOBUF and not (
         before.message_type and after.message_type
     ):

@@ -16,7 +16,7 @@ from gateway.contract.odcs.options import field_value
 from gateway.contract.odcs.quality import Subject, read_quality
 from gateway.contract.odcs.relationships import read_relationships
 from gateway.contract.terms import CheckKind, Rule, Scalar
-from gateway.formats.source import Format
+from gateway.formats.source import FORMAT_BY_SUFFIX, Format
 from gateway.wire.envelopes import ENVELOPES
 from gateway.wire.framing import FRAMINGS
 from gateway.wording import quoted
@@ -28,7 +28,6 @@ STREAM_KEYS = (
     *("keySubjects", "mode", "eventTime", "maxLateness", "maxClockSkew", "uniqueWithin", "orderedBy"),
     *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history", "unreadableSchema"),
 )
-EXTENSIONS = {".avsc": Format.AVRO, ".proto": Format.PROTOBUF}
 
 
 def start_stream(node: Node, server_format: Format | None) -> tuple[Stream, Draft]:
@@ -75,7 +74,7 @@ def finish_stream(stream: Stream, draft: Draft, node: Node) -> Stream:
 def _transport(block: Node, topic: str, server_format: Format | None) -> dict[str, Any]:
     raw_topic = block["rawTopic"].text() or f"{topic}.raw"
     schema_file, subjects = block["schemaFile"].path(), block["subjects"].texts()
-    by_extension = EXTENSIONS.get(schema_file.suffix.lower()) if schema_file else None
+    by_extension = FORMAT_BY_SUFFIX.get(schema_file.suffix.lower()) if schema_file else None
     encoding = block["format"].choice(*Format) or server_format or by_extension or Format.JSON
     default_framing = "none" if encoding is Format.JSON and not subjects else "registry"
     framing = block["framing"].choice(*FRAMINGS) or default_framing

@@ -136,7 +136,9 @@ def defined_names(data: Any) -> set[str]:
 
 
 def top_names(data: Any) -> list[str]:
-    """Gives the full name of a document's own type, then its aliases."""
+    """Gives the full name of a document's own type, then its aliases. For a list, those of each type."""
+    if isinstance(data, list):
+        return [name for each in data for name in top_names(each)]
     if not isinstance(data, dict) or not isinstance(data.get("name"), str):
         return []
     name, aliases = _full_name(data, ""), data.get("aliases")

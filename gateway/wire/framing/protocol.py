@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple, Protocol
 
+from gateway.errors import Place
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format, SchemaId
 from gateway.limits import Limits
@@ -32,6 +33,9 @@ class StreamSettings(Protocol):
 
     @property
     def message_type(self) -> str | None: ...
+
+    @property
+    def place(self) -> Place: ...
 
 
 class Frame(NamedTuple):
