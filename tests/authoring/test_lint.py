@@ -280,7 +280,13 @@ def test_a_buf_validate_rule_that_does_not_compile_is_an_error(cli, written):
 
 
 @pytest.mark.parametrize(
-    ("opening", "closing", "times"), [("items: {", "}", 190), ("properties: [{name: a, ", "}]", 95)]
+    ("opening", "closing", "times"),
+    [
+        ("items: {", "}", 190),
+        ("properties: [{name: a, ", "}]", 95),
+        # Work that doubled at each level would never end.
+        ("logicalType: array, items: {logicalType: object, properties: [{name: a, ", "}]}", 60),
+    ],
 )
 def test_nesting_that_loads_and_cannot_be_compiled_is_a_finding(cli, written, opening, closing, times):
     field = "{name: a, " + opening * times + "logicalType: string" + closing * times + "}"

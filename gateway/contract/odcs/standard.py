@@ -159,6 +159,10 @@ def _validator() -> Any:
             options = {"logicalTypeOptions": branch["then"]["properties"].pop("logicalTypeOptions")}
             typed = {"if": branch["if"] | {"required": ["logicalType"]}, "then": {"properties": options}}
             branch["allOf"] = [typed]
+    # An element that is an object would have its properties checked twice, doubling the work at each level.
+    element = definitions["SchemaItemProperty"]
+    element["if"] = {"properties": {"logicalType": {"const": "object"}}}
+    element["else"] = {"properties": element.pop("properties")}
     return jsonschema_rs.validator_for(schema, validate_formats=False)
 
 
