@@ -1,22 +1,18 @@
-"""`python -m benchmarks [cost] [latency] [scale] [profile]` prints Markdown tables. The default is all."""
+"""`python -m benchmarks [cost] [latency] [growth] [profile] [scale]` prints tables, by default all."""
 
 import argparse
-import os
 import statistics
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks import scale
 from benchmarks.measuring import Drained, drain, latency
 from benchmarks.profile import profile
-from benchmarks.rig import Feed, Rig
+from benchmarks.rig import Feed, Rig, kafka_for_benchmarks, print_table
 from gateway.demo.registry import EmbeddedRegistry
 from gateway.formats.source import Format
-from tests.support.broker import Broker
-from tests.support.topics import Cluster
 
 
 def cost(rig: Rig, records: int, rounds: int) -> None:
@@ -53,7 +49,7 @@ def cost(rig: Rig, records: int, rounds: int) -> None:
             runs[title].append(drain(rig, kind, [feed], **terms))
             print(f"{title}: {runs[title][-1].cpu_microseconds:.2f} µs", file=sys.stderr)
     cpu = {title: [run.cpu_microseconds for run in runs[title]] for title in runs}
-    _table(
+    print_table(
         ["Path", "Bytes", "CPU µs a record", "Range", "Times the floor", "Records a second", "Peak MB"],
         (
             [
@@ -75,10 +71,10 @@ def latencies(rig: Rig, records: int, rounds: int) -> None:
     for kind in ("floor", "gateway", "pydantic"):
         median, high = latency(rig, kind, rig.feed(Format.AVRO, 10), seconds=7 * rounds)
         rows.append([kind, f"{median:.0f}", f"{high:.0f}"])
-    _table(["At 1,000 records a second", "Median ms", "p99 ms"], rows)
+    print_table(["At 1,000 records a second", "Median ms", "p99 ms"], rows)
 
 
-def scale(rig: Rig, records: int, rounds: int) -> None:
+def growth(rig: Rig, records: int, rounds: int) -> None:
     def row(title: str, feeds: list[Feed], **terms: bool) -> Drained:
         run = drain(rig, "gateway", feeds, **terms)
         memory = [f"{megabytes:.0f}" for megabytes in (*run.megabytes_by_tenth[::9], run.peak_megabytes)]
@@ -92,7 +88,7 @@ def scale(rig: Rig, records: int, rounds: int) -> None:
     row(f"{20 * records:,} records", [rig.feed(Format.AVRO, 20 * records)])
     row("120 fields, 108 of them with a rule", [rig.feed(Format.AVRO, records // 4, extra_fields=108)])
     row("10 contracts, all busy", [rig.feed(Format.AVRO, records // 2) for _ in range(10)])
-    _table(["Avro", "CPU µs a record", "MB after a tenth", "MB at the end", "Peak MB"], rows)
+    print_table(["Avro", "CPU µs a record", "MB after a tenth", "MB at the end", "Peak MB"], rows)
     per_key = (keyed.megabytes_by_tenth[-1] - plain.megabytes_by_tenth[-1]) * 1e6 / million.records
     print(f"Bytes a remembered key: {per_key:.0f}\n")
 
@@ -102,26 +98,15 @@ def profiles(rig: Rig, records: int, rounds: int) -> None:
         format: profile(rig, rig.feed(format, records // 2, bare=format is Format.JSON)) for format in Format
     }
     rows = ([stage, *(f"{each[stage]:.2f}" for each in stages.values())] for stage in stages[Format.AVRO])
-    _table(["CPU µs a record", "Avro", "Protobuf", "JSON"], rows)
+    print_table(["CPU µs a record", "Avro", "Protobuf", "JSON"], rows)
 
 
-def _table(header: list[str], rows: Iterable[list[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(cells), "|")
-    print(flush=True)
-
-
-@contextmanager
-def _kafka(folder: Path) -> Iterator[Cluster]:
-    if address := os.environ.get("GATEWAY_TEST_KAFKA"):
-        yield Cluster(address)
-    else:
-        with Broker(folder / "kafka", java_options=["-Xmx1g"]) as broker:
-            yield broker
+def scales(rig: Rig, records: int, rounds: int) -> None:
+    scale.measure(rig.kafka, rig.folder, keys=records)
 
 
 def main() -> None:
-    sections = {"cost": cost, "latency": latencies, "scale": scale, "profile": profiles}
+    sections = {"cost": cost, "latency": latencies, "growth": growth, "profile": profiles, "scale": scales}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
     parser.add_argument("--records", type=int, default=500_000)
@@ -131,7 +116,7 @@ def main() -> None:
         parser.error(f"there is no section {unknown.pop()}")
     with (
         tempfile.TemporaryDirectory() as folder,
-        _kafka(Path(folder)) as kafka,
+        kafka_for_benchmarks(Path(folder)) as kafka,
         EmbeddedRegistry() as registry,
     ):
         for name in options.sections or sections:

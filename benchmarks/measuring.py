@@ -1,13 +1,13 @@
-"""Watching a process from outside. Linux only, for its CPU clock and /proc."""
+"""The cost and latency of a process that drains a topic, seen from outside."""
 
 import statistics
 import threading
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 from confluent_kafka import Consumer, Producer, TopicPartition
 
+from benchmarks.processes import cpu_seconds, mebibytes
 from benchmarks.rig import PARTITIONS, Feed, Rig, Running
 
 _WARM_UP = 0.1
@@ -30,14 +30,14 @@ def drain(rig: Rig, kind: str, feeds: list[Feed], **terms: bool) -> Drained:
             time.sleep(0.05)
             _require_alive(running)
             before, done = done, sum(sum(rig.kafka.committed(group).values()) for group in running.groups)
-            now = (done, _cpu_seconds(running), time.monotonic())
+            now = (done, cpu_seconds(running.process.pid), time.monotonic())
             if start is None and before < done < total and done >= _WARM_UP * total:
                 start = now
-            tenths += [_megabytes(running, "VmRSS")] * (done * 10 // total - len(tenths))
+            tenths += [_megabytes(running)] * (done * 10 // total - len(tenths))
         start = start or (0, 0.0, began)  # Too short a run to leave its start-up out.
         records, cpu, wall = (end - begin for end, begin in zip(now, start, strict=True))
         _require_destination(rig, running, feeds[0].records, dead=terms.get("reject_all", False))
-        return Drained(cpu / records * 1e6, records / wall, _megabytes(running, "VmHWM"), tenths)
+        return Drained(cpu / records * 1e6, records / wall, _megabytes(running, peak=True), tenths)
 
 
 def latency(rig: Rig, kind: str, feed: Feed, seconds: int, rate: int = 1000) -> tuple[float, float]:
@@ -73,14 +73,8 @@ def latency(rig: Rig, kind: str, feed: Feed, seconds: int, rate: int = 1000) -> 
     return percentiles[49], percentiles[98]
 
 
-def _cpu_seconds(running: Running) -> float:
-    # What clock_getcpuclockid(3) returns, which Python does not wrap.
-    return time.clock_gettime(~running.process.pid << 3 | 2)
-
-
-def _megabytes(running: Running, key: str) -> float:
-    status = Path(f"/proc/{running.process.pid}/status").read_text()
-    return int(status.partition(f"{key}:")[2].split()[0]) * 1024 / 1e6
+def _megabytes(running: Running, *, peak: bool = False) -> float:
+    return mebibytes(running.process.pid, peak=peak) * 2**20 / 1e6
 
 
 def _require_alive(running: Running) -> None:

@@ -1,12 +1,13 @@
 """Filling raw topics, and starting a process that drains one."""
 
 import json
+import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from benchmarks import orders
 from benchmarks.rivals import CEL_RULES
 from gateway.demo.registry import EmbeddedRegistry
 from gateway.formats.source import Format
-from tests.support.broker import free_port
+from tests.support.broker import Broker, free_port
 from tests.support.topics import Cluster, unique
 
 PARTITIONS = 4
@@ -129,3 +130,20 @@ class Rig:
         options = {"extra_fields": feed.extra_fields, **terms}
         path.write_text(orders.contract(name, feed.topic, feed.format, feed.schema_file, **options))
         return str(path)
+
+
+@contextmanager
+def kafka_for_benchmarks(folder: Path) -> Iterator[Cluster]:
+    """The broker at GATEWAY_TEST_KAFKA, else one that lasts for the block."""
+    if address := os.environ.get("GATEWAY_TEST_KAFKA"):
+        yield Cluster(address)
+    else:
+        with Broker(folder / "kafka", java_options=["-Xmx2g"]) as broker:
+            yield broker
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """As Markdown, each row as soon as it is measured."""
+    for cells in chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(cells), "|", flush=True)
+    print(flush=True)
