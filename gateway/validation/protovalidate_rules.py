@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from google.protobuf.descriptor import Descriptor
@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+from gateway.formats.protobuf.message_shapes import reachable
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.quoting import HIDDEN, quote
 from gateway.violations import Code, Severity, Violation
@@ -68,19 +69,9 @@ def protovalidate_problems(descriptor: Descriptor) -> list[str]:
 def _with_rules(root: Descriptor) -> list[Descriptor]:
     return [
         message
-        for message in _reachable(root)
+        for message in reachable(root)
         if any(map(_has_rule, (message, *message.fields, *message.oneofs)))
     ]
-
-
-def _reachable(root: Descriptor) -> Iterator[Descriptor]:
-    seen, pending = {root.full_name}, [root]
-    while pending:
-        yield (message := pending.pop())
-        for field in message.fields:
-            if field.message_type and field.message_type.full_name not in seen:
-                seen.add(field.message_type.full_name)
-                pending.append(field.message_type)
 
 
 def _has_rule(element: Any) -> bool:

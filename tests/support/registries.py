@@ -2,19 +2,24 @@
 
 import json
 import os
+import re
 import threading
+from base64 import b64decode
 from contextlib import contextmanager
 from uuid import UUID
 
 import pytest
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from gateway.demo.registry import EmbeddedRegistry, RequestHandler
 from gateway.formats.source import Format, SchemaSource
 from gateway.registry.confluent import ConfluentRegistry
 from gateway.registry.connection import RegistrySettings
 from tests.support.apicurio import ApicurioServer, why_unavailable
+from tests.support.confluent_text import rendered
 from tests.support.environment import missing
 
+_BASE64 = re.compile(r"[\w+/=]+")
 _LOGIN_PAGE = b"<!doctype html><title>Sign in</title>"
 _CANNED = {
     "503": (503, b'{"error_code": 50301, "message": "Unavailable"}', "application/json"),
@@ -100,6 +105,8 @@ class FaultyRegistry(EmbeddedRegistry, RegistryAccess):
         self.fault = None
         self.fault_path = ""
         self.authorization = None
+        self.renders = False
+        """Whether a descriptor is served as Confluent's text for it, and not as it was registered."""
         self.requests = []
         self.stopping = threading.Event()
         self.gate = threading.Event()
@@ -113,6 +120,15 @@ class FaultyRegistry(EmbeddedRegistry, RegistryAccess):
         self.stopping.set()
         self.gate.set()
         super().__exit__(*error)
+
+    def answer(self, method, target, body):
+        status, answer = super().answer(method, target, body)
+        as_text = self.renders and isinstance(answer, dict) and "format=serialized" not in target
+        if as_text and answer.get("schemaType") == "PROTOBUF" and _BASE64.fullmatch(answer["schema"]):
+            answer = answer | {
+                "schema": rendered(FileDescriptorProto.FromString(b64decode(answer["schema"])))
+            }
+        return status, answer
 
     @contextmanager
     def failing(self, fault, path=""):

@@ -16,7 +16,7 @@ from gateway.breaking.protobuf.model import Element, Field, Message, raw_values,
 from gateway.breaking.protobuf.pairs import FieldPair, MessagePair
 from gateway.breaking.rules import READERS_OF_OLD_DATA, Breach, Category, rule
 from gateway.findings import Party
-from gateway.formats.protobuf.compiler import bundled_file
+from gateway.formats.protobuf.bundled import bundled_file
 from gateway.violations import Severity
 
 _EXTENSION = 1159

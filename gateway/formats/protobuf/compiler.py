@@ -1,4 +1,4 @@
-"""Turns `.proto` text into descriptors, with the protoc in grpcio-tools.
+"""Compiles a repository's `.proto` files as strictly as its build does, with the protoc in grpcio-tools.
 
 protoc prints to the process's own standard error and can abort, so it runs in a child process, on copies in
 a temporary folder. That also makes every function here safe to call from several threads.
@@ -6,7 +6,6 @@ a temporary folder. That also makes every function here safe to call from severa
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 import subprocess
@@ -14,13 +13,13 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
-from importlib.util import find_spec
+from functools import lru_cache
 from pathlib import Path
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from gateway.errors import GatewayError, Place, SchemaError
+from gateway.formats.protobuf.bundled import bundled_file, google_include
 from gateway.textfiles import read_text
 from gateway.wording import quoted
 
@@ -53,8 +52,6 @@ class Compilation:
     paths: Mapping[str, Path] = field(default_factory=dict)
     """Where each source came from, for errors."""
     source_info: bool = False
-    descriptors: Sequence[FileDescriptorProto] = ()
-    """Importable files that are compiled already."""
 
     @classmethod
     def gather(
@@ -103,9 +100,7 @@ def compile_file(path: Path, *, source_info: bool = False) -> FileDescriptorSet:
     """Compile one file, which comes last in the result. Imports are sought in its folder, then above it."""
     text = read_text(path)
     location = path.resolve()
-    package = package_of(text).split(".")
-    in_package_layout = list(location.parent.parts[-len(package) :]) == package
-    root = "/".join([*package, location.name]) if in_package_layout else location.name
+    root = import_path_of(location, package_of(text))
 
     def find(name: str) -> tuple[Path, str] | None:
         return (path, text) if name == root else find_in(location.parents, name)
@@ -159,6 +154,13 @@ def package_of(text: str) -> str:
     return next((match["package"] for match in _STATEMENT.finditer(text) if match["package"]), "")
 
 
+def import_path_of(location: Path, package: str) -> str:
+    """The name by which other files import this one, if its folders follow its package."""
+    parts = package.split(".")
+    in_package_layout = list(location.parent.parts[-len(parts) :]) == parts
+    return "/".join([*parts, location.name]) if in_package_layout else location.name
+
+
 def is_import_path(name: str) -> bool:
     """Whether `name` stays inside whichever folder it is joined to, on any system."""
     parts = name.split("/")
@@ -184,14 +186,12 @@ def _lay_out(compilation: Compilation, folder: Path) -> list[str]:
         except (FileExistsError, IsADirectoryError, NotADirectoryError):
             raise SchemaError(f"{quoted(name)} uses one name for a file and a folder; rename one") from None
     imported = {name for text in compilation.sources.values() for name, _ in imports_of(text)}
-    imported.update(name for file in compilation.descriptors for name in file.dependency)
-    imported -= {*compilation.sources, *(file.name for file in compilation.descriptors)}
-    bundled = [*compilation.descriptors, *filter(None, map(bundled_file, imported))]
+    bundled = filter(None, map(bundled_file, imported - compilation.sources.keys()))
     (folder / "bundled").write_bytes(FileDescriptorSet(file=bundled).SerializeToString())
     return [
         "protoc",
         "--proto_path=src",
-        f"--proto_path={_installed('grpc_tools', '_proto')}",
+        f"--proto_path={google_include()}",
         "--descriptor_set_in=bundled",
         "--descriptor_set_out=result",
         "--include_imports",
@@ -219,40 +219,3 @@ def _collect(compilation: Compilation, folder: Path) -> FileDescriptorSet | Sche
     if name in compilation.paths:
         return SchemaError(message, Place(compilation.paths[name]))
     return SchemaError(f"cannot compile {quoted(compilation.roots[0])}: {message or name}")
-
-
-def bundled_file(name: str) -> FileDescriptorProto | None:
-    """A file that schemas import without supplying it, from the library that has generated code for it."""
-    stem = name.removesuffix(".proto")
-    if name == "buf/validate/validate.proto":
-        module = _installed("protovalidate", f"_gen/{stem}_pb.py")
-    elif re.fullmatch(r"confluent/(meta|types?/\w+)\.proto", name):
-        module = _installed("confluent_kafka", f"schema_registry/{stem}_pb2.py")
-    elif re.fullmatch(r"google/type/\w+\.proto", name):
-        module = _installed("google.type", f"{stem.rpartition('/')[2]}_pb2.py")
-    else:
-        return None
-    if name == "confluent/types/decimal.proto":  # An older spelling, which only re-exports the newer.
-        module = module.parent.with_name("type") / module.name
-    if not module.is_file():
-        return None
-    file = FileDescriptorProto.FromString(_embedded_descriptor(module))
-    file.name = name
-    return file
-
-
-@cache
-def _embedded_descriptor(module: Path) -> bytes:
-    """Read, not imported: importing Confluent's registry package takes half a second."""
-    constants = (
-        node.value for node in ast.walk(ast.parse(module.read_bytes())) if isinstance(node, ast.Constant)
-    )
-    return max((value for value in constants if isinstance(value, bytes)), key=len)
-
-
-@cache
-def _installed(package: str, inside: str) -> Path:
-    spec = find_spec(package)
-    if spec is None or not spec.submodule_search_locations:
-        raise GatewayError(f"the package {package} is missing; reinstall kafka-contract-gateway")
-    return Path(next(iter(spec.submodule_search_locations)), inside)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -86,6 +87,17 @@ def message_shape(message: Any) -> Shape:
         shape = pending.pop()
         shape.members.update((field.name, member(field)) for field in shape.wire.fields)
     return root
+
+
+def reachable(root: Any) -> Iterator[Any]:
+    """Yields a message's descriptor, and that of each message that can occur in it."""
+    seen, pending = {root.full_name}, [root]
+    while pending:
+        yield (message := pending.pop())
+        for field in message.fields:
+            if field.message_type and field.message_type.full_name not in seen:
+                seen.add(field.message_type.full_name)
+                pending.append(field.message_type)
 
 
 def is_map(field: Any) -> bool:

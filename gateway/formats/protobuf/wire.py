@@ -1,8 +1,8 @@
-"""What upb lets through: fields that the writer's own schema lacks, and sizes past our limits."""
+"""The bytes of a message, where upb is no help: fields that the schema lacks, sizes, and groups."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from google.protobuf.unknown_fields import UnknownFieldSet
@@ -15,6 +15,8 @@ PARSER_NESTING = 100
 
 _VARINT, _FIXED64, _DELIMITED, _START_GROUP, _END_GROUP, _FIXED32 = range(6)
 _CONTINUED = bytes(range(0x80, 0x100))
+
+_Field = tuple[int, int, int, int]
 
 
 def undefined_enum_numbers(message: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -59,17 +61,66 @@ def measure(payload: bytes, descriptor: Any, limits: Limits) -> None:
     room = limits.items
     pending = [(descriptor, 0, len(payload), 1)]
     while pending:
-        message, start, end, depth = pending.pop()
+        outermost, start, end, depth = pending.pop()
         if depth > limits.nesting:
             raise LimitError.past(limits, "nesting")
+        inside = [outermost]  # A group's fields lie among those of the message that holds it.
         for number, wire_type, first, last in _fields(payload, start, end):
-            field = message.fields_by_number.get(number)
+            if wire_type == _END_GROUP and len(inside) > 1:
+                inside.pop()
+                continue
+            field = inside[-1] and inside[-1].fields_by_number.get(number)
             if field and field.message_type and wire_type == _DELIMITED:
-                pending.append((field.message_type, first, last, depth + 1))
+                pending.append((field.message_type, first, last, depth + len(inside)))
+            elif wire_type == _START_GROUP:
+                inside.append(field and field.message_type)
+                if depth + len(inside) - 1 > limits.nesting:
+                    raise LimitError.past(limits, "nesting")
             if field is None or field.is_repeated:
                 room -= _packed(payload[first:last], field) if field and wire_type == _DELIMITED else 1
                 if room < 0:
                     raise LimitError.past(limits, "items")
+
+
+def groups_as_messages(payload: bytes, descriptor: Any, groups: Container[str]) -> bytes:
+    """Rewrites the fields named in `groups`, where they are written as groups, as ordinary messages.
+
+    Bytes that it cannot follow stay as they are, for the parser to refuse.
+    """
+
+    def rewritten(
+        fields: Iterator[_Field], start: int, message: Any, group: int, depth: int
+    ) -> tuple[bytes, int]:
+        """Gives the content of a message, or of the group with that number, and where it ends."""
+        if depth > PARSER_NESTING:
+            raise MalformedError("it is nested too deeply")
+        out = bytearray()
+        for number, wire_type, first, end in fields:
+            if wire_type == _END_GROUP and number == group:
+                return bytes(out), end
+            field = message and message.fields_by_number.get(number)
+            inner = field and field.message_type
+            if wire_type == _START_GROUP:
+                content, end = rewritten(fields, end, inner, number, depth + 1)
+                if field and field.full_name in groups:
+                    out += delimited(number, content)
+                else:
+                    out += varint(number << 3 | _START_GROUP) + content + varint(number << 3 | _END_GROUP)
+            elif wire_type == _DELIMITED and inner:
+                out += delimited(
+                    number, rewritten(_fields(payload, first, end), first, inner, -1, depth + 1)[0]
+                )
+            else:
+                out += payload[start:end]
+            start = end
+        if group >= 0:
+            raise MalformedError("a group is never closed")
+        return bytes(out), start
+
+    try:
+        return rewritten(_fields(payload, 0, len(payload)), 0, descriptor, -1, 0)[0]
+    except MalformedError:
+        return payload
 
 
 def _packed(data: bytes, field: Any) -> int:
@@ -82,7 +133,7 @@ def _packed(data: bytes, field: Any) -> int:
     return len(data.translate(None, _CONTINUED))
 
 
-def _fields(data: bytes, position: int, end: int) -> Iterator[tuple[int, int, int, int]]:
+def _fields(data: bytes, position: int, end: int) -> Iterator[_Field]:
     """Number, wire type, then a varint's value or where other content starts, and where it ends."""
     while position < end:
         tag, position = read_varint(data, position)
@@ -106,6 +157,18 @@ def read_varint(data: bytes, position: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, position + size + 1
     raise MalformedError("a number is cut short or too long")
+
+
+def varint(number: int) -> bytes:
+    out = bytearray()
+    while number > 0x7F:
+        out.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*out, number])
+
+
+def delimited(number: int, content: bytes) -> bytes:
+    return varint(number << 3 | _DELIMITED) + varint(len(content)) + content
 
 
 def _signed(number: int) -> int:

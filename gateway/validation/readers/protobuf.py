@@ -44,6 +44,8 @@ class ProtobufReader(BinaryReader):
         code.add("payload = data[p:]")
         with code.when(None if limits.nesting < wire.PARSER_NESTING else f"size > {limits.items}"):
             code.add(f"{const(wire.measure)}(payload, {const(schema.message)}, {const(limits)})")
+        if schema.possible_groups:
+            code.add(f"payload = {const(schema.without_groups)}(payload)")
         # A message that comes out as it went in, less its unknown fields, had none.
         with code.block("try:"):
             code.add(f"message = {const(cls)}()", f"{const(cls.MergeFromString)}(message, payload)")
