@@ -95,8 +95,15 @@ def _yaml_as_json(text: str, path: Path) -> str:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
+    yaml = YAML(typ="safe", pure=True)
+
+    class DatesStayText(yaml.Constructor):  # type: ignore[name-defined,misc]
+        pass
+
+    DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", DatesStayText.construct_yaml_str)
+    yaml.Constructor = DatesStayText
     try:
-        return json.dumps(YAML(typ="safe", pure=True).load(text), default=str)
+        return json.dumps(yaml.load(text), default=str)
     except YAMLError as error:
         at = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]

@@ -58,11 +58,17 @@ def parse_schema(source: SchemaSource) -> Schema:
 
 
 def read_schema_file(
-    path: Path, format: Format, message_type: str | None = None, beside: Path | None = None
+    path: Path,
+    format: Format,
+    message_type: str | None = None,
+    beside: Path | None = None,
+    *,
+    registered: bool = False,
 ) -> Schema:
     """Reads a schema from a file. Raises SchemaError, or UsageError where the file cannot be read.
 
     `beside` is the folder of its contract, which widens the search for references outside a repository.
+    `registered` says that the file stands for a schema in a registry, and is to be read as that would be.
     """
     if format is Format.PROTOBUF:
         from gateway.formats.protobuf.schema import ProtobufSchema
@@ -74,7 +80,7 @@ def read_schema_file(
         return AvroSchema.read(path, reach(path.parent, beside), message_type)
     from gateway.formats.json.schema import JsonSchema
 
-    return JsonSchema.read(path)
+    return JsonSchema.read(path, registered=registered)
 
 
 def survives_json(schema: Schema, payload: bytes) -> bool:

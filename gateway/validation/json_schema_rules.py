@@ -19,10 +19,11 @@ def schema_violations(schema: JsonSchema, stream: Stream, most: int, document: A
     # A place in the schema is hard to match with a field of the contract, so one secret hides all values.
     secretive = any(field.classified for _, field in stream.walk())
     errors = islice(schema.validator.iter_errors(document), most + 1)
-    return [_violation(error, schema.shape, secretive) for error in errors]
+    return [_violation(error, schema, secretive) for error in errors]
 
 
-def _violation(error: jsonschema_rs.ValidationError, shape: Shape | None, secretive: bool) -> Violation:
+def _violation(error: jsonschema_rs.ValidationError, schema: JsonSchema, secretive: bool) -> Violation:
+    shape: Shape | None = schema.shape
     keyword = next((step for step in reversed(error.schema_path) if isinstance(step, str)), "")
     steps = list(error.instance_path)
     if missing := keyword == "required" and getattr(error.kind, "property", None):
@@ -36,12 +37,17 @@ def _violation(error: jsonschema_rs.ValidationError, shape: Shape | None, secret
         else:
             at += f"[{HIDDEN if secretive and isinstance(step, str) else quote(step)}]"
         shape = member.shape if member else shape and shape.items
-    message = error.message
+    code, message = Code.SCHEMA, error.message
+    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Pattern):
+        pattern = schema.restated.patterns.get(error.kind.pattern, error.kind.pattern)
+        message = f'{MASK} does not match "{pattern}"'
+    elif isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
+        code, message = Code.LIMIT, f"{MASK} takes too many steps to match with the schema's pattern"
+    elif isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Not):
+        message = f"{MASK} is one that the schema rules out"
     if not secretive:
         message = message.replace(MASK, quote(error.instance), 1)
     elif keyword in ("additionalProperties", "unevaluatedProperties", "propertyNames"):
         message = "has a property that the schema does not allow"
     field = at.removeprefix(".") or None
-    return Violation(
-        Code.SCHEMA, "schema", field, Severity.ERROR, printable(message[:300]), ".".join(declared)
-    )
+    return Violation(code, "schema", field, Severity.ERROR, printable(message[:300]), ".".join(declared))

@@ -9,6 +9,7 @@ from gateway.formats.json.codec import SCHEMALESS
 from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format
+from gateway.wire.framing import FRAMINGS
 from gateway.wire.framing.protocol import StreamSettings
 
 if TYPE_CHECKING:
@@ -36,7 +37,10 @@ def contract_schema(stream: StreamSettings) -> Schema | None:
     """Reads the stream's `schemaFile`, where it has one. Raises UsageError."""
     if stream.schema_file is None:
         return None
-    return read_schema_file(stream.schema_file, stream.format, stream.message_type, stream.place.path.parent)
+    beside, registered = stream.place.path.parent, FRAMINGS[stream.framing].uses_registry
+    return read_schema_file(
+        stream.schema_file, stream.format, stream.message_type, beside, registered=registered
+    )
 
 
 def message_name(schema: Schema) -> str:

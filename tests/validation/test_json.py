@@ -96,14 +96,14 @@ def test_references_resolve_from_the_registry_and_from_files(tmp_path, identifie
         assert (gate({"line": {"n": 1}}), gate({"line": {"n": 1.5}})) == ([], ["schema line.n"])
 
 
-def test_a_reference_to_a_url_is_refused_and_never_fetched(tmp_path):
+def test_a_reference_to_a_url_is_named_and_never_fetched(tmp_path):
     import socket
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         schema = {"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/other.json"}
         (tmp_path / "a.json").write_text(json.dumps(schema))
-        with pytest.raises(SchemaError, match="not among the schema's references"):
-            parse_schema(source("json", schema))
+        [sentence] = parse_schema(source("json", schema)).unenforced
+        assert "nothing is fetched" in sentence
         with pytest.raises(SchemaError, match="nothing is fetched"):
             read_schema_file(tmp_path / "a.json", Format.JSON)
         server.setblocking(False)
@@ -119,7 +119,10 @@ def test_a_reference_to_a_url_is_refused_and_never_fetched(tmp_path):
             "$schema": "http://json-schema.org/draft-07/schema#",
             "properties": {"a": {"items": [{"type": "string"}]}},
         },
-        {"properties": {"a": {"prefixItems": [{"type": "string", "pattern": "^(?!b)"}]}}},
+        {
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "properties": {"a": {"prefixItems": [{"type": "string", "pattern": "^(?!b)"}]}},
+        },
         {"properties": {"a": {"items": {"maximum": 1, "exclusiveMaximum": True}}}},
     ],
 )

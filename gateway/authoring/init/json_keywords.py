@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
-from urllib.parse import unquote
 
+from gateway.formats.json.restating import Restated
+from gateway.formats.json.schema import JsonSchema
 from gateway.formats.schemas import Schema
 from gateway.validation.patterns import compile_pattern
 from gateway.validation.string_formats import string_format
@@ -25,28 +25,28 @@ _MOST_HOPS = 8
 
 @dataclass(frozen=True)
 class JsonKeywords:
-    """The subschemas that all apply to one value, each with its document. Empty for other formats."""
+    """The subschemas that all apply to one value. Empty for other formats."""
 
-    parts: tuple[tuple[dict[str, Any], Any], ...]
-    find: Callable[[str], Any]
+    parts: tuple[dict[str, Any], ...]
+    schema: Restated
 
     @classmethod
     def of(cls, schema: Schema) -> JsonKeywords:
-        find = getattr(schema, "find", None)
-        document = getattr(schema, "document", None) if find else None
-        return cls((), find or dict[str, Any]().__getitem__)._at([(document, document)])
+        if isinstance(schema, JsonSchema):
+            return cls((), schema.restated)._at([schema.restated.root])
+        return cls((), Restated())
 
     def nothing(self) -> JsonKeywords:
         return self._at([])
 
     def member(self, name: str) -> JsonKeywords:
-        return self._at([(part.get("properties", {}).get(name), root) for part, root in self.parts])
+        return self._at([part.get("properties", {}).get(name) for part in self.parts])
 
     def items(self) -> JsonKeywords:
-        return self._at([(part.get("items"), root) for part, root in self.parts if "prefixItems" not in part])
+        return self._at([part.get("items") for part in self.parts if "prefixItems" not in part])
 
     def values(self) -> JsonKeywords:
-        return self._at([(part.get("additionalProperties"), root) for part, root in self.parts])
+        return self._at([part.get("additionalProperties") for part in self.parts])
 
     def allowed(self) -> list[Any]:
         keywords = self._merged()
@@ -70,30 +70,21 @@ class JsonKeywords:
         return keys
 
     def _merged(self) -> dict[str, Any]:
-        return {key: value for part, _ in self.parts for key, value in part.items()}
+        merged = {key: value for part in self.parts for key, value in part.items()}
+        return merged | {"pattern": self.schema.patterns.get(merged.get("pattern", ""))}
 
-    def _at(self, nodes: list[tuple[Any, Any]]) -> JsonKeywords:
-        parts: dict[int, tuple[dict[str, Any], Any]] = {}
+    def _at(self, nodes: list[Any]) -> JsonKeywords:
+        parts: dict[int, dict[str, Any]] = {}
         for _ in range(_MOST_HOPS):
-            fresh = {id(node): (node, root) for node, root in nodes if isinstance(node, dict)}
-            nodes = [inner for key, part in fresh.items() if key not in parts for inner in self._inner(*part)]
+            fresh = {id(node): node for node in nodes if isinstance(node, dict)}
+            nodes = [inner for key, part in fresh.items() if key not in parts for inner in self._inner(part)]
             parts |= fresh
         return replace(self, parts=tuple(parts.values()))
 
-    def _inner(self, node: dict[str, Any], root: Any) -> list[tuple[Any, Any]]:
+    def _inner(self, node: dict[str, Any]) -> list[Any]:
         branches = [each for each in node.get("anyOf") or node.get("oneOf") or () if each != {"type": "null"}]
-        inner = [(each, root) for each in (*node.get("allOf", ()), *(branches if len(branches) == 1 else ()))]
-        if isinstance(node.get("$ref"), str):
-            address, _, pointer = node["$ref"].partition("#")
-            try:
-                target = root = self.find(address) if address else root
-                for step in unquote(pointer).split("/")[1:]:
-                    target = target[step.replace("~1", "/").replace("~0", "~")]
-            except (LookupError, TypeError):
-                return inner
-            if pointer[:1] in ("", "/"):
-                inner.append((target, root))
-        return inner
+        referred = [self.schema.target(node["$ref"])] if "$ref" in node else []
+        return [*node.get("allOf", ()), *(branches if len(branches) == 1 else ()), *referred]
 
 
 def _is_usable(name: str, value: Any) -> bool:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
 
+from gateway.formats.json.restating import Restated
 from gateway.formats.shapes import ANY, Kind, Member, Shape
 
 _KINDS = {
@@ -20,59 +19,59 @@ _KINDS = {
 }
 
 
-def schema_shape(document: Any, find: Callable[[str], Any]) -> Shape:
-    return _Builder(find).shape(document, document)
+def schema_shape(schema: Restated) -> Shape:
+    return _Builder(schema).shape(schema.root)
 
 
 class _Builder:
-    def __init__(self, find: Callable[[str], Any]) -> None:
-        self._find = find
+    def __init__(self, schema: Restated) -> None:
+        self._schema = schema
         self._built: dict[int, Shape] = {}
 
-    def shape(self, node: Any, root: Any) -> Shape:
+    def shape(self, node: Any) -> Shape:
         if not isinstance(node, dict):
             return ANY
         if id(node) not in self._built:
             # What a reference back to this node sees, unless it is an object, which replaces it in time.
             self._built[id(node)] = ANY
-            self._built[id(node)] = self._build(node, root)
+            self._built[id(node)] = self._build(node)
         return self._built[id(node)]
 
-    def _build(self, node: dict[str, Any], root: Any) -> Shape:
-        if isinstance(node.get("$ref"), str) and "properties" not in node:
-            return self.shape(*self._follow(node["$ref"], root))
+    def _build(self, node: dict[str, Any]) -> Shape:
+        if "$ref" in node and "properties" not in node:
+            return self.shape(self._schema.target(node["$ref"]))
         types = node.get("type", "object" if "properties" in node else None)
         types = [types] if isinstance(types, str) else types
-        if isinstance(types, list) and types and all(name in _KINDS for name in types):
-            return _either([self._typed(name, node, root, "null" in types) for name in types])
+        if types:
+            return _either([self._typed(name, node, "null" in types) for name in types])
         if branches := node.get("oneOf") or node.get("anyOf"):
-            return _either([self.shape(branch, root) for branch in branches])
-        parts = [self.shape(part, root) for part in node.get("allOf", ())]
+            return _either([self.shape(branch) for branch in branches])
+        parts = [self.shape(part) for part in node.get("allOf", ())]
         if any(part.kind is Kind.RECORD for part in parts):
-            return self._typed("object", node, root, nullable=False)
+            return self._typed("object", node, nullable=False)
         values = node.get("enum")
         if values and all(value is None or isinstance(value, str) for value in values):
             return Shape(Kind.STRING, "string", nullable=None in values)
         return next((part for part in parts if part is not ANY), ANY)
 
-    def _typed(self, name: str, node: dict[str, Any], root: Any, nullable: bool) -> Shape:
+    def _typed(self, name: str, node: dict[str, Any], nullable: bool) -> Shape:
         if name == "array":
-            items = ANY if "prefixItems" in node else self.shape(node.get("items"), root)
+            items = ANY if "prefixItems" in node else self.shape(node.get("items"))
             return Shape(Kind.ARRAY, name, nullable, items=items)
         if name != "object":
             return Shape(_KINDS[name], name, nullable)
         others = node.get("additionalProperties")
         if isinstance(others, dict) and not node.keys() & {"properties", "patternProperties", "allOf"}:
-            return Shape(Kind.MAP, name, nullable, items=self.shape(others, root), keys=Shape(Kind.STRING))
+            return Shape(Kind.MAP, name, nullable, items=self.shape(others), keys=Shape(Kind.STRING))
         closed = others is False and "patternProperties" not in node
         record = self._built[id(node)] = Shape(Kind.RECORD, name, nullable, open=not closed)
         for part in node.get("allOf", ()):
-            record.members.update(self.shape(part, root).members)
-        required = node.get("required") if isinstance(node.get("required"), list) else ()
+            record.members.update(self.shape(part).members)
+        required = set(node.get("required", ()))
         for key, schema in node.get("properties", {}).items():
             details = schema if isinstance(schema, dict) else {}
-            optional = key not in (required or ())
-            shape = self.shape(schema, root)
+            optional = key not in required
+            shape = self.shape(schema)
             record.members[key] = Member(
                 key,
                 shape.or_null(optional or shape.nullable),
@@ -82,19 +81,6 @@ class _Builder:
                 doc=str(details.get("description", "")),
             )
         return record
-
-    def _follow(self, reference: str, root: Any) -> tuple[Any, Any]:
-        address, _, pointer = reference.partition("#")
-        try:
-            node = root = self._find(address) if address else root
-            if pointer and not pointer.startswith("/"):
-                return None, root
-            for step in unquote(pointer).split("/")[1:]:
-                key = step.replace("~1", "/").replace("~0", "~")
-                node = node[int(key) if isinstance(node, list) else key]
-        except (LookupError, TypeError, ValueError):
-            return None, root
-        return node, root
 
 
 def _either(shapes: list[Shape]) -> Shape:

@@ -1,0 +1,1 @@
+"""Regular expressions as Java and JavaScript take them, for an engine that answers in bounded time."""
