@@ -43,3 +43,13 @@ class Finding:
     """The id and version of the contract whose change it is about."""
     level: str | None = None
     """For one change to a contract: `major`, `minor` or `patch`."""
+    against: str | None = None
+    """The earlier version that the change breaks, where that is not the baseline."""
+    deleted_file: str | None = None
+    """Where there is no place, the name of the file that is gone."""
+    in_definition: bool = False
+    """It was found in a JSON Schema's definition itself, and not by way of a schema that uses it."""
+    inherited: bool = False
+    """The baseline has this break too, so it is counted and not shown."""
+    waived: str | None = None
+    """The reason of the waiver that lets this break through."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from gateway.breaking.git import GitTree, Repository, run_git
 from gateway.breaking.trees import FolderTree, MemoryTree, Revision, Tree
-from gateway.errors import SchemaError, UsageError
+from gateway.errors import UsageError
 from gateway.wording import did_you_mean, quoted
 
 _DESCRIPTOR_SUFFIXES = (".binpb", ".bin", ".pb", ".desc", ".protoset", ".fds", ".dsc")
@@ -23,6 +23,10 @@ _REMOTE = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 _SHALLOW = (
     "THIS CLONE IS SHALLOW, so a number or name that was retired before it starts can be reused unseen. "
     "Run `git fetch --unshallow`, or set `fetch-depth: 0` for actions/checkout or `GIT_DEPTH: 0` in GitLab."
+)
+_NO_MERGE_BASE = (
+    "this clone does not reach the commit where its branch left {branch}, so what {branch} has gained since "
+    "may be reported as deleted here. Run `git fetch --unshallow origin`."
 )
 
 
@@ -36,6 +40,19 @@ class Baseline:
     """Protobuf schemas that are already compiled, in place of the tree's."""
     walk: Callable[[], Iterable[Revision]] = tuple
     warnings: tuple[str, ...] = ()
+    ahead: Sequence[Revision] = ()
+    """Where the tree is a merge base, the target branch's commits since then, newest first."""
+    left_out: Callable[[str], bool] = lambda _: False
+    """Tells whether a file is not to be read on either side."""
+    target: GitTree | None = None
+    """The commit that was asked for. The tree is another where it is their merge base."""
+
+    @cached_property
+    def git_ignored(self) -> tuple[str, ...]:
+        return self.tree.ignored()
+
+    def leaves_out(self, name: str) -> bool:
+        return name.startswith(self.git_ignored) or self.left_out(name)
 
     @cached_property
     def history(self) -> list[Revision]:
@@ -44,7 +61,7 @@ class Baseline:
 
     @property
     def committed_at(self) -> datetime | None:
-        return self.tree.committed_at if isinstance(self.tree, GitTree) else None
+        return self.target.committed_at if self.target else None
 
 
 @contextmanager
@@ -61,29 +78,11 @@ def open_baseline(spelling: str, path: Path, history_since: str | None = None) -
                 location = _repository_of(path)
             repository = _open_repository(location, stack)
             stack.callback(repository.close)
-            baseline = _in_git(repository, options, path, history_since)
-            with _blaming(baseline.tree):
-                yield baseline
+            yield _in_git(repository, options, path, history_since)
         elif history_since:
             raise UsageError("--history-since needs a git or registry baseline, such as .git#branch=main")
         else:
             yield _on_disk(Path(spelling), path)
-
-
-@contextmanager
-def _blaming(tree: Tree) -> Iterator[None]:
-    """The change that mends a broken baseline must not be told that its own file is broken."""
-    try:
-        yield
-    except SchemaError as error:
-        if (
-            isinstance(tree, GitTree)
-            and error.place
-            and str(error.place.path).startswith(f"{tree.commit[:7]}:")
-        ):
-            hint = f"the baseline itself does not parse; try the commit before, ref={tree.commit[:7]}~1"
-            raise SchemaError(f"{error.message}\n{hint}", error.place) from None
-        raise
 
 
 def _repository_of(path: Path) -> str:
@@ -136,13 +135,52 @@ def _in_git(repository: Repository, options: dict[str, str], path: Path, since: 
     commit = _commit(repository, options)
     subdir = _subdir(repository, options.get("subdir"), path)
     on_disk = bool(repository.work_tree and (repository.work_tree / subdir).resolve() == _folder_of(path))
-    tree = GitTree(repository, commit, subdir, on_disk=on_disk, branch=options.get("branch"))
+    target = GitTree(repository, commit, subdir, on_disk=on_disk, branch=options.get("branch"))
     if "subdir" in options and not GitTree(repository, commit, posixpath.normpath(options["subdir"])).names():
-        raise UsageError(f"--against: {tree.label} has no folder {quoted(options['subdir'])}; check subdir=")
+        raise UsageError(
+            f"--against: {target.label} has no folder {quoted(options['subdir'])}; check subdir="
+        )
     if since:
         repository.commit(since)
-    warnings = (_SHALLOW,) if repository.is_shallow and not since else ()
-    return Baseline(tree, walk=lambda: tree.history(since), warnings=warnings)
+    warnings = [_SHALLOW] if repository.is_shallow and not since else []
+    base = _merge_base(repository, commit, path) if (branch := _branch(repository, options)) else commit
+    if base is None and repository.is_shallow:
+        warnings.append(_NO_MERGE_BASE.format(branch=branch.removeprefix("origin/")))
+    tree, ahead = target, []
+    if base and base != commit:
+        tree = GitTree(repository, base, subdir, on_disk=on_disk, branch=options.get("branch"))
+        ahead = list(target.revisions_since(base))
+    return Baseline(
+        tree, walk=lambda: tree.history(since), warnings=tuple(warnings), ahead=ahead, target=target
+    )
+
+
+def _branch(repository: Repository, options: dict[str, str]) -> str:
+    """The branch that the options name. A tag or a commit is meant exactly, and gives none."""
+    if "tag" in options or "ref" not in options:
+        return options.get("branch", "")
+    ref = options["ref"]
+    names = repository.run(
+        "for-each-ref", "--format=%(refname) %(refname:short)", "refs/heads", "refs/remotes"
+    )
+    return ref if ref in names.split() else ""
+
+
+def _merge_base(repository: Repository, commit: str, path: Path) -> str | None:
+    """The last commit that the checked files' own branch shares with `commit`."""
+    own = Path(_repository_of(path))
+    with suppress(UsageError):
+        if not (own / ".git").exists() or not _folder_of(path).is_relative_to(own.resolve()):
+            return commit
+        if repository.work_tree and repository.work_tree.resolve() == own.resolve():
+            # While a merge is being committed, the files already hold what it brings.
+            heads = ("HEAD", repository.commit("MERGE_HEAD", "HEAD"))
+            return repository.run("merge-base", commit, *heads).strip()
+        ours = set(run_git(own, "rev-list", "HEAD", "--").split())
+        return next(
+            filter(ours.__contains__, repository.run("rev-list", "--topo-order", commit).split()), None
+        )
+    return None
 
 
 def _commit(repository: Repository, options: dict[str, str]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gateway.breaking import comparison
 from gateway.breaking.avro import check as avro
+from gateway.breaking.blame import PURPOSES, CheckRule
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.json_schema import check as json_schema
 from gateway.breaking.protobuf import catalog as protobuf
@@ -26,7 +27,7 @@ class Entry:
 
     @property
     def is_default(self) -> bool:
-        return not DEFAULT_CATEGORIES.isdisjoint(self.categories)
+        return not self.categories or not DEFAULT_CATEGORIES.isdisjoint(self.categories)
 
 
 def all_rules() -> list[Entry]:
@@ -41,4 +42,7 @@ def all_rules() -> list[Entry]:
         severity = Severity.WARNING if each is ContractRule.SOFT_DELETE else Severity.ERROR
         level = str(each.level) if each.level else None
         entries[each.id] = Entry(each.id, (Category.CONTRACT,), tuple(Format), severity, each.purpose, level)
+    for check, purpose in PURPOSES.items():
+        severity = Severity.ERROR if check is CheckRule.FILE_NOT_PARSED else Severity.WARNING
+        entries[check] = Entry(check, (), tuple(Format), severity, purpose)
     return sorted(entries.values(), key=lambda entry: entry.id)

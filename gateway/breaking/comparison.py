@@ -10,7 +10,8 @@ from typing import ClassVar
 
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.rules import READERS_OF_OLD_DATA, Breach, Category, rule
-from gateway.breaking.trees import FolderTree, Tree
+from gateway.breaking.settings import Settings
+from gateway.breaking.trees import FolderTree, Tree, same_file
 from gateway.findings import Finding, Party
 from gateway.formats.source import Format
 from gateway.violations import Severity
@@ -66,6 +67,8 @@ class Options:
     consumers: Path | None = None
     """A folder of the contracts that consumers keep."""
     approved_by: tuple[str, ...] = ()
+    all_history: bool = False
+    """Breaks that the baseline already has are errors too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +101,7 @@ class Comparison:
     tree: FolderTree
     baseline: Baseline
     options: Options
+    settings: Settings
 
     def mode(self, file: SchemaFile) -> Compatibility:
         return self.options.compatibility or file.compatibility or Compatibility.FULL_TRANSITIVE
@@ -112,6 +116,16 @@ class Comparison:
                 versions.append((each.tree, then))
         return versions[::-1]
 
+    def ahead(self, file: SchemaFile) -> list[tuple[Tree, str]]:
+        """The versions that the target branch has gained since the merge base."""
+        name = file.old or file.element
+        return [(each.tree, name) for each in self.baseline.ahead if name in each.changed]
+
+    def is_unchanged(self, file: SchemaFile) -> bool:
+        return bool(file.new and file.old) and same_file(
+            self.tree, file.element, self.baseline.tree, file.old or ""
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -122,17 +136,29 @@ class Outcome:
     """What limited the check itself."""
     affected: Sequence[str] = ()
     """The consumer teams that are hurt."""
+    skipped: frozenset[str] = frozenset()
+    """The files that look like schemas or contracts, and were not checked."""
 
     @property
     def classification(self) -> Level:
         """A schema's error is major. A contract's can be a smaller change whose version did not rise."""
-        if any(finding.severity is Severity.ERROR and not finding.contract for finding in self.findings):
+        breaks = (each for each in self.findings if each.severity is Severity.ERROR)
+        if any(not each.contract for each in breaks):
             return Level.MAJOR
         return max(self.levels.values(), default=Level.NONE)
 
     @property
     def summary(self) -> dict[str, str | Sequence[str]]:
         return {"classification": str(self.classification), "affected": list(self.affected)}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {
+            "checked": len(self.levels.keys() - self.skipped),
+            "skipped": len(self.skipped),
+            "inherited": sum(each.inherited for each in self.findings),
+            "waived": sum(each.waived is not None for each in self.findings),
+        }
 
     @classmethod
     def combine(cls, outcomes: Iterable[Outcome]) -> Outcome:
@@ -146,6 +172,7 @@ class Outcome:
             levels,
             list(dict.fromkeys(each for part in parts for each in part.warnings)),
             sorted({each for part in parts for each in part.affected}),
+            frozenset().union(*(part.skipped for part in parts)),
         )
 
 
@@ -168,8 +195,7 @@ def across_versions(versions: Iterable[tuple[str, Iterable[Finding]]]) -> list[F
             elif index == 0:
                 merged[key] = finding
             elif finding.severity is Severity.ERROR:  # A warning was given when its change was made.
-                fix = f"{finding.fix}; if that version's data and readers are gone, pass --history-since"
-                merged[key] = replace(finding, message=f"{finding.message} (against {label})", fix=fix)
+                merged[key] = replace(finding, message=f"{finding.message} (against {label})", against=label)
     return list(merged.values())
 
 

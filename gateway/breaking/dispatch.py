@@ -29,9 +29,8 @@ def _outcomes(comparison: Comparison, files: Sequence[SchemaFile]) -> Iterator[O
             by_format[file.format].append(file)
             continue
         place = Place(comparison.tree.path(file.new)) if file.new else None
-        yield Outcome(
-            [replace(each, place=place) for each in selection.apply(file)], {file.element: Level.MAJOR}
-        )
+        findings = [replace(each, place=place, deleted_file=file.old) for each in selection.apply(file)]
+        yield Outcome(findings, {file.element: Level.MAJOR})
     if by_format[Format.PROTOBUF]:
         from gateway.breaking.protobuf.check import check_protobuf
 

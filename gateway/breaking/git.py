@@ -13,11 +13,22 @@ from pathlib import Path
 
 from gateway.breaking.trees import Revision, Tree, is_skipped
 from gateway.errors import UsageError
+from gateway.formats.source import FORMAT_BY_SUFFIX
 from gateway.textfiles import decode_text
 from gateway.wording import quoted
 
 _TOP = "/repository"
-_FOLLOWED = [f":(top,icase)*.{suffix}" for suffix in ("proto", "avsc", "avdl", "avpr", "json", "yaml", "yml")]
+_SUFFIXES = (
+    *FORMAT_BY_SUFFIX,
+    ".json",
+    ".yaml",
+    ".yml",
+    ".jsonschema",
+    ".schema",
+    "[0-9][.-][0-9]",
+    "[0-9][.-][0-9][0-9]",
+)
+_FOLLOWED = [f":(top,icase)*{suffix}" for suffix in _SUFFIXES]
 # git's own subjects for a merge of the trunk into other work, as `git pull` makes.
 _TRUNK_MERGED = r"Merge (?:remote-tracking )?branch '(?:origin/)?(?:{})'(?! into ')"
 
@@ -143,6 +154,12 @@ class GitTree(Tree):
         start = (
             since and self.repository.run("merge-base", self.repository.commit(since), self.commit).strip()
         )
+        yield from self.revisions_since(start)
+        if start:
+            tree = GitTree(self.repository, start, self._subdir)
+            yield Revision(tree, {name: name for name in tree.names(self.join(".", _TOP))})
+
+    def revisions_since(self, start: str | None) -> Iterator[Revision]:
         parents = dict(self._trunk(f"{start}..{self.commit}" if start else self.commit))
         options = ["--stdin", "-r", "--root", "-M", "--name-status", "-z", "--format=%x01%H"]
         given = "".join(f"{commit} {parent}".rstrip() + "\n" for commit, parent in parents.items())
@@ -150,9 +167,6 @@ class GitTree(Tree):
         for entry in log.split("\x01")[1:]:
             commit, *words = entry.split("\0")
             yield self._revision(commit, parents[commit], filter(None, words))
-        if start:
-            tree = GitTree(self.repository, start, self._subdir)
-            yield Revision(tree, {name: name for name in tree.names(self.join(".", _TOP))})
 
     def _revision(self, commit: str, parent: str, words: Iterator[str]) -> Revision:
         """`words` are the statuses and paths of `git diff-tree`."""

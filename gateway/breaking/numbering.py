@@ -12,7 +12,6 @@ from gateway.formats.source import Format
 from gateway.violations import Severity
 
 _STREAM = [Category.STREAM]
-_SINCE = "; if it is too late for that, pass --history-since"
 
 
 class Slot(NamedTuple):
@@ -49,6 +48,8 @@ class Lineage:
     """The text that reserves a number."""
     reserved: frozenset[int | str] = frozenset()
     """For Avro, where no compiler refuses a reserved or repeated number."""
+    ahead: Sequence[Numbering] = ()
+    """How the target branch has numbered it since the merge base."""
 
     def swapped_with(self, slot: Slot) -> Slot | None:
         """The baseline's holder of the slot's number, if the slot had another number then."""
@@ -59,7 +60,7 @@ class Lineage:
 
     @property
     def unused_number(self) -> int:
-        versions = [self.slots, *(version.slots for version in self.earlier)]
+        versions = [self.slots, *(version.slots for version in (*self.earlier, *self.ahead))]
         reserved = [each for each in self.reserved if isinstance(each, int)]
         return max([*reserved, *(slot.number for slots in versions for slot in slots)]) + 1
 
@@ -75,8 +76,32 @@ class ValueLineage(Lineage):
 def _reused_numbers(lineage: Lineage) -> Iterator[Breach]:
     for slot in lineage.slots:
         breach = _reuse_of(slot, lineage) or _rename_of(slot, lineage) or _clash_of(slot, lineage)
-        if breach and not lineage.swapped_with(slot):
+        if (breach and not lineage.swapped_with(slot)) or (breach := _taken_meanwhile(slot, lineage)):
             yield breach
+
+
+def _taken_meanwhile(slot: Slot, lineage: Lineage) -> Breach | None:
+    """Two branches that each add a field choose the same next number."""
+    if any(each.number == slot.number for each in lineage.earlier[0].slots):
+        return None
+    holders = [
+        (version.label, each)
+        for version in lineage.ahead
+        for each in version.slots
+        if each.number == slot.number
+    ]
+    if not holders or any((each.name, each.type) == (slot.name, slot.type) for _, each in holders):
+        return None
+    label, other = holders[-1]
+    return Breach(
+        lineage.span(slot),
+        f'number {slot.number} of {lineage.element} is "{slot.name}" here, '
+        f'and the target branch has meanwhile given it to "{other.name}" in {label}',
+        str(other),
+        str(slot),
+        f'give "{slot.name}" an unused number such as {lineage.unused_number}',
+        element=f"{lineage.element}.{slot.name}",
+    )
 
 
 def _clash_of(slot: Slot, lineage: Lineage) -> Breach | None:
@@ -163,7 +188,7 @@ def _reused_names(lineage: Lineage) -> Iterator[Breach]:
                 f"and now has {slot.number}",
                 str(old),
                 str(slot),
-                f'give "{slot.name}" number {old.number} again, or choose a name that was never used{_SINCE}',
+                f'give "{slot.name}" number {old.number} again, or choose a name that was never used',
                 element=f"{lineage.element}.{slot.name}",
             )
 

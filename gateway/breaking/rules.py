@@ -37,8 +37,8 @@ class Breach:
 
     at: Span | None
     message: str
-    old: str
-    new: str
+    old: str | None
+    new: str | None
     fix: str | None = None
     breaks: tuple[Party, ...] | None = None
     severity: Severity | None = None
@@ -79,7 +79,7 @@ class Rule:
             breach.at.end if breach.at else None,
             old=breach.old,
             new=breach.new,
-            breaks=breach.breaks or self.breaks,
+            breaks=self.breaks if breach.breaks is None else breach.breaks,
             fix=breach.fix or self.fix,
             element=breach.element or pair.element,
         )
@@ -111,7 +111,9 @@ def rules_in(*modules: ModuleType) -> tuple[Rule, ...]:
 class Selection:
     """The rules that run."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[Rule], excepted: frozenset[str] = frozenset()) -> None:
+        """A change that one of the `excepted` rules would report is no other rule's error either."""
+        self._excepted = excepted
         self._by_pair: dict[type[Pair], list[Rule]] = defaultdict(list)
         self._ids: set[str] = set()
         for each in rules:
@@ -125,5 +127,9 @@ class Selection:
     def apply(self, pair: Pair) -> Iterator[Finding]:
         for each in self._by_pair[type(pair)]:
             for breach in each.check(pair):
-                if self._ids.isdisjoint(breach.covered_by):
-                    yield each.finding(pair, breach)
+                finding = each.finding(pair, breach)
+                allowed = finding.severity is Severity.ERROR and self._excepted.intersection(
+                    breach.covered_by
+                )
+                if not allowed and self._ids.isdisjoint(breach.covered_by):
+                    yield finding

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from gateway.errors import UsageError
+from gateway.formats.project_files import reach
 from gateway.textfiles import decode_text, read_text
 
 
@@ -51,6 +53,12 @@ class Tree(ABC):
     @abstractmethod
     def path(self, name: str) -> Path:
         """How findings and errors name a file."""
+
+    def has(self, name: str) -> bool:
+        try:
+            return self.read(name) is not None
+        except UsageError:
+            return True
 
     def ignored(self) -> tuple[str, ...]:
         """For a commit, the folders on disk that git ignores, each with a closing `/`."""
@@ -97,6 +105,7 @@ class FolderTree(Tree):
         location = folder.resolve()
         top = next((each for each in (location, *location.parents) if (each / ".git").exists()), Path("/"))
         super().__init__(label, _without_drive(location), _without_drive(top))
+        self.top_of_repository = self.join(".", self._top) if (top / ".git").exists() else None
 
     def read(self, name: str) -> str | None:
         return read_text(self.path(name)) if os.path.isfile(self.path(name)) else None  # noqa: PTH113
@@ -146,6 +155,26 @@ class Revision:
     created: Mapping[str, str | None] = field(default_factory=dict)
     """By their names then, its new files, each with the deleted one that git finds most like it."""
     deleted: tuple[str, ...] = ()
+
+
+def same_file(tree: Tree, name: str, other_tree: Tree, other_name: str) -> bool:
+    """Whether two files have the same text, or fail in the same way to be text."""
+
+    def content(source: Tree, file: str) -> tuple[str | None, ...]:
+        try:
+            return (source.read(file),)
+        except UsageError as error:
+            return None, error.message
+
+    return content(tree, name) == content(other_tree, other_name)
+
+
+def search_top(tree: Tree, folder: str) -> str:
+    """Gives the highest folder in which references are sought, as for `init` and a schemaFile."""
+    if not isinstance(tree, FolderTree):
+        return [".", *tree.folders_above(".")][-1]
+    top = tree.name_of(reach(tree.path(folder), tree.folder))
+    return "." if is_within(top, ".") else top
 
 
 def _without_drive(path: Path) -> str:

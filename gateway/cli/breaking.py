@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -11,15 +11,17 @@ from typing import Annotated
 import typer
 
 from gateway.breaking.baselines import open_baseline
+from gateway.breaking.blame import CheckRule, unparsable
 from gateway.breaking.check import check_path, check_registered
 from gateway.breaking.comparison import Compatibility, Options, Outcome
 from gateway.breaking.rules import Category
+from gateway.breaking.settings_files import SettingsError
 from gateway.cli.app import FINDINGS_STATUS
 from gateway.cli.reports import Report, ReportFormat, print_report
-from gateway.errors import UsageError
+from gateway.errors import SchemaError, UsageError
 from gateway.findings import Finding
 from gateway.violations import Severity
-from gateway.wording import printable
+from gateway.wording import counted, printable
 
 
 def command(
@@ -51,6 +53,9 @@ def command(
         str | None,
         typer.Option(metavar="REF", help="Leave out what came before this commit or registry version."),
     ] = None,
+    all_history: Annotated[
+        bool, typer.Option("--all-history", help="Also report the breaks that the baseline already has.")
+    ] = False,
     include: Annotated[
         list[Path] | None,
         typer.Option(
@@ -84,7 +89,7 @@ def command(
     """Find the changes since BASELINE that break readers or stored data. Exits 100 if there are any."""
     teams = tuple(team.strip() for listed in approved_by or () for team in listed.split(",") if team.strip())
     categories = frozenset(category) if category else None
-    options = Options(categories, compatibility, tuple(include or ()), consumers, teams)
+    options = Options(categories, compatibility, tuple(include or ()), consumers, teams, all_history)
     if against.startswith("registry:"):
         if consumers or teams:
             raise UsageError(
@@ -104,19 +109,42 @@ def command(
         raise UsageError("--subject needs --against registry:URL")
     else:
         with open_baseline(against, path, history_since) as baseline:
-            outcome = check_path(path, baseline, options)
-    report = Report(_shown(outcome, form), "gateway breaking", [path], outcome.summary)
-    print_report(report, form)
+            outcome = _unless_stopped(lambda: check_path(path, baseline, options), path, warn=warn)
+    errors = [each for each in outcome.findings if each.severity is Severity.ERROR]
+    print_report(_report(outcome, form, path), form)
     sys.stdout.flush()
     for warning in outcome.warnings:
         print("warning:", printable(warning), file=sys.stderr)
-    if report.failed and not warn:
+    if errors and not warn:
+        for each in errors:
+            if each.rule == CheckRule.FILE_NOT_PARSED:
+                raise UsageError(each.message, each.place)
         raise typer.Exit(FINDINGS_STATUS)
 
 
-def _shown(outcome: Outcome, form: ReportFormat) -> Sequence[Finding]:
-    """Whoever reads a CI system's report does not see standard error, so the check's limits go in it too."""
-    if form in (ReportFormat.TEXT, ReportFormat.JSON):
-        return outcome.findings
-    limits = [Finding("CHECK_INCOMPLETE", each, None, Severity.WARNING) for each in outcome.warnings]
-    return [*limits, *outcome.findings]
+def _unless_stopped(check: Callable[[], Outcome], path: Path, *, warn: bool) -> Outcome:
+    """Under --warn, even a fault in a file that stops the whole check is only reported."""
+    try:
+        return check()
+    except UsageError as error:
+        if (
+            not warn
+            or isinstance(error, SettingsError)
+            or not (error.place or isinstance(error, SchemaError))
+        ):
+            raise
+        return unparsable(str(path), path, error, inherited=False)
+
+
+def _report(outcome: Outcome, form: ReportFormat, path: Path) -> Report:
+    findings, remark = [each for each in outcome.findings if not each.inherited], None
+    if count := outcome.counts["inherited"]:
+        remark = f"The baseline already has {counted(count, 'break')}, which --all-history shows."
+    if form not in (ReportFormat.TEXT, ReportFormat.JSON):
+        # Whoever reads a CI system's report does not see standard error, so the check's limits go in it too.
+        findings[:0] = (
+            Finding("CHECK_INCOMPLETE", each, None, Severity.WARNING) for each in outcome.warnings
+        )
+        if remark and form is not ReportFormat.MARKDOWN:
+            findings.append(Finding("BASELINE_BREAKS", remark, None, Severity.INFO))
+    return Report(findings, "gateway breaking", [path], outcome.summary, outcome.counts, remark)

@@ -40,6 +40,10 @@ class Report:
     roots: Sequence[Path] = ()
     """The files and folders that were checked. JSON's paths are relative to them, as buf's are."""
     summary: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """For JSON's summary. `checked` and `skipped` count files, and end the other reports too."""
+    remark: str | None = None
+    """A sentence for people, before the tally."""
 
     @property
     def failed(self) -> bool:
@@ -63,6 +67,7 @@ def _text(report: Report) -> Iterator[str]:
             for index, line in enumerate(text.split("\n")):
                 yield f"  {'' if index else label + ':':<9}{printable(line)}"
         yield ""
+    yield from filter(None, [report.remark])
     yield printable(_tally(report))
 
 
@@ -93,6 +98,7 @@ def _json(report: Report) -> Iterator[str]:
         line, column, end_line, end_column = _span(finding)
         extras = {"old": finding.old, "new": finding.new, "fix": finding.fix}
         extras |= {"contract": finding.contract, "level": finding.level}
+        extras |= {"element": finding.element or None, "waived": finding.waived}
         lists = {"breaks": finding.breaks, "affected": finding.affected}
         yield json.dumps(
             {
@@ -109,7 +115,7 @@ def _json(report: Report) -> Iterator[str]:
             }
         )
     if report.summary:
-        yield json.dumps({"summary": dict(report.summary)})
+        yield json.dumps({"summary": {**report.summary, **report.counts}})
 
 
 def _github_actions(report: Report) -> Iterator[str]:
@@ -179,7 +185,7 @@ def _gitlab_code_quality(report: Report) -> Iterator[str]:
 def _markdown(report: Report) -> Iterator[str]:
     yield f"## {report.title}"
     yield ""
-    yield markdown_text(_tally(report))
+    yield markdown_text(" ".join(filter(None, [_tally(report), report.remark])))
     yield from _markdown_items(finding for finding in report.findings if not finding.level)
     changes = [finding for finding in report.findings if finding.level]
     for contract in dict.fromkeys(finding.contract for finding in changes):
@@ -238,6 +244,7 @@ def _details(finding: Finding) -> list[tuple[str, str]]:
         "breaks": ", ".join(finding.breaks) or None,
         "hurts": ", ".join(finding.affected) or None,
         "fix": finding.fix,
+        "waived": finding.waived,
     }
     return [(label, text) for label, text in details.items() if text is not None]
 
@@ -256,6 +263,10 @@ def _tally(report: Report) -> str:
     for key, value in report.summary.items():
         if value:
             parts.append(f"{key.capitalize()}: {value if isinstance(value, str) else ', '.join(value)}")
+    if report.counts:
+        parts.append(
+            f"{counted(report.counts['checked'], 'file')} checked, {report.counts['skipped']:,} skipped"
+        )
     return ". ".join(parts) + "."
 
 

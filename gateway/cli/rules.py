@@ -70,12 +70,16 @@ def _json(entries: Sequence[Entry]) -> Iterator[str]:
 def _markdown(entries: Sequence[Entry]) -> Iterator[str]:
     yield _INTRODUCTION
     contracts = [each for each in entries if Category.CONTRACT in each.categories]
+    general = [each for each in entries if not each.categories]
     for form, title in _TITLES.items():
-        if rows := [each for each in entries if form in each.formats and each not in contracts]:
+        if rows := [each for each in entries if form in each.formats and each not in (*contracts, *general)]:
             yield f"\n## {title}\n\n| Rule | Categories | What must hold |\n|---|---|---|"
             yield from (f"| `{each.id}` | {', '.join(each.categories)} | {_purpose(each)} |" for each in rows)
     if contracts:
         yield from _contract_tables(contracts)
+    if general:
+        yield "\n## The check itself\n\nThese always run.\n\n| Rule | What must hold |\n|---|---|"
+        yield from (f"| `{each.id}` | {_purpose(each)} |" for each in general)
 
 
 def _contract_tables(entries: Sequence[Entry]) -> Iterator[str]:

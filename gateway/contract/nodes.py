@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
@@ -137,6 +137,15 @@ class Node:
             self._expected('a duration such as 30s, 15m, 24h, 8w or "30 minutes"')
             return None
         return duration
+
+    def day(self) -> date | None:
+        """A date, or the day in UTC of a moment."""
+        try:
+            moment = datetime.fromisoformat(self.written.upper())
+            return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
+        except (ValueError, OverflowError):
+            self._expected("a date like 2030-06-30")
+            return None
 
     def path(self) -> Path | None:
         """A file, named relative to the contract."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from gateway.contract.nodes import Node, as_duration
@@ -23,9 +24,9 @@ from gateway.contract.translation import (
 )
 from gateway.wording import quoted
 
-_KEYS = (
+KEYS = (
     *("dataset", "version", "description", "owner", "contact", "ownership", "consumers", "grain", "schema"),
-    *("freshness", "volume", "invariants", "change_policy", "versioning", "stream"),
+    *("freshness", "volume", "invariants", "change_policy", "versioning", "stream", "golden"),
 )
 _FIELD_KEYS = (
     *("name", "type", "nullable", "unique", "unique_per", "allowed", "allowed_pattern", "tz", "note"),
@@ -40,7 +41,7 @@ _ALWAYS_MAJOR = re.compile(r"remov|drop|renam|type|defin|deriv|meaning|semantic|
 
 
 def translate_one_page(root: Node) -> Node:
-    remark_unknown_keys(root, _KEYS)
+    remark_unknown_keys(root, KEYS)
     root.require("dataset")
     dataset, ownership = as_text(root["dataset"]), root["ownership"]
     remark_unknown_keys(ownership, ("team", "producer", "accountable", "on_call"))
@@ -51,13 +52,14 @@ def translate_one_page(root: Node) -> Node:
     policy, unenforced_policy = _change_policy(root["change_policy"], root["versioning"])
     fields, keys = _fields(root["schema"])
     invariants = [_invariant(node) for node in root["invariants"]]
+    goldens = [_golden(node, fields) for node in root["golden"].one_or_many()]
     stream = {
         "name": dataset,
         "physicalType": "topic",
         "dataGranularityDescription": as_text(root["grain"]),
         "customProperties": custom(stream=root["stream"]),
         "properties": fields,
-        "quality": [*keys, *timeliness, *_volumes(root["volume"]), *invariants, *unenforced_policy],
+        "quality": [*keys, *timeliness, *_volumes(root["volume"]), *invariants, *goldens, *unenforced_policy],
     }
     return root.holding(
         {
@@ -178,6 +180,19 @@ def _invariant(node: Node) -> Node:
     settings |= {"tolerance": node["tolerance"], "band": node["band"], "run": as_list(node["run"])}
     rule = gateway_rule(node, name, check="noRows", **settings)
     return rule.holding(rule.entries() | {key: as_text(node[key]) for key in ("description", "severity")})
+
+
+def _golden(node: Node, fields: list[Node]) -> Node:
+    """A file's name alone, or a mapping. The key is by default the contract's own."""
+    settings = node if node.is_mapping else node.holding({"file": node})
+    remark_unknown_keys(settings, ("name", "file", "key", "description", "severity"))
+    primary, unique = (
+        [each["name"] for each in fields if each[mark].value] for mark in ("primaryKey", "unique")
+    )
+    key = as_list(settings["key"]) if settings["key"] else primary or unique[:1]
+    name = settings["name"].text() or PurePosixPath(settings["file"].written).stem or "golden"
+    rule = gateway_rule(node, name, check="golden", file=as_text(settings["file"]), key=key)
+    return rule.holding(rule.entries() | {key: as_text(settings[key]) for key in ("description", "severity")})
 
 
 def _change_policy(policy: Node, versioning: Node) -> tuple[Node, list[Node]]:

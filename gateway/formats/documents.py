@@ -34,8 +34,10 @@ class Document:
 
     @classmethod
     def parse(cls, text: str, path: Path) -> Document:
-        """YAML or JSON, by the file's name. Fractions are exact."""
-        is_yaml = path.suffix.lower() in YAML_SUFFIXES and not _is_json(text)
+        """YAML or JSON, by the file's name or else its start. Fractions are exact."""
+        suffix = path.suffix.lower()
+        may_be_yaml = suffix in YAML_SUFFIXES or (suffix != ".json" and not text.lstrip().startswith("{"))
+        is_yaml = may_be_yaml and not _is_json(text)
         return cls(path, text, _loads(_yaml_as_json(text, path) if is_yaml else text, path, Decimal), is_yaml)
 
     def span(self, pointer: Pointer) -> Span:

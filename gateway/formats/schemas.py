@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.json.writing import to_json
-from gateway.formats.reach import reach
+from gateway.formats.project_files import reach
 from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format, SchemaSource

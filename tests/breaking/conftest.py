@@ -25,6 +25,7 @@ class Checked:
     findings: list
     summary: dict
     err: str
+    counts: dict
 
     def rules(self, severity=None):
         return {each["type"] for each in self.findings if severity in (None, each["severity"])}
@@ -39,7 +40,9 @@ def breaking(cli):
     def run(path, against, *flags):
         done = cli("breaking", path, "--against", against, "--format", "json", *flags)
         *findings, last = done.json_lines or [{"summary": None}]
-        return Checked(done.status, findings, last["summary"], done.err)
+        summary = last["summary"]
+        counts = {key: summary.pop(key) for key in ("checked", "skipped", "inherited", "waived") if summary}
+        return Checked(done.status, findings, summary, done.err, counts)
 
     return run
 

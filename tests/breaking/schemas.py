@@ -44,6 +44,6 @@ def compiled(file_sets):
 
 
 def findings_between(old, new, rules=RULES):
-    pairs = [pair for pair, *_ in (*match(old, new), *lineages(old, new, "the baseline", {}))]
+    pairs = [pair for pair, *_ in (*match(old, new), *lineages(old, new, "the baseline", {}, {}))]
     selection = Selection(rules)
     return list(dict.fromkeys(finding for pair in pairs for finding in selection.apply(pair)))

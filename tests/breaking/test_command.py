@@ -80,10 +80,12 @@ def test_a_deleted_schema_is_a_finding_and_a_moved_one_is_not(compare, name, sch
         ("a.yaml", "type: string", "type: string\n\nmaxLength: long"),
     ],
 )
-def test_a_file_that_does_not_parse_is_bad_usage_with_its_line_even_under_warn(compare, name, good, bad):
-    checked = compare({name: good}, {name: bad}, "--warn")
+def test_a_change_that_does_not_parse_is_bad_usage_with_its_line_except_under_warn(compare, name, good, bad):
+    checked = compare({name: good}, {name: bad})
     assert checked.status == 2
     assert f"new/{name}:3: " in checked.err
+    warned = compare({name: good}, {name: bad}, "--warn")
+    assert (warned.status, warned.only("FILE_NOT_PARSED")["start_line"]) == (0, 3)
 
 
 def test_checking_nothing_is_not_a_pass(compare):
@@ -170,7 +172,7 @@ def test_a_change_in_an_import_breaks_the_file_that_imports_it(breaking, tmp_pat
 
 def test_an_import_from_elsewhere_needs_its_root(compare, tmp_path):
     write(tmp_path, {"shop/money.proto": MONEY % "int64"})
-    assert "pass its import root with -I" in compare({"a.proto": PRICED}, {"a.proto": PRICED}).err
+    assert "pass its import root with -I" in compare({"a.proto": OLD}, {"a.proto": PRICED}).err
     assert compare({"a.proto": PRICED}, {"a.proto": PRICED}, "-I", tmp_path).status == 0
 
 

@@ -26,13 +26,13 @@ def test_a_number_reused_in_a_later_commit_passes_buf_and_fails_here(project, br
     finding = checked.only("FIELD_NO_REUSE_NUMBER")
     assert checked.status == 100
     assert f'was "discount" in commit {had}, was deleted in commit {deleted}' in finding["message"]
-    assert finding["fix"].endswith("reserved 2;")
+    assert "and add:\nreserved 2;\n" in finding["fix"]
 
 
 def test_history_since_leaves_out_what_cannot_be_mended_but_not_that_commit_itself(project, breaking):
     first, second, _ = (project.commit({"order.proto": each}) for each in (FIRST, DELETED, REUSED))
-    assert breaking(".", MAIN, "--history-since", first).rules() == {"FIELD_NO_REUSE_NUMBER"}
-    assert breaking(".", MAIN, "--history-since", second).findings == []
+    assert breaking(".", MAIN, "--all-history", "--history-since", first).rules() == {"FIELD_NO_REUSE_NUMBER"}
+    assert breaking(".", MAIN, "--all-history", "--history-since", second).findings == []
 
 
 @pytest.mark.parametrize(
@@ -123,8 +123,9 @@ def test_history_follows_a_schema_whose_namespace_moved_with_it(project, breakin
 
 
 def test_a_message_that_was_deleted_whole_and_came_back_keeps_its_numbers(project, breaking):
-    for content in (FIRST, None, REUSED):
+    for content in (FIRST, None):
         project.commit({"order.proto": content})
+    project.write({"order.proto": REUSED})
     assert breaking(".", MAIN).rules() == {"FIELD_NO_REUSE_NUMBER"}
 
 

@@ -1,10 +1,14 @@
+from typing import Annotated, Literal
+
 import pytest
+from pydantic import BaseModel, Field, TypeAdapter
 
 from gateway.breaking.json_schema.check import RULES
 from tests.breaking.schemas import obj
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 CARD, CASH, GIFT = (obj(required=["kind"], kind={"const": each}) for each in ("card", "cash", "gift"))
+DRAFT = "http://json-schema.org/draft-0{}/schema#"
 # A schema, a change that the rule reports under `backward`, and a nearby one that passes altogether.
 CASES = {
     "JSON_TYPE_COMPATIBLE": [WHOLE, TEXT, {"type": ["number", "null"]}],
@@ -32,9 +36,14 @@ CASES = {
         obj(a=TEXT | {"nullable": True, "x-owner": "orders", "example": "A-1"}),
     ],
     "JSON_CHANGE_CLASSIFIED": [
-        {"$ref": "urn:shop:a"},
-        {"$ref": "urn:shop:b"},
-        {"$ref": "urn:shop:a", "title": "A"},
+        {"$ref": DRAFT.format(4)},
+        {"$ref": DRAFT.format(7)},
+        {"$ref": DRAFT.format(4), "title": "A"},
+    ],
+    "JSON_DEFINITION_NO_DELETE": [
+        {"$defs": {"a": TEXT, "b": WHOLE}},
+        {"$defs": {"a": TEXT}},
+        {"definitions": {"c": CARD, "b": WHOLE, "a": TEXT}},
     ],
 }
 
@@ -44,7 +53,7 @@ def schemas(compare):
     return lambda old, new, *flags: compare({"a.schema.json": old}, {"a.schema.json": new}, *flags)
 
 
-@pytest.mark.parametrize("rule", [each.id for each in RULES])
+@pytest.mark.parametrize("rule", [each.id for each in RULES if each.id != "JSON_REFERENCE_RESOLVES"])
 def test_rule_reports_its_change_and_not_a_harmless_one(rule, schemas):
     old, breaking, harmless = CASES[rule]
     finding = schemas(old, breaking, "--compatibility", "backward").only(rule)
@@ -109,3 +118,22 @@ def test_an_unknown_keyword_counts_through_references_and_not_where_it_only_move
 def test_a_fault_deep_in_a_recursive_schema_is_found(schemas):
     old, new = (obj(children={"items": {"$ref": "#"}}, name=each) for each in (TEXT, WHOLE))
     assert "name changed its type" in schemas(old, new).only("JSON_TYPE_COMPATIBLE")["message"]
+
+
+def test_the_discriminator_that_pydantic_writes_may_gain_a_branch(schemas):
+    class Card(BaseModel):
+        kind: Literal["card"]
+
+    class Cash(BaseModel):
+        kind: Literal["cash"]
+
+    class Gift(BaseModel):
+        kind: Literal["gift"]
+
+    old, new = (
+        TypeAdapter(Annotated[each, Field(discriminator="kind")]).json_schema()
+        for each in (Card | Cash, Card | Cash | Gift)
+    )
+    assert old["discriminator"] != new["discriminator"]
+    assert schemas(old, new, "--compatibility", "backward").findings == []
+    assert schemas(new, old, "--compatibility", "backward").rules() == {"JSON_BRANCH_READABLE"}

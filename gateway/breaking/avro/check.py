@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from gateway.breaking import numbering
@@ -16,8 +15,8 @@ from gateway.breaking.avro.stream_rules import RecordHistory, TypePair, reserved
 from gateway.breaking.comparison import Comparison, Direction, Outcome, SchemaFile, across_versions
 from gateway.breaking.numbering import FieldLineage, Numbering, Slot
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
-from gateway.breaking.trees import MemoryTree
-from gateway.breaking.versions import level_of, read_versions
+from gateway.breaking.trees import MemoryTree, Tree
+from gateway.breaking.versions import Checker, Versions, level_of
 from gateway.findings import Finding
 from gateway.formats.avro.files import File
 from gateway.formats.avro.model import Type
@@ -28,28 +27,38 @@ RULES = rules_in(resolution, stream_rules, listed_types, legality, numbering)
 def check_avro(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
     selection = Selection.of(RULES, comparison.options.categories or DEFAULT_CATEGORIES)
     loader = Loader({comparison.tree.name_of(each.resolve()): each for each in comparison.options.include})
-    outcomes, checked = [], {file.old for file in files}
     is_registered = isinstance(comparison.baseline.tree, MemoryTree)
-    for file in files:
-        load = partial(loader.load, inner=file.inner, of_topic=is_registered or bool(file.subjects))
-        versions = read_versions(comparison, file, load, lambda schema: schema.referred - checked)
+
+    def load(file: SchemaFile, tree: Tree, name: str) -> Schema:
+        return loader.load(tree, name, file.inner, of_topic=is_registered or bool(file.subjects))
+
+    def findings(file: SchemaFile, versions: Versions[Schema]) -> Iterator[Finding]:
         old, new, mode = versions.old, versions.new, comparison.mode(file)
         moved = _new_homes(comparison, loader, file, Pairing.of(old, new).lost) if old else []
-        pairings = [
-            (label, Pairing.of(each, new, moved) if each else None) for label, each in versions.earlier
-        ]
-        findings = across_versions(
+        pairings, ahead = (
+            [(label, Pairing.of(each, new, moved) if each else None) for label, each in others]
+            for others in (versions.earlier, versions.ahead)
+        )
+        yield from across_versions(
             (label, _against(pairing.pairs if pairing else (), mode.directions, selection))
             for label, pairing in pairings[: len(versions.under(mode))]
         )
-        findings += selection.apply(Revised(old, new, file.element))
+        yield from selection.apply(Revised(old, new, file.element))
         if latest := pairings[0][1]:
-            findings += selection.apply(latest)
+            yield from selection.apply(latest)
+        meanwhile = {record.new: record.earlier for record in _histories(new, ahead)} if ahead else {}
         for record in _histories(new, pairings):
-            findings += [*selection.apply(record), *selection.apply(_lineage(record))]
-        level = level_of(old.document if old else None, new.document, _without_docs)
-        outcomes.append(Outcome(findings, {file.element: level}, [*versions.warnings, *_unchecked(old, new)]))
-    return Outcome.combine(outcomes)
+            yield from selection.apply(record)
+            yield from selection.apply(_lineage(record, meanwhile.get(record.new, ())))
+
+    checker = Checker[Schema](
+        load,
+        lambda schema: schema.referred,
+        findings,
+        lambda old, new: level_of(old.document if old else None, new.document, _without_docs),
+        _unchecked,
+    )
+    return checker.check(comparison, files)
 
 
 def _new_homes(
@@ -103,7 +112,7 @@ def _histories(new: Schema, pairings: Sequence[tuple[str, Pairing | None]]) -> I
         yield RecordHistory(record, [(label, old.get(record)) for label, old in twins])
 
 
-def _lineage(record: RecordHistory) -> FieldLineage:
+def _lineage(record: RecordHistory, ahead: Sequence[tuple[str, Type | None]]) -> FieldLineage:
     return FieldLineage(
         record.element,
         _slots(record.new),
@@ -111,6 +120,7 @@ def _lineage(record: RecordHistory) -> FieldLineage:
         lambda slot: record.new.fields[slot.name].span("field-id"),
         lambda number: f'"reserved": [{number}]',
         frozenset(reserved_in(record.new) + reserved_in(record.old)),
+        [Numbering(label, _slots(other)) for label, other in ahead],
     )
 
 

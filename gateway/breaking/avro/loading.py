@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from gateway.breaking.trees import FolderTree, Tree, is_within
+from gateway.breaking.trees import FolderTree, Tree, search_top
 from gateway.formats.avro.files import AvroFile, Finder
 from gateway.formats.avro.model import Type
 from gateway.formats.avro.type_lists import TypeList
 from gateway.formats.documents import Document
-from gateway.formats.reach import reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ class Loader:
     def __init__(self, include: Mapping[str, Path]) -> None:
         """`include` has the folders of `-I`, by their names in the trees."""
         further = {name: FolderTree(folder) for name, folder in include.items()}
-        self.finder = Finder(_top, further, "; define it first, or pass its folder with -I")
+        self.finder = Finder(search_top, further, "; define it first, or pass its folder with -I")
 
     def load(self, tree: Tree, name: str, inner: str | None = None, *, of_topic: bool = False) -> Schema:
         """`inner` names the one type that counts, if the file defines it.
@@ -77,14 +76,6 @@ class Loader:
         if root.kind == "union" and defined and defined == root.parts and not of_topic:
             return replace(schema, main=None, listed=defined)
         return schema
-
-
-def _top(tree: Tree, folder: str) -> str:
-    """Gives the highest folder in which types are sought, as it is for `init` and a contract's schemaFile."""
-    if not isinstance(tree, FolderTree):
-        return [".", *tree.folders_above(".")][-1]
-    top = tree.name_of(reach(tree.path(folder), tree.folder))
-    return "." if is_within(top, ".") else top
 
 
 def _short(name: str) -> str:

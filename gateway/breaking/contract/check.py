@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from gateway.breaking.blame import mark_inherited
 from gateway.breaking.comparison import Comparison, Level, Outcome, SchemaFile
 from gateway.breaking.contract.agreement import new_disagreements, soft_deletes
 from gateway.breaking.contract.audience import contacts
@@ -20,6 +21,7 @@ from gateway.breaking.contract.unframed import misreading
 from gateway.breaking.contract.verdict import judge, while_tuning
 from gateway.breaking.rules import ALL_READERS, DEFAULT_CATEGORIES, Category
 from gateway.contract.loading import shared_topics
+from gateway.contract.model import Mode
 from gateway.findings import Finding
 from gateway.violations import Severity
 
@@ -40,6 +42,7 @@ def check_contracts(comparison: Comparison, files: Sequence[SchemaFile], only: s
         outcomes += [
             check(link) for link in links_of(pairing) for check in (_encoding, _unframed, _beside_schema)
         ]
+        outcomes += _taken_topics(pairing)
         if options.consumers:
             from gateway.breaking.contract.expectations import check_expectations
 
@@ -55,7 +58,7 @@ def _of_family(family: str, pairing: Pairing, comparison: Comparison) -> Iterato
 
     olds, news = among(pairing.olds), among(pairing.news)
     review = Review.of(family, pairing, comparison, datetime.now(UTC))
-    yield from (judge(step, review) for step in pairing.successions if step.new in news)
+    yield from (judge(step, review, comparison.settings) for step in pairing.successions if step.new in news)
     for new in among(pairing.checked):
         if not pairing.predecessor(new) and not comparison.baseline.descriptor_set:
             yield _added(new)
@@ -63,7 +66,8 @@ def _of_family(family: str, pairing: Pairing, comparison: Comparison) -> Iterato
         findings = list(review.of_deletion(old, news))
         teams = [consumer.team for consumer in old.contract.consumers]
         yield Outcome(_about(old, findings, binding=old.binds()), {old.name: Level.MAJOR}, affected=teams)
-    findings = [*review.of_new_notices(olds), *_shared_topics(news)]
+    shared = mark_inherited(_shared_topics(news), lambda: _shared_topics(olds), comparison.options)
+    findings = [*review.of_new_notices(olds), *shared]
     if findings:
         yield Outcome(
             _about((news or olds)[-1], findings, binding=not olds or any(old.binds() for old in olds))
@@ -87,6 +91,31 @@ def _shared_topics(versions: Sequence[Edition]) -> Iterator[Finding]:
     for finding in shared_topics(list(contracts.values())) if len(contracts) > 1 else ():
         message = f"both versions must run side by side, and {finding.message}"
         yield replace(finding, rule=ContractRule.SIDE_BY_SIDE.id, message=message)
+
+
+def _taken_topics(pairing: Pairing) -> Iterator[Outcome]:
+    """Under another id, a contract could give a topic new terms that are compared with nothing."""
+    served = {(each.contract.family, topic) for each in pairing.olds for topic in each.topics}
+    owners = {
+        topic: each
+        for each in pairing.news
+        for topic in each.topics
+        if (each.contract.family, topic) in served
+    }
+    for new in pairing.checked:
+        for stream in new.contract.streams:
+            owner = owners.get(stream.topic)
+            if not owner or (new.contract.family, stream.topic) in served or stream.mode is Mode.OBSERVE:
+                continue
+            finding = Finding(
+                ContractRule.SIDE_BY_SIDE.id,
+                f"the topic {stream.topic} already has the contract {owner.label} ({owner.name})",
+                stream.place_of("topic"),
+                fix=f"change {owner.label} instead, or give {new.label} a topic of its own",
+                affected=contacts(owner.contract.consumers),
+                element=stream.topic,
+            )
+            yield Outcome(_about(new, [finding], binding=owner.binds()))
 
 
 def _encoding(link: Link) -> Outcome:

@@ -9,6 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from gateway.breaking.baselines import Baseline
+from gateway.breaking.blame import CheckRule
 from gateway.breaking.check import check_path
 from gateway.breaking.comparison import Options
 from gateway.breaking.contract import sabotage
@@ -17,6 +18,7 @@ from gateway.breaking.contract.editions import Edition, copy_as_repository
 from gateway.breaking.contract.elements import shape_of
 from gateway.breaking.contract.renumbering import NUMBER_RULES
 from gateway.breaking.contract.rules import ContractRule
+from gateway.breaking.settings import FILE_NAME
 from gateway.breaking.trees import FolderTree
 from gateway.contract.model import Contract, Field, LogicalType, Mode, Stream
 from gateway.contract.terms import CheckKind
@@ -63,9 +65,10 @@ class _Drill:
         self._edition = Edition(tree, contract.path.name, read_text(contract.path), contract, None)
         self._contract, self._stream, self._scratch = contract, stream, scratch
         self._schema = self._edition.schema_name(stream)
-        # A buf.yaml can turn rules off, which is among the things that a drill is for.
-        above = [*tree.folders_above(self._schema)] if self._schema else []
-        self._names = [*self._edition.files(), *(tree.join(folder, "buf.yaml") for folder in above)]
+        # Settings can turn rules off, which is among the things that a drill is for.
+        above = {*tree.folders_above(self._edition.name), *tree.folders_above(self._schema or ".")}
+        settings = [tree.join(folder, file) for folder in above for file in (FILE_NAME, "buf.yaml")]
+        self._names = [*self._edition.files(), *settings]
         self._baseline = copy_as_repository(tree, self._names, scratch / "baseline")[
             self._edition.name
         ].parent
@@ -183,6 +186,9 @@ class _Drill:
         outcome = check_path(copies[self._edition.name], Baseline(FolderTree(self._baseline)), Options())
         meant = [each for each in outcome.findings if expected is None or each.rule in expected]
         errors = [each for each in outcome.findings if each.severity is Severity.ERROR]
+        for each in errors:
+            if each.rule == CheckRule.FILE_NOT_PARSED:
+                raise UsageError(each.message, each.place)
         if caught := [each for each in meant if each in errors]:
             causes = [each for each in (*caught, *errors) if each.rule != ContractRule.VERSION_RISES.id]
             rules = tuple(dict.fromkeys(each.rule for each in causes))
@@ -193,5 +199,8 @@ class _Drill:
                 fault, action, Verdict.MISSED, f"it is only a warning while the mode is {self._stream.mode}"
             )
         return Result(
-            fault, action, Verdict.MISSED, "no rule reported it; see whether a buf.yaml turns one off"
+            fault,
+            action,
+            Verdict.MISSED,
+            "no rule reported it; see whether gateway.yaml or buf.yaml turns one off",
         )

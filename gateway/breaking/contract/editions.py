@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gateway.breaking.avro.loading import Loader
-from gateway.breaking.discovery import contract_text, text_or_none
+from gateway.breaking.recognition import contract_text, text_or_none
 from gateway.breaking.trees import FolderTree, Tree
 from gateway.contract.loading import parse_contract
 from gateway.contract.model import Contract, Mode, Stream
@@ -123,10 +123,10 @@ def _paths_in(value: Any) -> Iterator[str]:
     for key, item in (
         value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     ):
-        if key in ("file", "sql") and isinstance(item, str):
-            yield from [item] if re.fullmatch(r"[^\n\0]{1,200}\.\w+", item) else ()
-        else:
-            yield from _paths_in(item)
+        if key in ("file", "sql", "golden"):
+            texts = (each for each in (item if isinstance(item, list) else [item]) if isinstance(each, str))
+            yield from (each for each in texts if re.fullmatch(r"[^\n\0]{1,200}\.\w+", each))
+        yield from _paths_in(item)
 
 
 def _with_imports(tree: Tree, schema: str) -> list[str]:

@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from gateway.breaking.contract.versions import major_in
@@ -88,7 +88,7 @@ def _notice(node: Node) -> Notice | None:
     if not node.require("version", "announced", "reason"):
         return None
     version, reason = node["version"].text() or "", node["reason"].prose()
-    major, announced, sunset = major_in(version), _day(node["announced"]), _day(node["sunset"])
+    major, announced, sunset = major_in(version), node["announced"].day(), node["sunset"].day()
     if major is None:
         node["version"].refuse(f"version is {quoted(version)}, and must be one like 2.0.0")
     if not reason:
@@ -96,14 +96,3 @@ def _notice(node: Node) -> Notice | None:
     if major is None or not announced or not reason:
         return None
     return Notice(version, major, announced, sunset, reason, node.place)
-
-
-def _day(node: Node) -> date | None:
-    if (text := node.text()) is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text.upper())
-        return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
-    except (ValueError, OverflowError):
-        node.refuse(f"{node.label} is {quoted(text)}, and must be a date like 2030-06-30")
-        return None

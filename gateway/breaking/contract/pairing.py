@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import filterfalse
 from pathlib import Path
 
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.contract.changes import paired
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.versions import rise
-from gateway.breaking.discovery import contract_text
+from gateway.breaking.recognition import contract_text
 from gateway.breaking.trees import FolderTree, Tree
 from gateway.errors import UsageError
 
@@ -44,20 +45,24 @@ def pair_contracts(
 ) -> Pairing:
     """By id and major version, else with the highest lower major."""
     # The consumers' folder holds contracts with the same ids, and may lie inside the checked one.
-    foreign = (*baseline.tree.ignored(), *([f"{tree.name_of(consumers.resolve())}/"] if consumers else []))
+    kept_by_consumers = tree.name_of(consumers.resolve()) if consumers else None
+
+    def foreign(name: str) -> bool:
+        return baseline.leaves_out(name) or f"{name}/".startswith(f"{kept_by_consumers}/")
+
     warnings: list[str] = []
     checked = [
         edition
-        for name in ([only] if only else _names(tree, foreign))
-        if (edition := Edition.read(tree, name, scratch))
+        for name in ([only] if only else tree.names())
+        if not foreign(name) and (edition := Edition.read(tree, name, scratch))
     ]
     beside = [name for name in _related(tree, checked, only) if name != only] if only else []
     news = [*checked, *(() if baseline.file else _readable(tree, beside, scratch, []))]
     if only:
         old_names = [baseline.file] if baseline.file else _related(baseline.tree, checked, only)
     else:
-        old_names = _names(baseline.tree, foreign)
-    olds = list(_readable(baseline.tree, old_names, scratch, warnings))
+        old_names = baseline.tree.names()
+    olds = list(_readable(baseline.tree, filterfalse(foreign, old_names), scratch, warnings))
     olds += _moved_in(baseline.tree, checked, olds, foreign, scratch)
     successions = list(_successions(olds, news))
     continued = {each.old for each in successions if each.in_place}
@@ -77,10 +82,6 @@ def major_of(edition: Edition) -> int:
     return edition.contract.major or 0
 
 
-def _names(tree: Tree, foreign: tuple[str, ...]) -> list[str]:
-    return [name for name in tree.names() if not f"{name}/".startswith(foreign)]
-
-
 def _related(tree: Tree, checked: Sequence[Edition], only: str) -> list[str]:
     """Of the files beside one that is checked alone, those worth parsing: they name its id or a topic."""
     words = {word for each in checked for word in (each.contract.family, *each.topics)}
@@ -98,11 +99,15 @@ def _readable(tree: Tree, names: Iterable[str], scratch: Path, warnings: list[st
 
 
 def _moved_in(
-    tree: Tree, checked: Sequence[Edition], olds: Sequence[Edition], foreign: tuple[str, ...], scratch: Path
+    tree: Tree,
+    checked: Sequence[Edition],
+    olds: Sequence[Edition],
+    foreign: Callable[[str], bool],
+    scratch: Path,
 ) -> list[Edition]:
     """The old selves of contracts that seem new, and only came here from another folder."""
     families = {each.contract.family for each in checked} - {each.contract.family for each in olds}
-    gone = [name for name in tree.deleted_since() if not f"{name}/".startswith(foreign)] if families else []
+    gone = list(filterfalse(foreign, tree.deleted_since())) if families else []
     return [each for each in _readable(tree, gone, scratch, []) if each.contract.family in families]
 
 
@@ -121,9 +126,14 @@ def _successions(olds: Sequence[Edition], news: Sequence[Edition]) -> Iterator[S
             # A file whose version fell is compared with its old self, to be told so.
             fallen = [each for each in family if each.name == new.name and each not in kept]
             if peers := [each for each in family if major_of(each) == major_of(new)]:
-                # A copy of the same version is for another cluster. Another version succeeds the latest.
-                if all(each.contract.version != new.contract.version for each in peers):
+                # Another version succeeds the latest. A copy of the same version, as for another cluster,
+                # must say what the original does about their topics.
+                twins = [each for each in peers if each.contract.version == new.contract.version]
+                if not twins:
                     yield Succession(_latest(peers), new, in_place=True)
+                elif originals := [each for each in twins if each.topics & new.topics]:
+                    original = min(originals, key=lambda each: each.text != new.text)
+                    yield Succession(original, new, in_place=True)
             elif predecessor := max(lower or fallen, key=major_of, default=None):
                 overlaps = predecessor.name == new.name or bool(predecessor.topics & new.topics)
                 yield Succession(predecessor, new, in_place=overlaps and predecessor not in kept)

@@ -10,8 +10,8 @@ from functools import partial
 from gateway.breaking import numbering
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.elements import inner_shapes, members_of, shape_of
-from gateway.breaking.discovery import text_or_none
 from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLineage
+from gateway.breaking.recognition import text_or_none
 from gateway.breaking.rules import Selection
 from gateway.breaking.trees import Revision
 from gateway.contract.model import Stream

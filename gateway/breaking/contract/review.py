@@ -17,7 +17,7 @@ from gateway.breaking.contract.notices import Notice, earliest_sunset, entry_tex
 from gateway.breaking.contract.pairing import Pairing, Succession, major_of
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.trees import FolderTree
-from gateway.contract.model import Consumer
+from gateway.contract.model import Consumer, Contract
 from gateway.errors import Place, UsageError
 from gateway.findings import Finding
 from gateway.violations import Severity
@@ -53,6 +53,14 @@ class Review:
         major, place = major_of(step.new), step.new.contract.place_of("version")
         waiting = [each for each in affected if each.team.casefold() not in self.approved_by]
         notice = self.given.get(major)
+        if step.in_place and (waiting or not affected):
+            if early := self._before_end_of_support(step, waiting, place):
+                yield early
+                return
+            if not affected:
+                yield from self._of_unlisted_readers(step, reason, place)
+        if not affected:
+            return
         if notice is None:
             message = f"{step.new.label} affects {_teams(affected)}, and no notice announces it"
             fix = self._entry_to_add(step, reason, with_sunset=bool(waiting) or not step.in_place)
@@ -66,6 +74,37 @@ class Review:
             )
         if waiting and step.in_place and not self._has_set(major, step.old):
             yield self._too_early(step, waiting, place)
+
+    def _before_end_of_support(
+        self, step: Succession, waiting: Sequence[Consumer], place: Place
+    ) -> Finding | None:
+        """An end of support is promised to every reader, listed or not."""
+        end = step.old.contract.end_of_support
+        if end is None or end <= self.now:
+            return None
+        message = f"{step.new.label} replaces {step.old.label}, whose endOfSupport is {shown(end)}"
+        teams = ",".join(dict.fromkeys(each.team for each in waiting))
+        fix = f"keep {step.old.label} until then, and publish {step.new.label} beside it on a new topic"
+        fix += f", or pass --approved-by {teams} once they agree" if teams else ""
+        return Finding(ContractRule.SUNSET_PASSED.id, message, place, fix=fix, affected=contacts(waiting))
+
+    def _of_unlisted_readers(self, step: Succession, reason: str, place: Place) -> Iterator[Finding]:
+        """Where no consumer is listed, nothing shows that nobody reads what changes."""
+        old, major = step.old.contract, major_of(step.new)
+        if (
+            old.consumers
+            or old.end_of_support
+            or not deprecation_window(old)
+            or self._has_set(major, step.old)
+        ):
+            return
+        message = f"{step.old.label} promises a deprecationWindow of {shown(deprecation_window(old))}"
+        if sunset := self._sunset(major, step.old):
+            fix = f"wait until the sunset on {sunset}, or publish {step.new.label} beside it on a new topic"
+        else:
+            entry = self._entry_to_add(step, reason, with_sunset=True)
+            fix = f"publish {step.new.label} beside it on a new topic, or first merge a notice; {entry}"
+        yield Finding(ContractRule.SUNSET_PASSED.id, f"{message}, which has not passed", place, fix=fix)
 
     def of_new_notices(self, olds: Sequence[Edition]) -> Iterator[Finding]:
         """A notice can be merged long before its change, so its dates are checked when it is."""
@@ -94,7 +133,7 @@ class Review:
             message = "without an end of support or a successor's sunset"
             fix = "keep it, and first merge an endOfSupport, or the next major version with its notice"
         message = f"the contract {old.label} ({old.name}) was deleted {message}"
-        yield Finding(ContractRule.NO_DELETE.id, message, None, fix=fix, affected=told)
+        yield Finding(ContractRule.NO_DELETE.id, message, None, fix=fix, affected=told, deleted_file=old.name)
 
     def _sunset(self, major: int, old: Edition) -> date | None:
         """Only a notice that was merged has told anyone. One that got past the check cuts nothing short."""
@@ -156,6 +195,11 @@ class Review:
                 f"add a new field beside the old one, or publish {step.new.label} on a new topic, {approval}"
             )
         return Finding(ContractRule.SUNSET_PASSED.id, message, place, fix=fix, affected=contacts(waiting))
+
+
+def promises_time(contract: Contract) -> bool:
+    """Tells whether a major version must wait even though it affects no listed consumer."""
+    return bool(contract.end_of_support or (deprecation_window(contract) and not contract.consumers))
 
 
 def _only_postpones(notice: Notice, held: Notice | None) -> bool:

@@ -69,8 +69,17 @@ class ContractRule(Enum):
     SOFT_DELETE = None, "A new optional field does not look like a soft delete, unless `deletes` names it."
     NOTICE_GIVEN = None, "A major version that affects consumers has an entry in the notices file."
     NOTICE_DATES = None, "A new notice is not backdated, and its sunset leaves the deprecation window."
-    SUNSET_PASSED = None, "The old meaning stays on its topic until the sunset, unless the affected approve."
-    SIDE_BY_SIDE = None, "Two versions of a contract share no topic."
+    SUNSET_PASSED = (
+        None,
+        (
+            "The old meaning stays on its topic until the sunset and the end of support, "
+            "unless the affected approve."
+        ),
+    )
+    SIDE_BY_SIDE = (
+        None,
+        "Two versions share no topic, and a new contract takes none from another.",
+    )
     NO_DELETE = None, "A contract is deleted only after its end of support or its successor's sunset."
     CONSUMER_SERVED = None, "Each contract under `--consumers` still gets its fields, types and values."
 

@@ -17,8 +17,8 @@ from gateway.breaking.contract.elements import json_paths, paths_of, shape_of
 from gateway.breaking.contract.pairing import Pairing, major_of
 from gateway.breaking.contract.renumbering import NUMBER_RULES, across_names
 from gateway.breaking.contract.streams import paired_streams
-from gateway.breaking.discovery import text_or_none
 from gateway.breaking.dispatch import check_schemas
+from gateway.breaking.recognition import text_or_none
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category
 from gateway.breaking.trees import Revision
 from gateway.contract.model import Consumer, Stream

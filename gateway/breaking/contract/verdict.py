@@ -11,9 +11,10 @@ from gateway.breaking.contract.changes import Change
 from gateway.breaking.contract.differences import differences
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.pairing import Succession, major_of
-from gateway.breaking.contract.review import Review
+from gateway.breaking.contract.review import Review, promises_time
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.contract.versions import next_version, rise
+from gateway.breaking.settings import Settings
 from gateway.contract.model import Consumer
 from gateway.findings import Finding
 from gateway.violations import Severity
@@ -21,14 +22,16 @@ from gateway.violations import Severity
 _REASONS_GIVEN = 3
 
 
-def judge(step: Succession, review: Review) -> Outcome:
+def judge(step: Succession, review: Review, settings: Settings) -> Outcome:
     changes = differences(step.old, step.new, review.now)
     allowed = rise(step.old.contract, step.new.contract) or Level.NONE
-    binding = [change for change in changes if step.old.binds(change.stream)]
-    objections = list(_objections(step, binding, review)) if step.old.binds() else []
-    if not objections and (len(binding) < len(changes) or not step.old.binds()):
-        objections = list(while_tuning(_objections(step, changes, review)))
     findings = [_finding(change, step, allowed) for change in changes]
+    # A change that the team has waived asks for no version and no notice.
+    counting = [change for change, each in zip(changes, findings, strict=True) if not settings.allows(each)]
+    binding = [change for change in counting if step.old.binds(change.stream)]
+    objections = list(_objections(step, binding, review)) if step.old.binds() else []
+    if not objections and (len(binding) < len(counting) or not step.old.binds()):
+        objections = list(while_tuning(_objections(step, counting, review)))
     return Outcome(
         [replace(finding, contract=step.new.label) for finding in (*objections, *findings)],
         {step.new.name: _largest(changes)},
@@ -68,6 +71,7 @@ def _finding(change: Change, step: Succession, allowed: Level) -> Finding:
         new=change.new,
         breaks=change.breaks if change.level is Level.MAJOR else (),
         affected=contacts(_affected([change], step.old)),
+        element=", ".join(change.paths) or None,
         level=str(change.level),
     )
 
@@ -86,7 +90,7 @@ def _objections(step: Succession, changes: Sequence[Change], review: Review) -> 
         )
         fix = _how_to_raise(step, needed, affected)
         yield Finding(ContractRule.VERSION_RISES.id, message, place, fix=fix, affected=contacts(affected))
-    elif affected:
+    elif needed is Level.MAJOR:
         yield from review.of_major_version(step, affected, _reason(changes))
 
 
@@ -94,7 +98,7 @@ def _how_to_raise(step: Succession, needed: Level, affected: Sequence[Consumer])
     new, version = step.new.contract, next_version(step.old.contract, needed)
     if not new.version:
         version = f"{new.family}_v{major_of(step.old) + 1}"
-    elif not affected:
+    elif not affected and not (needed is Level.MAJOR and promises_time(step.old.contract)):
         return f"set version: {version}"
     return f"add a new field instead, or publish {version} on a new topic, beside this one"
 

@@ -2,49 +2,59 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from gateway.breaking.comparison import Comparison, Outcome, SchemaFile, across_versions
-from gateway.breaking.json_schema import keyword_rules, keywords, unknown
+from gateway.breaking.comparison import Comparison, Compatibility, Outcome, SchemaFile, across_versions
+from gateway.breaking.json_schema import definitions, keyword_rules, keywords, references, unknown
+from gateway.breaking.json_schema.definitions import Roots, compared_parts, once_each, without_repeats
 from gateway.breaking.json_schema.inclusion import compare
 from gateway.breaking.json_schema.model import Node, load
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
-from gateway.breaking.versions import level_of, read_versions
+from gateway.breaking.trees import search_top
+from gateway.breaking.versions import Checker, Versions, level_of
+from gateway.findings import Finding
+from gateway.formats.json.local_files import Locator
 
-RULES = rules_in(keyword_rules, unknown)
+RULES = rules_in(keyword_rules, unknown, definitions, references)
 
 
 def check_json_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
     selection = Selection.of(RULES, comparison.options.categories or DEFAULT_CATEGORIES)
-    outcomes, checked = [], {file.old for file in files}
+    locator = Locator(search_top)
+    checker = Checker[Node](
+        lambda _, tree, name: load(tree, name, locator),
+        lambda root: root.file.loaded,
+        lambda file, versions: _findings(selection, versions, comparison.mode(file)),
+        lambda old, new: level_of(old.file.document if old else None, new.file.document, _without_prose),
+        refuse=references.refuse_newly_dangling,
+    )
+    outcome = checker.check(comparison, files)
+    return replace(outcome, findings=without_repeats(outcome.findings))
 
-    def referred(root: Node) -> set[str]:
-        return root.file.loaded.keys() - checked
 
-    for file in files:
-        versions, mode = read_versions(comparison, file, load, referred), comparison.mode(file)
-        findings = across_versions(
-            (
-                label,
-                [
-                    each
-                    for way in mode.directions
-                    if old
-                    for each in compare(old, versions.new, way, selection)
-                ],
-            )
-            for label, old in versions.under(mode)
-        )
-        if versions.old and mode.directions:
-            findings += [
-                each for pair in unknown.twins(versions.old, versions.new) for each in selection.apply(pair)
-            ]
-        level = level_of(
-            versions.old.file.document if versions.old else None, versions.new.file.document, _without_prose
-        )
-        outcomes.append(Outcome(findings, {file.element: level}, versions.warnings))
-    return Outcome.combine(outcomes)
+def _findings(selection: Selection, versions: Versions[Node], mode: Compatibility) -> Iterator[Finding]:
+    old, new = versions.old, versions.new
+    yield from across_versions(
+        (label, _against(each, new, mode, selection) if each else ()) for label, each in versions.under(mode)
+    )
+    if not mode.directions:
+        return
+    yield from selection.apply(Roots(old, new))
+    twins = (pair for part in (compared_parts(old, new) if old else ()) for pair in unknown.twins(*part))
+    yield from once_each(finding for pair in twins for finding in selection.apply(pair))
+
+
+def _against(old: Node, new: Node, mode: Compatibility, selection: Selection) -> list[Finding]:
+    parts = list(compared_parts(old, new))
+    findings = [
+        replace(finding, in_definition=bool(name))
+        for before, after, name in parts
+        for direction in mode.directions
+        for finding in compare(before, after, direction, selection, name)
+    ]
+    return once_each(findings) if len(parts) > 1 else findings
 
 
 def _without_prose(data: Any) -> Any:

@@ -34,9 +34,9 @@ _MOST_STEPS = 50_000
 _STEPS_FOR_EVERY_PATH = 1_000
 
 
-def compare(old: Node, new: Node, direction: Direction, selection: Selection) -> list[Finding]:
+def compare(old: Node, new: Node, direction: Direction, selection: Selection, element: str) -> list[Finding]:
     reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
-    return _Walk(selection).accepts(Reading(reader, Promise.of([writer]), direction, "", new))
+    return _Walk(selection).accepts(Reading(reader, Promise.of([writer]), direction, element, new))
 
 
 def _as(kind: type[R], pair: Reading) -> R:

@@ -26,7 +26,15 @@ ANNOTATIONS = PROSE | _words(
 )
 VENDOR_ANNOTATIONS = _words(
     "example externalDocs markdownDescription enumDescriptions deprecationMessage errorMessage self version",
-    "javaType existingJavaType connect.doc connect.index connect.version confluent:tags",
+    "connect.doc connect.index connect.version confluent:tags $supersedes $supersededBy $$target _comment",
+    # What pydantic, OpenAPI's tools and others write beside a `oneOf` that already says it all.
+    "discriminator xml",
+    # What code generators read.
+    "javaType existingJavaType javaName javaInterfaces javaEnumNames javaEnums",
+    "tsType tsEnumNames goJSONSchema",
+    # What editors and forms show.
+    "enumNames enumTitles markdownEnumDescriptions defaultSnippets doNotSuggest patternErrorMessage",
+    "propertyOrder propertyOrdering defaultProperties meta:enum meta:status meta:titleId meta:descriptionId",
 )
 KNOWN = ONE_SCHEMA | SCHEMA_LISTS | SCHEMA_MAPS | NUMBERS | TEXTS | _OTHERS | ANNOTATIONS
 ASSERTIONS = KNOWN - ANNOTATIONS

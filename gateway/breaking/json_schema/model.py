@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote, urldefrag, urljoin
+from urllib.parse import unquote
 
 from gateway.breaking.json_schema import keywords
 from gateway.breaking.trees import Tree
 from gateway.errors import Span
 from gateway.formats.documents import Document, Pointer, shown
-from gateway.wording import did_you_mean, quoted
+from gateway.formats.json.local_files import Locator, joined
+from gateway.wording import did_you_mean
 
 _SHAPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(keywords.ONE_SCHEMA, (dict | bool, "a schema")),
@@ -61,7 +61,7 @@ class Node:
 
     @cached_property
     def target(self) -> Node | None:
-        """What its `$ref` names. None without one, or where that is on the network."""
+        """What its `$ref` names. None without one, or where that is in no local file."""
         return self.file.resolve(self) if "$ref" in self.keywords else None
 
     @cached_property
@@ -81,14 +81,18 @@ class SchemaDocument:
     document: Document
     loaded: dict[str, SchemaDocument]
     """The files that were read for one schema, by name."""
+    locator: Locator
     nodes: dict[Pointer, Node] = field(default_factory=dict)
     addresses: dict[str, Node] = field(default_factory=dict)
+    _others: dict[tuple[str, str], Node | None] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, tree: Tree, name: str, loaded: dict[str, SchemaDocument]) -> SchemaDocument:
+    def open(
+        cls, tree: Tree, name: str, loaded: dict[str, SchemaDocument], locator: Locator
+    ) -> SchemaDocument:
         if name not in loaded:
             loaded[name] = file = cls(
-                tree, name, Document.parse(tree.read(name) or "", tree.path(name)), loaded
+                tree, name, Document.parse(tree.read(name) or "", tree.path(name)), loaded, locator
             )
             file.addresses[""] = file._add((), file.document.data, "")
         return loaded[name]
@@ -100,24 +104,20 @@ class SchemaDocument:
         return isinstance(data, dict) and bool(re.search(r"draft-0\d", str(data.get("$schema"))))
 
     def resolve(self, node: Node) -> Node | None:
-        reference = node.get("$ref")
-        address, fragment = urldefrag(_join(node.base, reference))
-        root = self.addresses.get(address) or self._other_file(reference.partition("#")[0], address)
-        if root is None and re.match(r"\w[\w+.-]*:", reference):
-            return None
-        found = root and root.file._inside(root, unquote(fragment))
-        if found is None:
-            message = f"$ref {quoted(reference, 200)} leads nowhere; correct it, or add the file"
-            raise self.document.error(message, (*node.pointer, "$ref"))
-        return found
+        root = self.holder_of(node)
+        return root and root.file._inside(root, unquote(node.get("$ref").partition("#")[2]))
 
-    def _other_file(self, written: str, address: str) -> Node | None:
-        home = posixpath.dirname(self.nodes[()].base) + "/"
-        for relative in (written, address.removeprefix(home)):
-            name = self.tree.join(self.tree.folder_of(self.name), unquote(relative))
-            if not relative.startswith("/") and self.tree.read(name) is not None:
-                return SchemaDocument.open(self.tree, name, self.loaded).nodes[()]
-        return None
+    def holder_of(self, node: Node) -> Node | None:
+        """Gives the schema that a `$ref` names before its `#`."""
+        written = node.get("$ref").partition("#")[0]
+        address = joined(node.base, written) if written else node.base
+        if address not in self.addresses and (written, node.base) not in self._others:
+            name = self.locator.locate(self.tree, self.name, written, node.base)
+            other = SchemaDocument.open(self.tree, name, self.loaded, self.locator) if name else None
+            self._others[written, node.base] = (
+                other.addresses.get(address, other.nodes[()]) if other else None
+            )
+        return self.addresses.get(address) or self._others[written, node.base]
 
     def _inside(self, root: Node, fragment: str) -> Node | None:
         if fragment and not fragment.startswith("/"):
@@ -149,7 +149,7 @@ class SchemaDocument:
     def _name(self, node: Node) -> None:
         identifier = node.data.get("$id", node.data.get("id"))
         if isinstance(identifier, str):
-            address, fragment = urldefrag(_join(node.base, identifier))
+            address, _, fragment = joined(node.base, identifier).partition("#")
             self.addresses.setdefault(f"{address}#{fragment}" if fragment else address, node)
             node.base = node.base if fragment else address
         for key in ("$anchor", "$dynamicAnchor"):
@@ -171,10 +171,10 @@ class SchemaDocument:
             raise self.document.error('"multipleOf" must be above 0', (*pointer, "multipleOf"))
 
 
-def load(tree: Tree, name: str) -> Node:
-    """The root of a file's schema. Every reference is followed now, so that a bad one is not missed."""
+def load(tree: Tree, name: str, locator: Locator) -> Node:
+    """The root of a file's schema. Every reference is followed now, so that all its files are known."""
     loaded: dict[str, SchemaDocument] = {}
-    root = SchemaDocument.open(tree, name, loaded).nodes[()]
+    root = SchemaDocument.open(tree, name, loaded, locator).nodes[()]
     followed: set[Node] = set()
     while pending := [
         node for file in loaded.values() for node in file.nodes.values() if node not in followed
@@ -232,7 +232,3 @@ def canonical(value: Any) -> Any:
     if isinstance(value, list):
         return ("array", *map(canonical, value))
     return ("boolean", value) if isinstance(value, bool) else value
-
-
-def _join(base: str, reference: str) -> str:
-    return base + reference if reference.startswith("#") else urljoin(base, reference)

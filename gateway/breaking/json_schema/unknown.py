@@ -27,8 +27,8 @@ class Twins:
     element: str
 
 
-def twins(old: Node, new: Node) -> Iterator[Twins]:
-    pending, seen = [Twins(old, new, "")], {(old, new)}
+def twins(old: Node, new: Node, element: str) -> Iterator[Twins]:
+    pending, seen = [Twins(old, new, element)], {(old, new)}
     for pair in pending:
         yield pair
         for inner in _inner_twins(pair):

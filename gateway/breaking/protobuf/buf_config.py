@@ -10,6 +10,7 @@ from typing import Any
 from gateway.breaking.protobuf.catalog import RULES
 from gateway.breaking.protobuf.model import File
 from gateway.breaking.rules import Category
+from gateway.breaking.settings_files import with_our_lines
 from gateway.breaking.trees import Tree, is_within
 from gateway.errors import UsageError
 from gateway.formats.documents import Document, Pointer
@@ -25,8 +26,6 @@ _REPLACED = {
     "FILE_SAME_PHP_GENERIC_SERVICES": set(),
     "MESSAGE_SAME_MESSAGE_SET_WIRE_FORMAT": set(),
 }
-# buf refuses a rule that it does not know, so ours go in comments that only we read.
-_OUR_LINE = re.compile(r"^( *)# *gateway-breaking: ?", re.MULTILINE)
 _UNSTABLE = re.compile(r"(?:^|\.)v\d+(?:test\w*|(?:p\d+)?(?:alpha|beta)\d*)$")
 
 
@@ -42,6 +41,8 @@ class Module:
     ignored: Mapping[str, list[str]] = field(default_factory=dict)
     """By rule, the files and folders where it does not apply."""
     ignores_unstable: bool = False
+    excepted: frozenset[str] = frozenset()
+    dependencies: tuple[str, ...] = ()
 
     def holds(self, name: str) -> bool:
         included = any(is_within(name, each) for each in self.includes)
@@ -63,6 +64,10 @@ class Workspace:
 
     def leaves_out(self, name: str) -> bool:
         return self._nearest(name) is not None and self.module_of(name) is None
+
+    def excludes(self, name: str) -> bool:
+        """Tells whether a module leaves the file out on purpose."""
+        return any(is_within(self._tree.relative(name, each.root), ".") for each in self._nearest(name) or ())
 
     def ignores(self, module: Module, rule: str, file: File) -> bool:
         if module.ignores_unstable and _UNSTABLE.search(file.proto.package):
@@ -102,7 +107,7 @@ class _Config:
         name = tree.join(folder, file)
         if (text := tree.read(name)) is None:
             return None
-        return cls(tree, folder, Document.parse(_OUR_LINE.sub(r"\1", text), tree.path(name)))
+        return cls(tree, folder, Document.parse(with_our_lines(text), tree.path(name)))
 
     def modules(self) -> list[Module]:
         version = self._get(("version",), str)
@@ -148,9 +153,13 @@ class _Config:
             tuple(self.tree.relative(each, root) for each in self._paths((*files, key)))
             for key in ("includes", "excludes")
         )
-        rules = frozenset((use | _IN_CATEGORY[Category.STREAM]) - self._rules((*breaking, "except")))
+        excepted = frozenset(self._rules((*breaking, "except")))
+        rules = frozenset(use | _IN_CATEGORY[Category.STREAM]) - excepted
+        dependencies = tuple(map(str, self._get(("deps",), list)))
         unstable = self._get((*breaking, "ignore_unstable_packages"), bool)
-        return Module(root, roots, rules, includes or (".",), excludes, ignored, unstable)
+        return Module(
+            root, roots, rules, includes or (".",), excludes, ignored, unstable, excepted, dependencies
+        )
 
     def _rules(self, pointer: Pointer) -> set[str]:
         places = [(*pointer, index) for index in range(len(self._get(pointer, list)))]
@@ -163,7 +172,8 @@ class _Config:
             return _REPLACED[name]
         if name in tuple(Category):
             return _IN_CATEGORY[Category(name)]
-        if self._get(("plugins",), list):  # A plugin's own rule, which only buf can run.
+        # A plugin's own rule, which only buf can run, or one for another format in a line of ours.
+        if self._get(("plugins",), list) or name.startswith(("AVRO_", "JSON_", "CONTRACT_")):
             return set()
         hint = did_you_mean(name, [*_IDS, *Category]) or "; `gateway rules` lists them"
         raise self.document.error(f"{quoted(name)} is not a rule or a category{hint}", pointer)

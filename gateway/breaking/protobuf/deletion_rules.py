@@ -141,7 +141,8 @@ def _lost_value(pair: EnumPair, number: int, unreserved: str = "") -> Breach:
     names = pair.old.names[number]
     message = f'value {number} ("{names[0]}") was deleted from {pair.title}'
     fix = _reserve(pair.new, number, names) if unreserved else None
-    return Breach(pair.new.span(), message + unreserved, f"{names[0]} = {number}", "deleted", fix)
+    old, element = f"{names[0]} = {number}", f"{pair.element}.{names[0]}"
+    return Breach(pair.new.span(), message + unreserved, old, "deleted", fix, element=element)
 
 
 def _is_reserved(holder: Message | Enum, number: int) -> bool:
@@ -253,6 +254,5 @@ def oneof_no_delete(pair: MessagePair) -> Iterator[Breach]:
 def rpc_no_delete(pair: ServicePair) -> Iterator[Breach]:
     for name in pair.old.methods:
         if name not in pair.new.methods:
-            yield Breach(
-                pair.new.span(), f'RPC "{name}" was deleted from {pair.title}', f"rpc {name}", "deleted"
-            )
+            message, element = f'RPC "{name}" was deleted from {pair.title}', f"{pair.element}.{name}"
+            yield Breach(pair.new.span(), message, f"rpc {name}", "deleted", element=element)

@@ -93,7 +93,7 @@ def slots_of(holder: Message | Enum) -> list[Slot]:
 
 
 def lineages(
-    old: Schema, new: Schema, label: str, past: Past
+    old: Schema, new: Schema, label: str, past: Past, ahead: Past
 ) -> Iterator[tuple[FieldLineage | ValueLineage, File]]:
     def earlier(name: str, before: Message | Enum | None) -> list[Numbering]:
         return [Numbering(label, slots_of(before) if before else ()), *past.get(name, ())]
@@ -101,12 +101,24 @@ def lineages(
     def of_message(name: str, message: Message) -> FieldLineage:
         versions = earlier(name, old.messages.get(name))
         return FieldLineage(
-            name, slots_of(message), versions, lambda s: message.fields[s.number].span(), _reserve
+            name,
+            slots_of(message),
+            versions,
+            lambda s: message.fields[s.number].span(),
+            _reserve,
+            ahead=ahead.get(name, ()),
         )
 
     def of_enum(name: str, enum: Enum) -> ValueLineage:
         versions = earlier(name, old.enums.get(name))
-        return ValueLineage(name, slots_of(enum), versions, lambda slot: enum.value_span(slot.name), _reserve)
+        return ValueLineage(
+            name,
+            slots_of(enum),
+            versions,
+            lambda slot: enum.value_span(slot.name),
+            _reserve,
+            ahead=ahead.get(name, ()),
+        )
 
     for name, message in new.messages.items():
         if not message.is_map_entry:

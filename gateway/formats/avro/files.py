@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from gateway.errors import Place, SchemaError, UsageError
 from gateway.formats.avro import type_lists
@@ -19,23 +18,12 @@ from gateway.formats.avro.model import Type
 from gateway.formats.avro.parser import Parser, defined_names
 from gateway.formats.avro.type_lists import Import, TypeList
 from gateway.formats.documents import Document
+from gateway.formats.project_files import Files, Folder, folders_up_to
 from gateway.formats.source import AVRO_SUFFIXES
 from gateway.textfiles import read_text
 from gateway.wording import did_you_mean, quoted
 
 _STARTS_AS_JSON = re.compile(r'\s*[{\["]')
-
-
-class Files(Protocol):
-    """One version of a project's files. A name is a path from its root, with `/`."""
-
-    def read(self, name: str) -> str | None: ...
-
-    def names(self, folder: str = ".") -> list[str]: ...
-
-    def path(self, name: str) -> Path: ...
-
-    def join(self, folder: str, relative: str) -> str: ...
 
 
 class File(NamedTuple):
@@ -202,12 +190,7 @@ class Finder:
         return next((each for each in places if each.files.read(each.name) is not None), None)
 
     def _folders(self, files: Files, home: str) -> Iterator[File]:
-        top, climb = self._top(files, home), [home]
-        while climb[-1] != top:
-            above = files.join(climb[-1], "..")
-            if above in climb or _height(above) > _height(top):  # A link led out of the top.
-                break
-            climb.append(above)
+        climb = folders_up_to(files, home, self._top(files, home))
         near = climb.index(".") + 1 if "." in climb else 1
         # An earlier version's own copy of a further folder comes before today's.
         yield from (File(files, each) for each in (*climb[:near], *self._include))
@@ -229,34 +212,8 @@ class Finder:
         return set()
 
 
-def _height(folder: str) -> int:
-    return folder.split("/").count("..")
-
-
 def read_avro_file(path: Path, top: Path) -> AvroFile:
     """Parses a file on disk, and seeks its references anywhere under `top`."""
     read_text(path)  # For its words about a file that cannot be read.
-    folder = _Folder(path.parent)
+    folder = Folder(path.parent)
     return Finder(lambda *_: folder.join(".", top.as_posix())).parse(folder, path.name)
-
-
-@dataclass(frozen=True)
-class _Folder:
-    root: Path
-
-    def read(self, name: str) -> str | None:
-        return read_text(self.path(name)) if os.path.isfile(self.path(name)) else None  # noqa: PTH113
-
-    def names(self, folder: str = ".") -> list[str]:
-        found = []
-        for parent, folders, files in os.walk(self.path(folder).resolve()):
-            folders[:] = [each for each in folders if each[0] != "." and each != "node_modules"]
-            found += [self.join(parent, each) for each in files if each.lower().endswith(AVRO_SUFFIXES)]
-        return sorted(found)
-
-    def path(self, name: str) -> Path:
-        return self.root / name
-
-    def join(self, folder: str, relative: str) -> str:
-        root = self.root.resolve()
-        return Path(os.path.relpath(root / folder / relative, root)).as_posix()

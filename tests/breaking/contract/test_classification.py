@@ -251,6 +251,9 @@ def test_another_spelling_is_no_change(change, pairs):
 def test_the_version_must_rise_as_far_as_the_change(change, name, version, passes):
     start = RIDES.index("  - property: consumers")
     unread = RIDES[:start] + RIDES[RIDES.index("  - {property: changePolicy") :]
+    unread = edit(
+        unread, "deprecationWindow: 4w, ", "", '  - {property: endOfSupport, value: "2033-01-01"}\n', ""
+    )
     checked = change(*CHANGES[name][0], "1.2.3", version, base=unread)
     assert checked.status == (0 if passes else 100)
     assert checked.summary["classification"] == str(ContractRule[CHANGES[name][1]].level)

@@ -279,3 +279,66 @@ def test_markdown_is_a_comment_and_a_changelog_in_which_text_stays_text(project,
     positions = [comment.index(text) for text in order]
     assert positions == sorted(positions)
     assert "the optional field \\<b\\>@&#8203;all\\* was added" in comment
+
+
+UNLISTED = (
+    SMALL[: SMALL.index("  - property: consumers")] + SMALL[SMALL.index("  - {property: changePolicy") :]
+)
+SUPPORTED = 'slaProperties: [{property: endOfSupport, value: "2031-06-01"}]\n'
+
+
+def test_a_major_version_waits_for_the_window_where_no_consumer_is_listed(project, check, today):
+    project.commit({V1: UNLISTED})
+    assert check({V1: second(UNLISTED)}) == {"SUNSET_PASSED"}
+    assert "sunset: 2031-03-31" in check.last.only("CONTRACT_SUNSET_PASSED")["fix"]
+    assert check({V1: UNLISTED, V2: second(UNLISTED, "rides.v2")}) == set()
+    project.commit({V2: None, NOTICES: notice()})
+    today("2031-03-30")
+    assert check({V1: second(UNLISTED)}) == {"SUNSET_PASSED"}
+    today("2031-03-31")
+    assert check({}) == set()
+
+
+@pytest.mark.parametrize("text", [UNLISTED, SMALL], ids=["unlisted", "listed"])
+def test_a_major_version_waits_for_the_end_of_support_even_after_a_sunset(project, check, today, text):
+    project.commit({V1: text + SUPPORTED, NOTICES: notice()})
+    today("2031-05-31")
+    assert check({V1: second(text) + SUPPORTED}) == {"SUNSET_PASSED"}
+    assert "endOfSupport is 2031-06-01" in check.last.only("CONTRACT_SUNSET_PASSED")["message"]
+    today("2031-06-01")
+    assert check({}) == set()
+
+
+def test_a_copy_of_the_same_version_must_say_the_same_of_its_topic(check):
+    assert check({"eu/rides.yaml": SMALL}) == set()
+    assert check({"eu/rides.yaml": edit(SMALL, "euros", "cents")}) == {"MEANING_CHANGED", "VERSION_RISES"}
+
+
+def test_another_id_cannot_take_a_topic_unless_the_baseline_has_that_already(project, check):
+    other = edit(SMALL, "id: rides", "id: trips", "euros", "cents")
+    assert check({"trips.yaml": other}) == {"SIDE_BY_SIDE"}
+    assert check({"trips.yaml": edit(other, "topic: rides", "topic: trips")}) == set()
+    project.commit({"trips.yaml": other, V2: second()})
+    assert (check({}), check.last.counts["inherited"]) == (set(), 1)
+
+
+@pytest.mark.parametrize("golden", ["signed.csv", "[signed.csv]", "{file: signed.csv, key: [id]}"])
+def test_a_one_page_contracts_golden_examples_are_checked_and_guarded(project, check, cli, golden):
+    text = edit(
+        ONE_PAGE, "schema:\n", f"golden: {golden}\nschema:\n  - {{name: id, type: string, unique: true}}\n"
+    )
+    project.commit({V1: None, "scans.yaml": text, "signed.csv": "id,weight\na,5\n"})
+    for weight, status in ((5, 0), (6, 100)):
+        project.write({"r.jsonl": f'{{"id": "a", "weight": {weight}}}'})
+        assert cli("validate", "scans.yaml", "r.jsonl", "--golden").status == status
+    assert check({"signed.csv": "id,weight\na,5\nb,7\n"}) == set()
+    assert check({"signed.csv": "id,weight\na,6\n"}) == {"GOLDEN_CHANGED", "VERSION_RISES"}
+    assert cli("init", "--from", "scans.yaml", "-o", "odcs/scans.yaml").status == 0
+    assert cli("validate", "odcs/scans.yaml", "r.jsonl", "--golden").status == 0
+
+
+def test_a_waived_change_asks_for_no_version_and_leaves_the_others_to(check):
+    waiver = f"{{rule: CONTRACT_MEANING_CHANGED, path: {V1}, element: fare, reason: It always was.}}"
+    cents = edit(SMALL, "euros", "cents")
+    assert check({V1: cents, "gateway.yaml": f"breaking: {{waivers: [{waiver}]}}"}) == set()
+    assert check({V1: edit(cents, ", required: true", "")}) == {"REQUIRED_LOOSENED", "VERSION_RISES"}

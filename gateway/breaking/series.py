@@ -1,0 +1,85 @@
+"""Repositories that keep a file for each version: a new minor or patch is compared with the one before it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gateway.breaking.baselines import Baseline
+from gateway.breaking.comparison import Comparison, Compatibility, Outcome, SchemaFile
+from gateway.breaking.dispatch import check_schemas
+from gateway.breaking.recognition import text_or_none
+from gateway.breaking.trees import FolderTree, Revision
+from gateway.formats.source import Format
+
+_NUMBER = r"(?:0|[1-9][0-9]{0,2})"
+# Without a `v`, only dots or Iglu's three hyphenated numbers make a version: `sensor_1_2` is a name.
+_VERSION = re.compile(
+    rf"(?<![^\W_])(?<![0-9][.-])(?:[vV]{_NUMBER}(?:[._-]{_NUMBER}){{0,2}}"
+    rf"|{_NUMBER}(?:\.{_NUMBER}){{1,2}}|(?P<iglu>{_NUMBER}-{_NUMBER}-{_NUMBER}))(?![^\W_]|[._-][0-9])"
+)
+
+
+class Version(NamedTuple):
+    series: tuple[str, int]
+    """The path without its version, and the major number."""
+    numbers: tuple[int, ...]
+    is_iglu: bool
+
+
+def version_of(name: str) -> Version | None:
+    if not (found := list(_VERSION.finditer(name))):
+        return None
+    digits = re.findall("[0-9]+", found[-1][0])
+    # It can stand in a folder's name too, or be a folder for each number.
+    path = re.sub(rf"(?<![0-9]){'[._/-]'.join(digits)}(?![0-9])", "*", name)
+    return Version((path, int(digits[0])), (*map(int, digits), 0, 0)[:3], bool(found[-1]["iglu"]))
+
+
+def check_series(comparison: Comparison, files: Sequence[SchemaFile], only: str | None) -> Iterator[Outcome]:
+    """Compares each new file among `files` with the earlier versions that lie beside it."""
+    tree = comparison.tree
+    # A contract says itself which schema its topic had before.
+    added = [file for file in files if not file.old and (only or not file.named) and version_of(file.element)]
+    series = defaultdict(list)
+    for name in tree.names() if added else ():
+        if (version := version_of(name)) and not comparison.baseline.leaves_out(name):
+            series[version.series].append((version.numbers, name))
+    for file in added:
+        version = version_of(file.element)
+        assert version
+        earlier = [
+            name for numbers, name in sorted(series[version.series])[::-1] if numbers < version.numbers
+        ]
+        if earlier and not _in_other_packages(tree, file, earlier[0]):
+            yield _against(comparison, file, earlier, is_iglu=version.is_iglu)
+
+
+def _in_other_packages(tree: FolderTree, file: SchemaFile, earlier: str) -> bool:
+    """Protobuf messages of two packages are strangers, whatever their files are called."""
+    if file.format is not Format.PROTOBUF:
+        return False
+    from gateway.formats.protobuf.compiler import package_of
+
+    return len({package_of(text_or_none(tree, name) or "") for name in (file.element, earlier)}) > 1
+
+
+def _against(comparison: Comparison, file: SchemaFile, earlier: list[str], *, is_iglu: bool) -> Outcome:
+    previous, folder = earlier[0], comparison.tree.folder
+    history = [Revision(FolderTree(folder, name), {previous: name}) for name in earlier[1:]]
+    baseline = Baseline(FolderTree(folder, previous), walk=lambda: history)
+    # An Iglu record names its version and is judged by that, so only old data must stay valid.
+    mode = file.compatibility or (Compatibility.BACKWARD_TRANSITIVE if is_iglu else None)
+    paired = replace(file, old=previous, named=True, compatibility=mode)
+    outcome = check_schemas(replace(comparison, baseline=baseline), [paired])
+    advice = "; or publish it as a new major version"
+    findings = [
+        replace(each, message=f"{each.message} (against {previous})", fix=each.fix and each.fix + advice)
+        if each.old is not None and not each.against and "\n" not in (each.fix or "")
+        else each
+        for each in outcome.findings
+    ]
+    return replace(outcome, findings=findings)
