@@ -138,6 +138,8 @@ class Outcome:
     """The consumer teams that are hurt."""
     skipped: frozenset[str] = frozenset()
     """The files that look like schemas or contracts, and were not checked."""
+    uncounted: bool = False
+    """The baseline may have more breaks than the findings show, since some history was left unread."""
 
     @property
     def classification(self) -> Level:
@@ -173,6 +175,7 @@ class Outcome:
             list(dict.fromkeys(each for part in parts for each in part.warnings)),
             sorted({each for part in parts for each in part.affected}),
             frozenset().union(*(part.skipped for part in parts)),
+            any(part.uncounted for part in parts),
         )
 
 

@@ -8,12 +8,14 @@ from typing import Any, Generic, TypeVar
 
 from gateway.breaking.blame import mark_inherited, unparsable
 from gateway.breaking.comparison import Comparison, Compatibility, Level, Outcome, SchemaFile
-from gateway.breaking.trees import Tree
+from gateway.breaking.trees import Tree, same_file
 from gateway.errors import UsageError
 from gateway.findings import Finding
-from gateway.formats.documents import Document
+from gateway.formats.documents import YAML_SUFFIXES, Document
 
 T = TypeVar("T")
+_YAML_COST = 10
+"""How many times longer YAML takes to parse than JSON."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,24 @@ class Versions(Generic[T]):
         return self.earlier if mode.is_transitive else self.earlier[:1]
 
 
+@dataclass
+class _Budget:
+    """The history of an unchanged schema gives only a count of old breaks, which is worth a second or two."""
+
+    characters: int = 4_000_000
+
+    def allows(self, tree: Tree, names: Iterable[str], past: Sequence[object]) -> bool:
+        sizes = (
+            len(tree.read(name) or "") * (_YAML_COST if name.endswith(YAML_SUFFIXES) else 1) for name in names
+        )
+        # The latest is the baseline's own version, which is read in any case.
+        cost = sum(sizes) * len(past[1:])
+        if cost > self.characters:
+            return False
+        self.characters -= cost
+        return True
+
+
 @dataclass(frozen=True)
 class Checker(Generic[T]):
     """What a format supplies to have its files checked."""
@@ -50,34 +70,44 @@ class Checker(Generic[T]):
     """Raises UsageError where the change leaves a schema that loads and cannot be used."""
 
     def check(self, comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
-        checked = {file.old for file in files}
-        return Outcome.combine(self._check_one(comparison, file, checked) for file in files)
+        checked, budget = {file.old for file in files}, _Budget()
+        return Outcome.combine(self._check_one(comparison, file, checked, budget) for file in files)
 
-    def _check_one(self, comparison: Comparison, file: SchemaFile, checked: set[str | None]) -> Outcome:
-        baseline, is_unchanged = comparison.baseline, comparison.is_unchanged(file)
+    def _check_one(
+        self, comparison: Comparison, file: SchemaFile, checked: set[str | None], budget: _Budget
+    ) -> Outcome:
+        tree, baseline, options = comparison.tree, comparison.baseline, comparison.options
         faults: list[UsageError] = []
         earlier = list(self._loaded(file, [(baseline.tree, file.old)], faults))
+        before, is_unchanged = earlier[0][1] if earlier else None, comparison.is_unchanged(file)
         try:
-            new = self.load(file, comparison.tree, file.element)
-            self.refuse(earlier[0][1] if earlier else new, new)
+            new = self.load(file, tree, file.element)
+            self.refuse(before if earlier else new, new)
         except UsageError as error:
-            inherited = bool(faults) and is_unchanged
-            return unparsable(file.element, comparison.tree.path(file.element), error, inherited=inherited)
-        referred = {name for _, old in earlier if old for name in self.sources(old) if name not in checked}
+            return unparsable(
+                file.element, tree.path(file.element), error, inherited=bool(faults) and is_unchanged
+            )
+        referred = set(self.sources(before)) if before else set()
+        others = referred.union(self.sources(new)) - {file.new, file.old}
+        is_same = bool(before) and is_unchanged and all(same_file(tree, e, baseline.tree, e) for e in others)
+        past = comparison.earlier(file, referred - checked)
+        is_uncounted = (
+            is_same and not options.all_history and not budget.allows(tree, [file.element, *others], past)
+        )
         # Where the baseline's version does not parse, the last one that did takes its place.
-        earlier += self._loaded(file, comparison.earlier(file, referred), faults)
+        earlier += self._loaded(file, [] if is_uncounted else past, faults)
         ahead = list(self._loaded(file, comparison.ahead(file), []))
         versions = Versions(new, earlier or [(baseline.tree.label, None)], ahead)
-        old = versions.old
-        findings = mark_inherited(
-            self.findings(file, versions),
-            lambda: self.findings(file, Versions(old, earlier)) if old else (),
-            comparison.options,
-        )
+        old, found = versions.old, list(self.findings(file, versions))
+
+        def of_baseline() -> Iterable[Finding]:
+            return found if is_same else self.findings(file, Versions(old, earlier)) if old else ()
+
         warnings = list(self.unchecked(old, new))
-        if not is_unchanged or comparison.options.all_history:
+        if not is_unchanged or options.all_history:
             warnings += [f"left out a version that does not parse: {each}" for each in faults]
-        return Outcome(findings, {file.element: self.level(old, new)}, warnings)
+        levels = {file.element: self.level(old, new)}
+        return Outcome(mark_inherited(found, of_baseline, options), levels, warnings, uncounted=is_uncounted)
 
     def _loaded(
         self, file: SchemaFile, versions: Iterable[tuple[Tree, str | None]], faults: list[UsageError]

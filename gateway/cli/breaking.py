@@ -139,7 +139,8 @@ def _unless_stopped(check: Callable[[], Outcome], path: Path, *, warn: bool) -> 
 def _report(outcome: Outcome, form: ReportFormat, path: Path) -> Report:
     findings, remark = [each for each in outcome.findings if not each.inherited], None
     if count := outcome.counts["inherited"]:
-        remark = f"The baseline already has {counted(count, 'break')}, which --all-history shows."
+        breaks = ("at least " if outcome.uncounted else "") + counted(count, "break")
+        remark = f"The baseline already has {breaks}, which --all-history shows."
     if form not in (ReportFormat.TEXT, ReportFormat.JSON):
         # Whoever reads a CI system's report does not see standard error, so the check's limits go in it too.
         findings[:0] = (

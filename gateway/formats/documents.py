@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -93,9 +93,10 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _yaml_as_json(text: str, path: Path) -> str:
+@lru_cache(maxsize=4096)
+def _converted(text: str) -> str:
+    """Cached, since YAML is slow to parse, and a file is the same in most commits."""
     from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
 
     yaml = YAML(typ="safe", pure=True)
 
@@ -104,8 +105,14 @@ def _yaml_as_json(text: str, path: Path) -> str:
 
     DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", DatesStayText.construct_yaml_str)
     yaml.Constructor = DatesStayText
+    return json.dumps(yaml.load(text), default=str)
+
+
+def _yaml_as_json(text: str, path: Path) -> str:
+    from ruamel.yaml.error import YAMLError
+
     try:
-        return json.dumps(yaml.load(text), default=str)
+        return _converted(text)
     except YAMLError as error:
         at = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]

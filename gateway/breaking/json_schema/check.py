@@ -9,7 +9,7 @@ from typing import Any
 from gateway.breaking.comparison import Comparison, Compatibility, Outcome, SchemaFile, across_versions
 from gateway.breaking.json_schema import definitions, keyword_rules, keywords, references, unknown
 from gateway.breaking.json_schema.definitions import Roots, compared_parts, once_each, without_repeats
-from gateway.breaking.json_schema.inclusion import compare
+from gateway.breaking.json_schema.inclusion import Comparer
 from gateway.breaking.json_schema.model import Node, load
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
 from gateway.breaking.trees import search_top
@@ -35,9 +35,9 @@ def check_json_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> O
 
 
 def _findings(selection: Selection, versions: Versions[Node], mode: Compatibility) -> Iterator[Finding]:
-    old, new = versions.old, versions.new
+    old, new, comparer = versions.old, versions.new, Comparer(selection)
     yield from across_versions(
-        (label, _against(each, new, mode, selection) if each else ()) for label, each in versions.under(mode)
+        (label, _against(each, new, mode, comparer) if each else ()) for label, each in versions.under(mode)
     )
     if not mode.directions:
         return
@@ -46,13 +46,13 @@ def _findings(selection: Selection, versions: Versions[Node], mode: Compatibilit
     yield from once_each(finding for pair in twins for finding in selection.apply(pair))
 
 
-def _against(old: Node, new: Node, mode: Compatibility, selection: Selection) -> list[Finding]:
+def _against(old: Node, new: Node, mode: Compatibility, comparer: Comparer) -> list[Finding]:
     parts = list(compared_parts(old, new))
     findings = [
-        replace(finding, in_definition=bool(name))
+        replace(finding, in_definition=True) if name else finding
         for before, after, name in parts
         for direction in mode.directions
-        for finding in compare(before, after, direction, selection, name)
+        for finding in comparer.compare(before, after, direction, name)
     ]
     return once_each(findings) if len(parts) > 1 else findings
 

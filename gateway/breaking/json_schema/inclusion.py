@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from gateway.breaking.comparison import Direction
@@ -34,9 +34,32 @@ _MOST_STEPS = 50_000
 _STEPS_FOR_EVERY_PATH = 1_000
 
 
-def compare(old: Node, new: Node, direction: Direction, selection: Selection, element: str) -> list[Finding]:
-    reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
-    return _Walk(selection).accepts(Reading(reader, Promise.of([writer]), direction, element, new))
+class Comparer:
+    """Compares one schema with its earlier versions, in which most parts recur and are judged once."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._known: dict[object, list[Finding]] = {}
+
+    def compare(self, old: Node, new: Node, direction: Direction, element: str) -> list[Finding]:
+        reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
+        walk = _Walk(self._selection, self._known)
+        findings = walk.accepts(Reading(reader, Promise.of([writer]), direction, element, new))
+        self._known |= walk.learnt
+        return findings
+
+
+def _content(pair: Reading) -> object:
+    """What a comparison's result depends on, but for the places and names in its findings."""
+    writer = pair.writer
+    return (
+        pair.direction,
+        pair.reader.fingerprint,
+        tuple(each.fingerprint for each in writer.nodes),
+        frozenset((each.fingerprint, keyword) for each, keyword in writer.settled),
+        writer.only_type,
+        writer.only_value,
+    )
 
 
 def _as(kind: type[R], pair: Reading) -> R:
@@ -53,15 +76,20 @@ def _errors(findings: Iterable[Finding]) -> int:
 
 
 class _Walk:
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, known: Mapping[object, list[Finding]]) -> None:
         self._apply = selection.apply
+        self._known = known
+        self.learnt: dict[object, list[Finding]] = {}
         self._open: set[object] = set()
         """Comparisons under way. A recursive schema meets them again, and they are then taken to hold."""
         self._done: dict[object, list[Finding]] = {}
         self._steps = 0
 
     def accepts(self, pair: Reading) -> list[Finding]:
-        writer = pair.writer
+        writer, content = pair.writer, _content(pair)
+        located = content, pair.element, pair.site
+        if (known := self._known.get(content, self._known.get(located))) is not None:
+            return known
         key = (
             _gist(pair.reader.parts),
             _gist(writer.nodes),
@@ -79,6 +107,8 @@ class _Walk:
         self._open.add(key)
         self._done[key] = list(dict.fromkeys(self._differences(pair)))
         self._open.remove(key)
+        if self._steps <= _MOST_STEPS:
+            self.learnt[located if self._done[key] else content] = self._done[key]
         return self._done[key]
 
     def _differences(self, pair: Reading) -> Iterator[Finding]:
@@ -112,10 +142,9 @@ class _Walk:
             yield from self._apply(_as(OpaqueReading, pair))
 
     def _properties(self, pair: Reading) -> Iterator[Finding]:
-        names = [
-            *pair.reader.get("properties", ()),
-            *(name for each in pair.writer.all("properties") for name in each),
-        ]
+        names = list(pair.reader.get("properties", ()))
+        if "patternProperties" in pair.reader.keywords or other_properties(pair.reader):
+            names += (name for each in pair.writer.all("properties") for name in each)
         for name in dict.fromkeys(names):
             readers, declared = property_schemas(pair.reader, name)
             writer = pair.writer.of_property(name)

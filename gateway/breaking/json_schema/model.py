@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
+from xxhash import xxh3_128_intdigest
+
 from gateway.breaking.json_schema import keywords
 from gateway.breaking.trees import Tree
 from gateway.errors import Span
@@ -63,6 +65,29 @@ class Node:
     def target(self) -> Node | None:
         """What its `$ref` names. None without one, or where that is in no local file."""
         return self.file.resolve(self) if "$ref" in self.keywords else None
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Two nodes with the same one assert the same, through their references."""
+        reached = [self]
+        seen = {self}
+        for node in reached:
+            for target in node._own[1]:
+                if target not in seen:
+                    seen.add(target)
+                    reached.append(target)
+        order = {node: index for index, node in enumerate(reached)}
+        return _number(tuple((node._own[0], *map(order.get, node._own[1])) for node in reached))
+
+    @cached_property
+    def _own(self) -> tuple[int, tuple[Node, ...]]:
+        """A number for what it asserts in its own text, and the targets of the references there."""
+        plain = {key: self.keywords[key] for key in sorted(self.keywords.keys() & keywords.ASSERTIONS)}
+        inner = {steps: child._own for steps, _ in subschemas(plain) if (child := self.child(*steps))}
+        nested = {steps[0] for steps in inner} - {"dependencies"}
+        values = tuple((key, key in nested or value) for key, value in plain.items())
+        own = self.data is False, bool(self.target), values, tuple((k, each[0]) for k, each in inner.items())
+        return _number(own), (*filter(None, [self.target]), *(t for each in inner.values() for t in each[1]))
 
     @cached_property
     def parts(self) -> list[Node]:
@@ -171,6 +196,10 @@ class SchemaDocument:
             raise self.document.error('"multipleOf" must be above 0', (*pointer, "multipleOf"))
 
 
+def _number(structure: object) -> int:
+    return xxh3_128_intdigest(repr(structure).encode(errors="backslashreplace"))
+
+
 def load(tree: Tree, name: str, locator: Locator) -> Node:
     """The root of a file's schema. Every reference is followed now, so that all its files are known."""
     loaded: dict[str, SchemaDocument] = {}
@@ -203,7 +232,7 @@ def subschemas(data: dict[str, Any]) -> Iterator[tuple[Pointer, Any]]:
 def is_same(one: Node, other: Node, assumed: set[tuple[Node, Node]] | None = None) -> bool:
     """Whether the two assert the same, word for word, through their references."""
     assumed = set() if assumed is None else assumed
-    if (one, other) in assumed:
+    if (one, other) in assumed or one.fingerprint == other.fingerprint:
         return True
     assumed.add((one, other))
     if (one.data is False) != (other.data is False):

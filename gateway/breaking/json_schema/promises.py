@@ -100,7 +100,7 @@ class Promise:
     def all(self, keyword: str) -> list[Any]:
         return [node.get(keyword) for node in self.nodes if keyword in node.keywords]
 
-    @property
+    @cached_property
     def is_impossible(self) -> bool:
         return any(node.data is False for node in self.nodes) or not self.types or self.values == []
 
@@ -133,7 +133,14 @@ class Promise:
         return {name for names in self.all("required") for name in names}
 
     def of_property(self, name: str) -> Promise:
-        return Promise.of(each for node in self.nodes for each in property_schemas(node, name)[0])
+        if name not in self._properties:
+            schemas = (each for node in self.nodes for each in property_schemas(node, name)[0])
+            self._properties[name] = Promise.of(schemas)
+        return self._properties[name]
+
+    @cached_property
+    def _properties(self) -> dict[str, Promise]:
+        return {}
 
     def declares(self, name: str) -> bool:
         return any(property_schemas(node, name)[1] for node in self.nodes)

@@ -45,6 +45,9 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
                 # The file's next version lacks the type, and it did not move to another file just then.
                 if full_name not in later_types and not any(each.label == later_label for each in versions):
                     versions.append(Numbering(later_label, ()))
+                # Of a run of equal versions, only the first and the last can be named in a finding.
+                if len(versions) > 1 and versions[-1].slots == versions[-2].slots == slots:
+                    versions.pop()
                 versions.append(Numbering(label, slots))
             newer[name] = (label, types)
     return past

@@ -12,9 +12,10 @@ from gateway.breaking.numbering import Slot
 from gateway.formats.protobuf.compiler import package_of
 
 _TOKEN = re.compile(
-    r"""//[^\n]*|/\*(?:.*?\*/|.*)|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\w.]+|\S)""", re.DOTALL
+    r"""//[^\n]*|/\*.*?\*/|(/\*.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\w.]+|\S)""", re.DOTALL
 )
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+_AFTER_BLOCK = re.compile(r"(?<=\n\})\n")
 _NUMBERED = re.compile(
     r"(?:(repeated) |optional |required )?(?:(.+) )?(\w+) = (- )?(0[xX][0-9a-fA-F]+|[0-9]+)"
 )
@@ -31,9 +32,23 @@ def outline(text: str) -> dict[str, list[Slot]]:
 
     Raises ValueError for the usual ways not to compile: no record was written with such a version.
     """
+    if "<<<<<<<" in text and _CONFLICT.search(text):
+        raise ValueError("a merge is unfinished")
+    package = package_of(text)
+    try:
+        # Most declarations are the same as in the version before, and so are scanned once.
+        return {
+            name: slots for part in _AFTER_BLOCK.split(text) for name, slots in _scan(package, part).items()
+        }
+    except ValueError:
+        return _scan(package, text)
+
+
+@lru_cache(maxsize=65536)
+def _scan(package: str, text: str) -> dict[str, list[Slot]]:
     types: dict[str, list[Slot]] = {}
     # For each open block: the scope of names in it, and the list that takes its numbers.
-    blocks: list[tuple[str, list[Slot]]] = [(package_of(text), [])]
+    blocks: list[tuple[str, list[Slot]]] = [(package, [])]
     words: list[str] = []
     brackets = 0
     for token in filter(None, _TOKEN.findall(text)):
@@ -52,8 +67,8 @@ def outline(text: str) -> dict[str, list[Slot]]:
             elif token == "}" and len(blocks) > 1:
                 blocks.pop()
             words = []
-    if words or len(blocks) > 1 or _CONFLICT.search(text):
-        raise ValueError("a statement or a merge is unfinished")
+    if words or brackets or len(blocks) > 1:
+        raise ValueError("a statement is unfinished")
     return types
 
 

@@ -17,7 +17,8 @@ from gateway.breaking.protobuf.model import File, Schema, raw_values
 from gateway.breaking.protobuf.options import with_current_validate_names, without_foreign_options
 from gateway.breaking.trees import Tree, is_within
 from gateway.errors import Place, SchemaError
-from gateway.formats.protobuf.compiler import Compilation, bundled_file, find_in, imports_of, is_import_path
+from gateway.formats.protobuf.bundled import bundled_file
+from gateway.formats.protobuf.compiler import Compilation, find_in, imports_of, is_import_path
 from gateway.wording import quoted
 
 _LIBRARIES = ("google/", "confluent/", "buf/validate/")
