@@ -19,7 +19,7 @@ from gateway.validation.readers.coercion import NUMBER_TEXT, MismatchError, to_n
 from gateway.validation.readers.documents import OpenRecord
 from gateway.validation.source import Source
 from gateway.validation.string_formats import string_format
-from gateway.validation.time_patterns import is_standard, time_parser
+from gateway.validation.time_patterns import is_standard, time_pattern
 from gateway.validation.values import EXACT, as_written, comparable, from_units, to_float32
 from gateway.wording import counted, quoted
 
@@ -91,8 +91,9 @@ def _readings(scalar: Scalar, value: Value) -> list[Any]:
     if shape.kind in NUMERIC:
         return [_in_field_terms(Decimal(text), value)] if NUMBER_TEXT(text) else []
     if shape.kind in TEMPORAL:
-        with suppress(MismatchError):
-            return [to_nanos(scalar, shape.kind, shape.unit or 1, DEFAULT_LIMITS)]
+        for kind in (Kind.DATE, Kind.TIMESTAMP) if shape.kind is Kind.DATE else (shape.kind,):
+            with suppress(MismatchError):
+                return [to_nanos(scalar, kind, shape.unit or 1, DEFAULT_LIMITS)]
         return []
     return [comparable(scalar), *([float(scalar)] if isinstance(scalar, Decimal) else [])]
 
@@ -119,9 +120,9 @@ def _format(code: Source, check: Check, value: Value) -> Failure:
     if kind in TEMPORAL:  # The text is parsed by it when the value is read.
         try:
             if not is_standard(name):
-                time_parser(name)
+                time_pattern(name)
         except ValueError as error:
-            raise NotApplicableError(str(error)) from None
+            raise NotApplicableError(f"{error}. Rules skip a value that is not RFC 3339") from None
         return Failure(None)
     if kind in NUMERIC and name in _NUMBER_FORMATS:
         low, high = (code.const(_in_field_terms(Decimal(end), value)) for end in _NUMBER_FORMATS[name])

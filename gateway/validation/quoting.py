@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from gateway.formats.shapes import SECOND, Kind
+from gateway.formats.shapes import DAY, SECOND, Kind
 from gateway.formats.times import format_date, format_time, format_timestamp
 from gateway.validation.values import from_units
 from gateway.wording import counted, quoted
@@ -50,7 +50,7 @@ def _shortened(text: str) -> str:
 
 _TIMES: dict[Kind, Callable[[int], str]] = {
     Kind.TIMESTAMP: format_timestamp,
-    Kind.DATE: format_date,
+    Kind.DATE: lambda nanos: format_timestamp(nanos) if nanos % DAY else format_date(nanos),
     Kind.TIME: format_time,
     Kind.DURATION: lambda nanos: f"{nanos / SECOND:g}s",
 }

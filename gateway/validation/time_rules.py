@@ -33,8 +33,9 @@ def emit_time_rules(scope: Scope) -> None:
         code.add(f"{lag} = timestamp - {moment.source} // {MILLISECOND}")
         if stream.max_lateness is not None:
             # An event that has only a date may have happened at the very end of it.
-            slack = DAY // MILLISECOND if moment.kind is Kind.DATE else 0
-            with code.when(f"{lag} > {milliseconds(stream.max_lateness) + slack}"):
+            slack = f" + (0 if {moment.source} % {DAY} else {DAY // MILLISECOND})"
+            limit = f"{milliseconds(stream.max_lateness)}{slack if moment.kind is Kind.DATE else ''}"
+            with code.when(f"{lag} > {limit}"):
                 _report(scope, Code.LATE, moment, stream.max_lateness, "before")
         if stream.max_clock_skew is not None:
             with code.when(f"{lag} < {-milliseconds(stream.max_clock_skew)}"):

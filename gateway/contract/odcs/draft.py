@@ -20,6 +20,8 @@ class Draft:
     """The rules of a stream, gathered from wherever in the file they stand."""
 
     name: str
+    date_format: str | None = None
+    """What the file's version of ODCS gives a `date` that names no format."""
     expressions: list[Expression] = field(default_factory=list)
     primary_key: list[tuple[int, str, Node]] = field(default_factory=list)
     """Each part's position, path and `primaryKey` entry."""

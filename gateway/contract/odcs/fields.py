@@ -73,6 +73,8 @@ def _field(node: Node, name: str, position: _Position, draft: Draft) -> Field:
     zone = read_zone(node["logicalTypeOptions"]["defaultTimezone"])
     open_enum = bool(custom["openEnum"].flag())
     checks = _own_checks(node, custom, position.path, logical_type, zone)
+    if logical_type is LogicalType.DATE:
+        checks += _default_format(node, position.path, draft)
     allowed = next((check.value for check in checks if check.kind is CheckKind.ALLOWED), None)
     checks += read_quality(node, Subject(position.path, logical_type, position.repeated, allowed), draft)
     if open_enum:
@@ -168,6 +170,15 @@ def _own_checks(
     if digits := _digits(custom["digits"]):
         checks.append(check(CheckKind.DIGITS, digits, custom["digits"]))
     return checks
+
+
+def _default_format(node: Node, path: str, draft: Draft) -> list[Check]:
+    """A `physicalType` of DATE says that the value has no time of day."""
+    dates_only = (node["physicalType"].text() or "").strip().lower() == "date"
+    if not draft.date_format or dates_only or node["logicalTypeOptions"]["format"]:
+        return []
+    place = node["logicalType"].place
+    return [Check(name=f"{path}.format", place=place, kind=CheckKind.FORMAT, value=draft.date_format)]
 
 
 def _digits(node: Node) -> tuple[int, int] | None:

@@ -23,7 +23,9 @@ def read_odcs(root: Node) -> Contract:
     servers = [server for server in root["servers"] if server["type"].value == "kafka"]
     server_format = _format(servers)
     objects = list(root["schema"])
-    started = [start_stream(node, server_format) for node in objects]
+    # ODCS 3.0 has no type for a timestamp but `date`.
+    date_format = "ISO 8601" if root["apiVersion"].written.removeprefix("v").startswith("3.0") else None
+    started = [start_stream(node, server_format, date_format) for node in objects]
     levels = read_service_levels(root, started)
     streams = tuple(finish_stream(*pair, node) for pair, node in zip(started, objects, strict=True))
     description = root["description"]

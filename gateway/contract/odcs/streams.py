@@ -30,9 +30,9 @@ STREAM_KEYS = (
 )
 
 
-def start_stream(node: Node, server_format: Format | None) -> tuple[Stream, Draft]:
+def start_stream(node: Node, server_format: Format | None, date_format: str | None) -> tuple[Stream, Draft]:
     """The stream without its rules, which the draft holds until the service levels have been added."""
-    draft = Draft(node["name"].text() or "")
+    draft = Draft(node["name"].text() or "", date_format)
     block = custom_properties(node, "stream")["stream"]
     block.allow_only(STREAM_KEYS)
     fields = read_fields(node, draft)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
@@ -19,7 +18,7 @@ from gateway.formats.shapes import DAY, MILLISECOND, TEMPORAL, Kind, Shape
 from gateway.limits import Limits
 from gateway.validation.declared_types import may_be_text
 from gateway.validation.slots import Slot
-from gateway.validation.time_patterns import is_standard, time_parser
+from gateway.validation.time_patterns import TimePattern, allows_clock, is_standard, time_pattern
 from gateway.validation.values import EXACT, as_written
 from gateway.wording import quoted
 
@@ -56,6 +55,10 @@ class MismatchError(Exception):
     def __init__(self, complaint: str = "", check: Check | None = None) -> None:
         self.complaint = complaint
         self.check = check
+
+
+class UnreadableError(MismatchError):
+    """The value may be right, and is written in a format that we cannot read. That is no violation."""
 
 
 def coercer(slot: Slot, limits: Limits) -> Coerce:
@@ -125,9 +128,9 @@ def to_nanos(value: Any, kind: Kind, unit: int, limits: Limits, zone: tzinfo = U
 
 
 def in_zone(zone: tzinfo, wall_clock: int) -> int:
-    if not times.EARLIEST <= wall_clock <= times.LATEST:
-        return int(wall_clock)
-    return times.from_datetime(times.to_datetime(wall_clock).replace(tzinfo=zone)) + wall_clock % 1000
+    # Past Python's calendar, a zone has the offset that it has at that end of it.
+    nearest = times.to_datetime(min(max(wall_clock, times.EARLIEST), times.LATEST))
+    return wall_clock - times.from_timedelta(nearest.replace(tzinfo=zone).utcoffset() or timedelta())
 
 
 def zone_of(slot: Slot) -> tzinfo:
@@ -154,25 +157,45 @@ def _time_coercer(slot: Slot, limits: Limits) -> Coerce:
     kind, unit, zone = slot.shape.kind, slot.shape.unit or MILLISECOND, zone_of(slot)
     checks = {check.kind: check for check in slot.declared.checks} if slot.declared else {}
     written_as, zoned = checks.get(CheckKind.FORMAT), checks.get(CheckKind.TIME_ZONE)
-    parse = None
-    if written_as and not is_standard(written_as.value):
-        with suppress(ValueError):  # Lint names a pattern that cannot be used. RFC 3339 stands in for it.
-            parse = time_parser(written_as.value)
+    may_have_clock = kind is Kind.DATE and written_as and allows_clock(written_as.value)
 
-    def coerce(value: Any) -> int:
-        if parse and written_as and isinstance(value, str):
-            try:
-                moment, nanos = parse(value, zone if kind is Kind.TIMESTAMP else UTC)
-            except ValueError:
-                raise MismatchError(f"is not written as {quoted(written_as.value)}", written_as) from None
-            nanos += times.from_datetime(moment)
-            return nanos % DAY if kind is Kind.TIME else nanos
-        nanos = to_nanos(value, kind, unit, limits, zone)
+    def standard(value: Any) -> int:
+        has_clock = may_have_clock and (
+            isinstance(value, datetime) or (isinstance(value, str) and ":" in value)
+        )
+        nanos = to_nanos(value, Kind.TIMESTAMP if has_clock else kind, unit, limits, zone)
         if zoned and isinstance(value, str) and times.has_offset(value) != zoned.value:
             raise MismatchError("has no time zone" if zoned.value else "must not have a time zone", zoned)
         return nanos
 
-    return coerce
+    def unenforced(value: Any) -> int:
+        try:
+            return standard(value)
+        except MismatchError as error:
+            raise UnreadableError if isinstance(value, str) and not error.check else error from None
+
+    if not written_as or is_standard(written_as.value):
+        return standard
+    try:
+        pattern = time_pattern(written_as.value)
+    except ValueError:  # Lint names it.
+        return unenforced
+    return lambda value: (
+        _by_pattern(value, pattern, written_as, kind, zone) if isinstance(value, str) else standard(value)
+    )
+
+
+def _by_pattern(value: str, pattern: TimePattern, check: Check, kind: Kind, zone: tzinfo) -> int:
+    try:
+        reading = pattern.read(value)
+    except ValueError:
+        raise MismatchError(f"is not written as {quoted(check.value)}", check) from None
+    # As in RFC 3339 text, a zone moves neither a time of day nor a date that stands alone.
+    if kind is Kind.TIME:
+        return reading.wall_clock % DAY
+    if kind is Kind.DATE and not reading.has_clock:
+        return reading.wall_clock
+    return in_zone(reading.zone or zone, reading.wall_clock)
 
 
 def text(value: Any) -> str:

@@ -12,7 +12,7 @@ from gateway.validation.declared_types import declared_kind
 from gateway.validation.locations import Location
 from gateway.validation.placeholders import emit_unavailable_value, is_placeholder
 from gateway.validation.quoting import HIDDEN, quote
-from gateway.validation.readers.coercion import MismatchError, bounded_throughout, coercer
+from gateway.validation.readers.coercion import MismatchError, UnreadableError, bounded_throughout, coercer
 from gateway.validation.readers.conformance import default_of
 from gateway.validation.scope import Scope
 from gateway.validation.slots import Slot
@@ -131,6 +131,11 @@ class DocumentReader:
         with code.block(f"{branch} {unusual}:"):
             with code.block("try:"):
                 code.add(f"{variable} = {code.const(coercer(slot, self.scope.limits))}({variable})")
+            if kind in TEMPORAL:
+                with code.block(f"except {code.const(UnreadableError)}:"):
+                    code.add(
+                        f"unknown += ({code.const(where.top)}, {where.source(code)})", f"{variable} = None"
+                    )
             with code.block(f"except {code.const(MismatchError)} as error:"):
                 violation = f"{code.const(self._explainer(slot))}({where.source(code)}, {variable}, error)"
                 column = self.scope.envelope.placeholders and len(where.steps) == 1
