@@ -1,29 +1,31 @@
-"""Single values, between their plain form and what a format stores."""
+"""The one set of rules for single values: which plain values a type takes, and what a format stores for them.
+
+The encoders use them, and so does the validator for records that come as JSON or Python data.
+"""
 
 from __future__ import annotations
 
 import math
+import re
 import struct
 from base64 import b64decode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
+from uuid import UUID
 
 from gateway.errors import UsageError
 from gateway.formats import times
 from gateway.formats.shapes import DAY, MICROSECOND, SECOND, Kind, Member, Shape
-from gateway.limits import DEFAULT_LIMITS
+from gateway.limits import MOST_DECIMAL_DIGITS
 from gateway.wording import did_you_mean, printable, quoted
 
+NUMBER_TEXT = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,15})?", re.ASCII).fullmatch
+
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
-_TIME_PARSERS: dict[Kind, Callable[[str], int]] = {
-    Kind.TIMESTAMP: times.parse_timestamp,
-    Kind.DATE: times.parse_date,
-    Kind.TIME: times.parse_time,
-    Kind.DURATION: times.parse_seconds,
-}
 
 
 class UnfitError(UsageError):
@@ -66,48 +68,77 @@ def of_type(value: Any, kind: type, shape: Shape, field: str) -> Any:
     return value
 
 
-def as_integer(value: Any, shape: Shape, field: str) -> int:
-    bits = shape.bits or 64
+def as_number(value: Any, shape: Shape, field: str, *, from_text: bool = False) -> int | Decimal:
+    """Gives a finite number exactly. A float is the shortest decimal that reads back as it."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        return int(value)
+    if isinstance(value, float | Decimal) or (from_text and isinstance(value, str) and NUMBER_TEXT(value)):
+        number = Decimal(repr(float(value)) if isinstance(value, float) else value)
+        if number.is_finite() and abs(number.adjusted()) <= MOST_DECIMAL_DIGITS:
+            return number
+    raise UnfitError.expected(shape, field)
+
+
+def as_integer(value: Any, shape: Shape, field: str, *, from_text: bool = False) -> int:
+    number, bits = as_number(value, shape, field, from_text=from_text), shape.bits or 64
     low, high = (-(2 ** (bits - 1)), 2 ** (bits - 1)) if shape.signed else (0, 2**bits)
-    if type(value) is not int or not low <= value < high:
+    if not low <= number < high or number != int(number):
         raise UnfitError.expected(shape, field)
-    return value
+    return int(number)
 
 
-def as_float(value: Any, shape: Shape, field: str) -> float:
+def as_float(value: Any, shape: Shape, field: str, *, from_text: bool = False) -> float:
     if isinstance(value, str) and value in _NOT_FINITE:
         return _NOT_FINITE[value]
-    if type(value) in (int, float, Decimal):
-        with suppress(OverflowError):
-            number = float(value)
-            struct.pack("<f" if shape.bits == 32 else "<d", number)
-            if math.isfinite(number) or isinstance(value, float):
-                return number
+    with suppress(OverflowError):
+        number = float(
+            value if isinstance(value, float) else as_number(value, shape, field, from_text=from_text)
+        )
+        struct.pack("<f" if shape.bits == 32 else "<d", number)
+        if math.isfinite(number) or isinstance(value, float):
+            return number
     raise UnfitError.expected(shape, field)
 
 
 def as_decimal(value: Any, shape: Shape, field: str) -> Decimal:
-    if type(value) in (int, float, str, Decimal):
-        with suppress(ArithmeticError):
-            number = Decimal(str(value))
-            if number.is_finite() and abs(number.adjusted()) <= DEFAULT_LIMITS.decimal_digits:
-                return number
-    raise UnfitError.expected(shape, field)
+    return Decimal(as_number(value, shape, field, from_text=True))
 
 
-def as_bytes(value: Any, shape: Shape, field: str) -> bytes:
-    if isinstance(value, bytes):
-        return value
-    try:
-        return b64decode(value, validate=True)
-    except (TypeError, ValueError):
-        raise UnfitError.expected(shape, field, "; write bytes in base64") from None
+def as_units(value: Any, shape: Shape, field: str) -> int:
+    """Gives a decimal as a count of its type's last place."""
+    units = Fraction(as_decimal(value, shape, field)) * 10 ** min(shape.scale or 0, 2 * MOST_DECIMAL_DIGITS)
+    if units.denominator != 1 or Decimal(units.numerator).adjusted() >= (shape.precision or 0):
+        raise UnfitError.expected(shape, field, ": it has too many digits")
+    return int(units)
+
+
+def as_bytes(value: Any, shape: Shape, field: str, *, or_characters: bool = False) -> bytes:
+    """Text is base64. With `or_characters` it may be Avro's JSON form too: a character for each byte."""
+    readings = [bytes(value)] if isinstance(value, bytes | bytearray) else []
+    if isinstance(value, str):
+        with suppress(ValueError):
+            readings.append(b64decode(value, validate=True))
+        with suppress(ValueError):
+            readings += [value.encode("latin-1")] if or_characters else []
+    size = shape.wire.size if getattr(shape.wire, "type", None) == "fixed" else None
+    for data in readings:
+        if size in (None, len(data)):
+            return data
+    detail = f", which has {size} bytes" if readings else "; write bytes in base64"
+    raise UnfitError.expected(shape, field, detail)
 
 
 def as_utf8(value: Any, shape: Shape, field: str) -> bytes:
     try:
-        return str.encode(value)
+        return str.encode(str(value) if isinstance(value, UUID) else value)
     except (TypeError, ValueError):
+        raise UnfitError.expected(shape, field) from None
+
+
+def as_uuid(value: Any, shape: Shape, field: str) -> UUID:
+    try:
+        return UUID(as_utf8(value, shape, field).decode())
+    except ValueError:
         raise UnfitError.expected(shape, field) from None
 
 
@@ -118,10 +149,11 @@ def as_symbol(value: Any, shape: Shape, field: str) -> int:
 
 
 def as_nanos(value: Any, shape: Shape, field: str) -> int:
+    """Takes RFC 3339 text, one of Python's own types, or a count of the unit that an Avro type has."""
     match value, shape.kind:
         case str(), kind:
             with suppress(ValueError):
-                return _TIME_PARSERS[kind](value)
+                return times.PARSERS[kind](value)
         case datetime(), kind:
             if kind is Kind.TIMESTAMP:
                 return times.from_datetime(value)
@@ -131,7 +163,15 @@ def as_nanos(value: Any, shape: Shape, field: str) -> int:
             return times.from_time(value)
         case timedelta(), Kind.DURATION:
             return times.from_timedelta(value)
+        case int() | float() | Decimal(), _ if shape.unit:
+            return as_integer(value, shape, field) * shape.unit
     raise UnfitError.expected(shape, field)
+
+
+def allowed_nanos(shape: Shape) -> range | None:
+    """Gives the times that a logical type allows, where they are fewer than its number can hold."""
+    # Not for Debezium's times: they are MySQL's, which can be negative or longer than a day.
+    return range(DAY + 1) if shape.name.startswith("time-") else None
 
 
 def from_nanos(nanos: int, shape: Shape) -> Any:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from gateway.formats.shapes import DAY, MICROSECOND, SECOND
+from gateway.formats.shapes import DAY, MICROSECOND, SECOND, Kind
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_DAY = EPOCH.toordinal()
@@ -76,6 +77,14 @@ def parse_seconds(text: str) -> int:
         raise ValueError(text)
     nanos = int(match[2]) * SECOND + int((match[3] or "").ljust(9, "0"))
     return -nanos if match[1] else nanos
+
+
+PARSERS: dict[Kind, Callable[[str], int]] = {
+    Kind.TIMESTAMP: parse_timestamp,
+    Kind.DATE: parse_date,
+    Kind.TIME: parse_time,
+    Kind.DURATION: parse_seconds,
+}
 
 
 def has_offset(text: str) -> bool:

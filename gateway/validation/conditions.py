@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from gateway.contract.terms import Check, CheckKind, Scalar
 from gateway.formats import times
+from gateway.formats.scalars import NUMBER_TEXT
 from gateway.formats.shapes import DAY, DYNAMIC, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
 from gateway.limits import DEFAULT_LIMITS
 from gateway.validation.patterns import compile_pattern
 from gateway.validation.quoting import quote
-from gateway.validation.readers.coercion import NUMBER_TEXT, MismatchError, to_nanos
+from gateway.validation.readers.coercion import MismatchError, to_nanos
 from gateway.validation.readers.documents import OpenRecord
 from gateway.validation.source import Source
 from gateway.validation.string_formats import string_format

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from gateway.contract.model import Stream
 from gateway.errors import SchemaError
 from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.scalars import UnfitError
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format
 from gateway.headers import ATTEMPT, TIMESTAMP
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.compiler import Compiled, Judge, compile_documents
 from gateway.validation.judges import Judges, WriterReport
-from gateway.validation.readers.conformance import Conformer, as_json_values
+from gateway.validation.readers.conformance import Conformer, as_json_values, open_enum_paths, within_schema
 from gateway.violations import Code, Severity, Violation, first_error
 from gateway.wire.framing.protocol import Headers
 from gateway.wire.resolver import Lookup, Resolver
@@ -61,6 +62,7 @@ class Validator:
             self._values.compile(resolver.own_writer)  # A fault shows at start-up, and not at a record.
         self._telling_headers = resolver.framing.headers | {ATTEMPT}
         self._most = limits.violations
+        self._open_enums = frozenset(open_enum_paths(stream.fields))
 
     def check(
         self,
@@ -127,13 +129,13 @@ class Validator:
         """For a record as parsed JSON or Python values, whatever the stream's format. None is a tombstone."""
         if document is None:
             return [_TOMBSTONE] if self.stream.tombstones == "reject" else []
-        conformer = Conformer(self.limits, protobuf=self.stream.format is Format.PROTOBUF)
+        conformer = Conformer(self.limits, self.stream.format is Format.PROTOBUF, self._open_enums)
         found, by_schema = conformer.found, 0
         replayed, timestamp = _replay(headers or (), timestamp)
         try:
             if self.schema and self.schema.format is not Format.JSON:
                 written, document = document, conformer.conform(document, self.schema.shape)
-                if not found and self._buf_rules:
+                if not first_error(found) and self._buf_rules:
                     found += self._buf_rules(written)
             elif self.stream.format is Format.JSON:
                 document = as_json_values(document, self.limits)
@@ -164,8 +166,17 @@ class Validator:
             return None
         from gateway.validation.protovalidate_rules import protovalidate_check
 
-        check = protovalidate_check(schema.message, self._plain.classified_paths, self.limits)
-        return check and (lambda document: check(schema.message_class.FromString(schema.encode(document))))
+        if not (check := protovalidate_check(schema.message, self._plain.classified_paths, self.limits)):
+            return None
+
+        def check_document(document: Any) -> list[Violation]:
+            try:
+                payload = schema.encode(within_schema(document, schema.shape))
+            except UnfitError as error:
+                return [Violation.of_record(Code.TYPE, str(error))]
+            return check(schema.message_class.FromString(payload))
+
+        return check_document
 
     def _check_key(self, key: bytes, headers: Headers | None) -> list[Violation]:
         assert self._keys

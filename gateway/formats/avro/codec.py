@@ -9,7 +9,6 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
@@ -185,13 +184,15 @@ def _strain(value: Any, branch: Shape) -> int:
         return 1 if branch.kind in (Kind.BYTES, Kind.DECIMAL, Kind.FLOAT) else 0
     if isinstance(value, int):
         return 0 if branch.kind is Kind.INTEGER else 1
+    if isinstance(value, float | Decimal) and branch.wire.type in ("int", "long"):
+        return 3
     if isinstance(value, Decimal):
         return 0 if branch.kind is Kind.DECIMAL else 1
     return 0 if branch.kind in (Kind.RECORD, Kind.BYTES) else 2 if branch.kind is Kind.DECIMAL else 1
 
 
 def _ticks(value: Any, shape: Shape, field: str) -> Any:
-    if not shape.unit or isinstance(value, int):
+    if not shape.unit:
         return value
     ticks, rest = divmod(scalars.as_nanos(value, shape, field), shape.unit)
     if rest:
@@ -202,24 +203,16 @@ def _ticks(value: Any, shape: Shape, field: str) -> Any:
 def _binary(value: Any, shape: Shape, field: str) -> bytes:
     if shape.kind is not Kind.DECIMAL:
         return scalars.as_bytes(value, shape, field)
-    units = Fraction(scalars.as_decimal(value, shape, field)) * 10 ** (shape.scale or 0)
-    if units.denominator != 1 or abs(units) >= 10 ** (shape.precision or 0):
-        raise UnfitError.expected(shape, field, ": it has too many digits")
-    return scalars.twos_complement(units.numerator)
+    return scalars.twos_complement(scalars.as_units(value, shape, field))
 
 
 def _fixed(value: Any, shape: Shape, field: str) -> bytes:
     if shape.kind is Kind.STRING:
-        try:
-            return UUID(scalars.of_type(value, str, shape, field)).bytes
-        except ValueError:
-            raise UnfitError.expected(shape, field) from None
+        return scalars.as_uuid(value, shape, field).bytes
     data = _binary(value, shape, field)
-    if shape.kind is Kind.DECIMAL:
-        data = data.rjust(shape.wire.size, b"\xff" if data[0] > 0x7F else b"\x00")
-    if len(data) != shape.wire.size:
+    if len(data) > shape.wire.size:
         raise UnfitError.expected(shape, field, f", which has {shape.wire.size} bytes")
-    return data
+    return data.rjust(shape.wire.size, b"\xff" if data[:1] > b"\x7f" else b"\x00")
 
 
 def _sized(data: bytes) -> bytes:

@@ -140,9 +140,9 @@ def _map_key(key: Any, shape: Shape, field: str) -> Any:
 def _scalar(value: Any, shape: Shape, field: str) -> Any:
     match shape.kind:
         case Kind.INTEGER:
-            return scalars.as_integer(value, shape, field)
+            return scalars.as_integer(value, shape, field, from_text=True)
         case Kind.FLOAT:
-            return scalars.as_float(value, shape, field)
+            return scalars.as_float(value, shape, field, from_text=True)
         case Kind.STRING:
             return scalars.as_utf8(value, shape, field).decode()
         case Kind.BYTES:

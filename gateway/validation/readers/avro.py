@@ -12,7 +12,8 @@ from uuid import UUID
 
 from gateway.formats.avro.binary import ONE_BYTE_LONGS, read_block, read_index, read_long, read_span
 from gateway.formats.faults import LimitError, MalformedError
-from gateway.formats.shapes import DAY, Kind, Member, Shape
+from gateway.formats.scalars import allowed_nanos
+from gateway.formats.shapes import Kind, Member, Shape
 from gateway.validation.locations import Location
 from gateway.validation.readers.binary import BinaryReader, Demand, Unbound, is_built, items_of
 from gateway.validation.scope import Scope
@@ -116,9 +117,9 @@ class AvroReader(BinaryReader):
             code.add(f"{target}, p = {code.const(read_long)}(data, p, {shape.bits})")
         if built and shape.unit:
             code.add(f"{target} *= {shape.unit}")
-        # Not for Debezium's times: they are MySQL's, which can be negative or longer than a day.
-        if shape.name.startswith("time-"):
-            self._refuse(f"not 0 <= {target} <= {DAY}", "a time is not within a day", "p - 1")
+        if allowed := allowed_nanos(shape):
+            within = f"{allowed.start} <= {target} < {allowed.stop}"
+            self._refuse(f"not {within}", "a time is not within a day", "p - 1")
 
     def _decimal(self, shape: Shape, demand: Demand, target: str) -> None:
         code, limits, precision = self.code, self.scope.limits, shape.precision or 0

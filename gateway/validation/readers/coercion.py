@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
@@ -14,6 +13,7 @@ from zoneinfo import ZoneInfo
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats import times
 from gateway.formats.faults import LimitError
+from gateway.formats.scalars import NUMBER_TEXT
 from gateway.formats.shapes import DAY, MILLISECOND, TEMPORAL, Kind, Shape
 from gateway.limits import Limits
 from gateway.validation.declared_types import may_be_text
@@ -23,8 +23,6 @@ from gateway.validation.values import EXACT, as_written
 from gateway.wording import quoted
 
 Coerce = Callable[[Any], Any]
-
-NUMBER_TEXT = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,15})?", re.ASCII).fullmatch
 
 
 class Nanos(int):
@@ -114,9 +112,11 @@ def to_nanos(value: Any, kind: Kind, unit: int, limits: Limits, zone: tzinfo = U
         return in_zone(zone, value) if type(value) is WallClock else int(value)
     if isinstance(value, str):
         try:
-            return times.parse_timestamp(value, zone) if kind is Kind.TIMESTAMP else _PARSERS[kind](value)
+            return (
+                times.parse_timestamp(value, zone) if kind is Kind.TIMESTAMP else times.PARSERS[kind](value)
+            )
         except ValueError:
-            raise MismatchError(f"is not a {kind} like {_EXAMPLES[kind]}") from None
+            raise MismatchError(complaint_about_time(value, kind)) from None
     if isinstance(value, datetime):
         if kind is not Kind.TIMESTAMP:
             raise MismatchError
@@ -125,6 +125,10 @@ def to_nanos(value: Any, kind: Kind, unit: int, limits: Limits, zone: tzinfo = U
         if isinstance(value, python_type) and kind is wanted:
             return int(convert(value))
     return int(EXACT.multiply(exact_number(value, limits), unit))
+
+
+def complaint_about_time(value: Any, kind: Kind) -> str:
+    return f"is not a {kind} like {_EXAMPLES[kind]}" if kind in TEMPORAL and isinstance(value, str) else ""
 
 
 def in_zone(zone: tzinfo, wall_clock: int) -> int:
@@ -236,7 +240,6 @@ _SIMPLE: dict[Kind, Coerce] = {
     Kind.MAP: _instance_of(Mapping, dict),
     Kind.RECORD: _instance_of(Mapping, dict),
 }
-_PARSERS = {Kind.DATE: times.parse_date, Kind.TIME: times.parse_time, Kind.DURATION: times.parse_seconds}
 _EXAMPLES = {
     Kind.TIMESTAMP: "2030-01-31T09:30:00Z",
     Kind.DATE: "2030-01-31",

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import base64
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -11,9 +10,12 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from gateway.contract.model import Field
+from gateway.formats import scalars
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.protobuf.well_known import WELL_KNOWN, field_mask_as_fields
-from gateway.formats.shapes import MILLISECOND, TEMPORAL, Kind, Member, Shape
+from gateway.formats.scalars import UnfitError
+from gateway.formats.shapes import MILLISECOND, NUMERIC, TEMPORAL, Kind, Member, Shape
 from gateway.formats.times import has_offset
 from gateway.limits import Limits
 from gateway.validation.quoting import HIDDEN
@@ -22,16 +24,14 @@ from gateway.validation.readers.coercion import (
     Nanos,
     WallClock,
     bounded,
+    complaint_about_time,
     exact_number,
     nanos_class,
     text,
     to_nanos,
-    whole_number,
 )
-from gateway.validation.values import EXACT, to_float32, widened
+from gateway.validation.values import from_units, to_float32, widened
 from gateway.violations import Code, Severity, Violation
-
-_NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 
 
 def default_of(member: Member | None, limits: Limits) -> Any:
@@ -65,12 +65,31 @@ def as_json_values(value: Any, limits: Limits, depth: int = 0) -> Any:
     raise MalformedError(f"it holds a {type(value).__name__} that JSON cannot express")
 
 
+def open_enum_paths(fields: Iterable[Field], outer: str = "") -> Iterator[str]:
+    for each in fields:
+        if each.open_enum or (each.items and each.items.open_enum):
+            yield outer + each.wire_name
+        yield from open_enum_paths(each.children, f"{outer}{each.wire_name}.")
+
+
+def within_schema(value: Any, shape: Shape) -> Any:
+    """Gives a value that conforms without the fields that its schema lacks, as an encoder wants it."""
+    if shape.kind is Kind.RECORD and isinstance(value, Mapping):
+        members = {name: each for each in shape.members.values() for name in (*each.aliases, each.name)}
+        return {key: within_schema(item, members[key].shape) for key, item in value.items() if key in members}
+    if shape.items and isinstance(value, Mapping):
+        return {key: within_schema(item, shape.items) for key, item in value.items()}
+    return [within_schema(item, shape.items) for item in value] if shape.items and value else value
+
+
 @dataclass
 class Conformer:
     """Its messages quote no value or map key, since it does not know which are classified."""
 
     limits: Limits
     protobuf: bool
+    open_enums: frozenset[str] = frozenset()
+    """The paths of the fields in which a number that the enum lacks is only a warning."""
     found: list[Violation] = field(default_factory=list)
 
     def conform(self, value: Any, shape: Shape, at: str = "", path: str = "", depth: int = 0) -> Any:
@@ -110,6 +129,8 @@ class Conformer:
                 self._key(key, shape.keys): self.conform(item, shape.items, inner, path, depth)
                 for key, item in value.items()
             }
+        elif shape.kind is Kind.ENUM:
+            return self._symbol(value, shape, at, path)
         else:
             return self._scalar(value, shape)
         raise MismatchError
@@ -126,6 +147,13 @@ class Conformer:
             else:
                 inner_at, inner_path = (f"{outer}.{name}" if outer else name for outer in (at, path))
                 record[name] = self.conform(item, member.shape, inner_at, inner_path, depth)
+        for oneof in shape.wire.oneofs if self.protobuf else ():
+            chosen = [each.name for each in oneof.fields if record[each.name] is not None]
+            for name in chosen[1:]:
+                inner_at, inner_path = (f"{outer}.{name}" if outer else name for outer in (at, path))
+                self._report(
+                    Code.TYPE, inner_at, inner_path, f"is set, and so is {chosen[0]} of the same oneof"
+                )
         return record
 
     def _key(self, key: Any, shape: Shape) -> Any:
@@ -134,95 +162,89 @@ class Conformer:
         return self._scalar(key, shape)
 
     def _scalar(self, value: Any, shape: Shape) -> Any:
-        kind = shape.kind
-        if kind is Kind.ANY or (kind is Kind.BOOLEAN and isinstance(value, bool)):
+        if shape.kind is Kind.ANY:
             return value
-        if self.protobuf and shape.name in WELL_KNOWN and isinstance(value, Mapping):
-            return _from_fields(value, shape, self.limits)
-        if kind in TEMPORAL:
-            return _time(value, shape, self.limits)
-        if kind is Kind.INTEGER:
-            # Protobuf's JSON writes 64-bit integers as strings.
-            return _integer(whole_number(exact_number(value, self.limits, from_text=self.protobuf)), shape)
-        if kind is Kind.FLOAT:
-            special = isinstance(value, float) or value in _NOT_FINITE
-            number = float(value if special else Decimal(exact_number(value, self.limits)))
-            return to_float32(number) if shape.bits == 32 else number
-        if kind is Kind.DECIMAL:
-            return _decimal(Decimal(exact_number(value, self.limits, from_text=True)), shape)
-        if kind is Kind.ENUM:
-            for symbol, number in shape.symbols.items():
-                if value == symbol or (self.protobuf and type(value) is int and value == number):
-                    return symbol
-            raise MismatchError(f"is not a symbol of the schema's {shape}")
-        if kind is Kind.STRING and isinstance(value, str | UUID):
-            return _uuid(value) if shape.name == "uuid" else text(value)
-        if kind is Kind.BYTES and isinstance(value, bytes | bytearray | str):
-            return _bytes(value, getattr(shape.wire, "size", 0))
-        raise MismatchError
+        if shape.kind in NUMERIC | TEMPORAL:
+            with suppress(MismatchError):  # A number past the limit is `limit`, and no mere misfit.
+                exact_number(value, self.limits, from_text=True)
+        try:
+            if self.protobuf and shape.name in WELL_KNOWN:
+                return _well_known(value, shape, self.limits)
+            return _stored(value, shape, from_text=self.protobuf)
+        except UnfitError:
+            raise MismatchError(complaint_about_time(value, shape.kind)) from None
 
-    def _report(self, code: Code, at: str, path: str, message: str) -> None:
+    def _symbol(self, value: Any, shape: Shape, at: str, path: str) -> str:
+        for symbol, number in shape.symbols.items():
+            if value == symbol or (self.protobuf and type(value) is int and value == number):
+                return symbol
+        complaint = f"is not a symbol of the schema's {shape}"
+        if not (self.protobuf and type(value) is int and abs(value) < 2**31 and path in self.open_enums):
+            raise MismatchError(complaint)
+        self._report(Code.ENUM, at, path, complaint, Severity.WARNING)
+        return str(value)
+
+    def _report(
+        self, code: Code, at: str, path: str, message: str, severity: Severity = Severity.ERROR
+    ) -> None:
         if len(self.found) <= self.limits.violations:
             rule = f"{path}.{code}" if path else code.value
-            self.found.append(Violation(code, rule, at or None, Severity.ERROR, message, path))
+            self.found.append(Violation(code, rule, at or None, severity, message, path))
 
 
-def _time(value: Any, shape: Shape, limits: Limits) -> Nanos:
-    """Which zone a timestamp without one is in is for the contract to say."""
-    nanos = to_nanos(value, shape.kind, shape.unit or MILLISECOND, limits)
-    if shape.kind is Kind.TIMESTAMP and isinstance(value, str | datetime):
-        zoned = has_offset(value) if isinstance(value, str) else value.tzinfo is not None
-        return Nanos(nanos) if zoned else WallClock(nanos)
-    return nanos_class(shape)(nanos)
+def _stored(value: Any, shape: Shape, from_text: bool) -> Any:
+    """Gives the value that a reader would get back. Protobuf's JSON may write a number as text."""
+    match shape.kind:
+        case Kind.BOOLEAN:
+            return scalars.of_type(value, bool, shape, "")
+        case Kind.INTEGER:
+            return scalars.as_integer(value, shape, "", from_text=from_text)
+        case Kind.FLOAT:
+            number = scalars.as_float(value, shape, "", from_text=from_text)
+            return to_float32(number) if shape.bits == 32 else number
+        case Kind.DECIMAL:
+            return from_units(scalars.as_units(value, shape, ""), shape.scale or 0)
+        case Kind.STRING:
+            if shape.name == "uuid":
+                scalars.as_uuid(value, shape, "")
+            return scalars.as_utf8(value, shape, "").decode()
+        case Kind.BYTES:
+            return scalars.as_bytes(value, shape, "", or_characters=True)
+        case kind if kind in TEMPORAL and shape.unit:
+            # A serializer cuts a time off at its type's unit.
+            ticks = scalars.as_nanos(value, shape, "") // shape.unit
+            nanos = scalars.as_integer(ticks, shape, "") * shape.unit
+            if (allowed := scalars.allowed_nanos(shape)) is None or nanos in allowed:
+                return _time(nanos, value, shape)
+    raise UnfitError.expected(shape, "")
 
 
-def _from_fields(fields: Mapping[str, Any], shape: Shape, limits: Limits) -> Any:
-    """Protobuf's JSON has no short form for a Date, TimeOfDay or Decimal."""
+def _well_known(value: Any, shape: Shape, limits: Limits) -> Any:
+    """Writes the message that stands for the value, and reads it as the validator does."""
     from google.protobuf.json_format import ParseDict, ParseError
     from google.protobuf.message_factory import GetMessageClass
 
+    from gateway.formats.protobuf.codec import encode
+
+    if shape.kind in TEMPORAL and isinstance(value, int | float | Decimal):
+        return nanos_class(shape)(to_nanos(value, shape.kind, MILLISECOND, limits))
+    message = GetMessageClass(shape.wire)()
     try:
-        value = WELL_KNOWN[shape.name].read(ParseDict(dict(fields), GetMessageClass(shape.wire)()))
-    except (ParseError, TypeError, ValueError, MalformedError):
+        if isinstance(value, Mapping):  # Protobuf's JSON has no short form for a Date, TimeOfDay or Decimal.
+            ParseDict(dict(value), message)
+        else:
+            message.MergeFromString(encode(shape, value))
+        read = WELL_KNOWN[shape.name].read(message)
+    except (ParseError, TypeError, ValueError):
         raise MismatchError from None
     if shape.kind is Kind.DECIMAL:
-        return bounded(value, limits)
-    return None if value is None else nanos_class(shape)(value)
+        return bounded(read, limits)
+    return None if read is None else _time(read, value, shape)
 
 
-def _integer(number: int, shape: Shape) -> int:
-    bits = (shape.bits or 64) - shape.signed
-    if not -(2**bits) * shape.signed <= number < 2**bits:
-        raise MismatchError
-    return number
-
-
-def _decimal(number: Decimal, shape: Shape) -> Decimal:
-    if shape.scale is None or shape.precision is None:
-        return number
-    units = whole_number(number.scaleb(shape.scale, EXACT))
-    if Decimal(units).adjusted() >= shape.precision:
-        raise MismatchError
-    return Decimal(units).scaleb(-shape.scale, EXACT)
-
-
-def _uuid(value: str | UUID) -> str:
-    try:
-        UUID(str(value))
-    except ValueError:
-        raise MismatchError from None
-    return str(value)
-
-
-def _bytes(value: bytes | bytearray | str, size: int) -> bytes:
-    """Text is base64, as exports write it, or else Avro's JSON form: a character for each byte."""
-    readings = [] if isinstance(value, str) else [bytes(value)]
-    if isinstance(value, str):
-        with suppress(ValueError):
-            readings.append(base64.b64decode(value, validate=True))
-        with suppress(ValueError):
-            readings.append(value.encode("latin-1"))
-    for data in readings:
-        if not size or len(data) == size:
-            return data
-    raise MismatchError
+def _time(nanos: int, written: Any, shape: Shape) -> Nanos:
+    """Which zone a timestamp without one is in is for the contract to say."""
+    if shape.kind is Kind.TIMESTAMP and isinstance(written, str | datetime):
+        zoned = has_offset(written) if isinstance(written, str) else written.tzinfo is not None
+        return Nanos(nanos) if zoned else WallClock(nanos)
+    return nanos_class(shape)(nanos)
