@@ -10,6 +10,7 @@ from pathlib import Path
 from gateway.authoring.agreement import disagreements, values_listed_for_containers
 from gateway.authoring.coherence import incoherences
 from gateway.authoring.references import unknown_fields, unknown_reads
+from gateway.authoring.subjects import lint_subjects
 from gateway.authoring.unenforced import unenforced_terms
 from gateway.contract.loading import read_contract_text, read_tree, refuse, shared_topics
 from gateway.contract.model import Contract, Stream
@@ -18,10 +19,12 @@ from gateway.errors import ContractError, UsageError
 from gateway.findings import Finding
 from gateway.formats.source import Format
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.validation.compiler import contract_scope
+from gateway.registry.protocol import Registry
+from gateway.validation.compiler import schema_scope
 from gateway.validation.expressions import expression_findings
 from gateway.validation.scope import Scope
 from gateway.violations import Severity
+from gateway.wire.writers import contract_schema
 from gateway.wording import quoted
 
 _NAMING_GAPS = ("UNENFORCED", "DERIVATION_MEANING_ONLY", "UNKNOWN_KEY")
@@ -30,7 +33,9 @@ _NO_BAR_TO_RUNNING = ("MISSING_GOLDEN_FILE", "UNKNOWN_READ")
 _SEMANTIC_VERSION = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+].+)?")
 
 
-def lint_files(files: Sequence[Path], limits: Limits = DEFAULT_LIMITS) -> list[Finding]:
+def lint_files(
+    files: Sequence[Path], limits: Limits = DEFAULT_LIMITS, registry: Registry | None = None
+) -> list[Finding]:
     """A file that does not load gives findings too, rather than an exception."""
     findings: list[Finding] = []
     contracts = []
@@ -44,6 +49,8 @@ def lint_files(files: Sequence[Path], limits: Limits = DEFAULT_LIMITS) -> list[F
             findings.append(Finding("UNREADABLE", error.message, error.place))
             continue
         findings += [*root.problems.refusals, *lint_contract(contract, limits)]
+        if registry:
+            findings += (each for own in contract.streams for each in lint_subjects(own, registry, limits))
         contracts.append(contract)
     return _in_order([*findings, *shared_topics(contracts)])
 
@@ -76,13 +83,17 @@ def require_enforceable(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> 
 
 
 def bind_streams(contract: Contract, limits: Limits) -> tuple[list[Scope], list[Finding]]:
-    """A scope for each stream whose schema file can be read, and a finding for each other."""
+    """A scope for each stream whose schema file can be read, and the findings about those files."""
     scopes, findings = [], []
     for stream in contract.streams:
         try:
-            scopes.append(contract_scope(stream, limits))
+            schema = contract_schema(stream)
+            scopes.append(schema_scope(stream, schema, limits))
         except UsageError as error:
             findings.append(Finding("SCHEMA_FILE", str(error), stream.place_of("schemaFile")))
+            continue
+        for sentence in schema.unenforced if schema else ():
+            findings.append(Finding("UNENFORCED", sentence, stream.place_of("schemaFile"), Severity.WARNING))
     return scopes, findings
 
 

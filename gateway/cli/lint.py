@@ -8,9 +8,11 @@ import typer
 
 from gateway.authoring.lint import lint_files
 from gateway.cli.app import FINDINGS_STATUS
+from gateway.cli.connection import PropertyFileOption, PropertyOption, read_connection
 from gateway.cli.options import ContractsArgument, MaxOption, read_limits
 from gateway.cli.reports import Report, ReportFormat, print_report
 from gateway.contract.loading import contract_files
+from gateway.registry.factory import open_registry
 
 
 def command(
@@ -18,13 +20,22 @@ def command(
     form: Annotated[
         ReportFormat, typer.Option("--format", help="How to print findings.")
     ] = ReportFormat.TEXT,
+    registry: Annotated[
+        str | None, typer.Option(metavar="URL", help="Also read each version of the streams' subjects there.")
+    ] = None,
+    properties: PropertyOption = None,
+    property_file: PropertyFileOption = None,
     maxima: MaxOption = None,
 ) -> None:
     """Check that contracts are valid, enforceable and agree with their schemas.
 
     Exits with 100 if there is an error. Warnings do not change the status.
     """
-    report = Report(lint_files(contract_files(contracts), read_limits(maxima)), "gateway lint", contracts)
+    # Only the flag counts, so that GATEWAY_REGISTRY in a shell does not make lint need the network.
+    settings = read_connection(None, registry, properties, property_file).registry() if registry else None
+    with open_registry(settings) as client:
+        findings = lint_files(contract_files(contracts), read_limits(maxima), client)
+    report = Report(findings, "gateway lint", contracts)
     print_report(report, form)
     if report.failed:
         raise typer.Exit(FINDINGS_STATUS)

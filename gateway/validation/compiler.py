@@ -60,7 +60,10 @@ class Compiled:
 
 def contract_scope(stream: Stream, limits: Limits = DEFAULT_LIMITS) -> Scope:
     """The contract bound to its own schema file, or to nothing."""
-    schema = contract_schema(stream)
+    return schema_scope(stream, contract_schema(stream), limits)
+
+
+def schema_scope(stream: Stream, schema: Schema | None, limits: Limits) -> Scope:
     shape = schema.shape if schema else None
     return Scope(stream, shape, shape, limits)
 

@@ -17,7 +17,7 @@ from gateway.violations import Code, Violation
 from gateway.wire.framing import FRAMINGS
 from gateway.wire.framing.protocol import Frame, FramingError, Headers, Side, StreamSettings
 from gateway.wire.unreadable import as_violation, read_registered
-from gateway.wire.writers import Writer, expected_shape, is_message, message_name
+from gateway.wire.writers import Writer, expected_shape, is_message, message_in, message_name
 
 Lookup = Callable[[SchemaId], SchemaSource | Violation]
 """Fetches a schema by its id. It may raise OutageError, or SchemaError where its references are broken."""
@@ -120,6 +120,19 @@ class Resolver:
         expected = expected_shape(self._own, schema, self._message_type)
         return Writer(schema, label, expected, unenforced=schema.unenforced)
 
+    def registered_writer(self, source: SchemaSource) -> Writer:
+        """Gives the writer that records of a registered schema would have, where none is at hand.
+
+        Raises SchemaError where each of them would be refused.
+        """
+        loaded = self._read(source)
+        if isinstance(loaded, Violation):
+            raise SchemaError(loaded.message)
+        writer = self._writer(loaded, message_in(loaded.schema, self._message_type))
+        if isinstance(writer, Violation):
+            raise SchemaError(f"{source.label} has no message {self._message_type}")
+        return writer
+
     def _locate(self, frame: Frame) -> Payload | Violation:
         if frame.schema is None:
             return Payload(self.own_writer, frame.data, frame.start)
@@ -148,14 +161,17 @@ class Resolver:
             source = self._lookup(named)
             if isinstance(source, Violation):
                 return source
-            if self._format and source.format is not self._format:
-                message = f"{source.label} is {source.format}, and the contract says {self._format}"
-                return Violation.of_record(Code.SCHEMA, message)
             retry = math.inf  # An id's text never changes.
-            return _Loaded(read_registered(source), source.label, source.encrypted_tags, source.rule_names)
+            return self._read(source)
         except SchemaError as error:
             self._unreadable[named] = as_violation(error), time.monotonic() + retry
             return self._unreadable[named][0]
+
+    def _read(self, source: SchemaSource) -> _Loaded | Violation:
+        if self._format and source.format is not self._format:
+            message = f"{source.label} is {source.format}, and the contract says {self._format}"
+            return Violation.of_record(Code.SCHEMA, message)
+        return _Loaded(read_registered(source), source.label, source.encrypted_tags, source.rule_names)
 
     def _writer(self, loaded: _Loaded, schema: Schema) -> Writer | Violation:
         wanted = self._message_type

@@ -9,7 +9,6 @@ from gateway.formats.json.codec import SCHEMALESS
 from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format
-from gateway.wire.framing import FRAMINGS
 from gateway.wire.framing.protocol import StreamSettings
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def contract_schema(stream: StreamSettings) -> Schema | None:
     """Reads the stream's `schemaFile`, where it has one. Raises UsageError."""
     if stream.schema_file is None:
         return None
-    beside, registered = stream.place.path.parent, FRAMINGS[stream.framing].uses_registry
+    beside, registered = stream.place.path.parent, bool(stream.subjects)
     return read_schema_file(
         stream.schema_file, stream.format, stream.message_type, beside, registered=registered
     )
@@ -46,6 +45,13 @@ def contract_schema(stream: StreamSettings) -> Schema | None:
 def message_name(schema: Schema) -> str:
     """Gives a Protobuf message's full name. Other schemas describe one type, so they need none."""
     return cast("ProtobufSchema", schema).message.full_name if schema.format is Format.PROTOBUF else ""
+
+
+def message_in(schema: Schema, message_type: str | None) -> Schema:
+    """Gives the message of that name in a Protobuf schema's file, or else the schema as it is."""
+    if message_type and schema.format is Format.PROTOBUF:
+        return cast("ProtobufSchema", schema).named(message_type) or schema
+    return schema
 
 
 def is_message(schema: Schema, message_type: str) -> bool:

@@ -29,6 +29,9 @@ class StreamSettings(Protocol):
     def framing(self) -> str: ...
 
     @property
+    def subjects(self) -> tuple[str, ...]: ...
+
+    @property
     def schema_file(self) -> Path | None: ...
 
     @property
