@@ -28,6 +28,8 @@ def payload_check(schema: Schema, limits: Limits) -> Check:
         from gateway.validation.readers.protobuf import ProtobufReader
 
         message: Any = schema
+        # The reader reports an enum's unknown number there. Such a record is well formed.
+        scope.code.add("found, unknown = [], ()")
         ProtobufReader(scope, scope.code).payload(message, Unbound.SKIP)
     scope.code.add("return size")
     return scope.code.define("check", "data, p")

@@ -126,7 +126,9 @@ def test_every_command_reads_a_record_alike(cli, kafka, registry, tmp_path, kind
     # The clean topic gets the bad records too, as it does in warn mode.
     kafka.produce(topic, [each for n, each in enumerate(records) if n in expected])
     for where in (servers, ["--file", samples]):
-        *lines, _ = cli("audit", contract, *where, "--rows", "1000", "--format", "json").json_lines
+        done = cli("audit", contract, *where, "--rows", "1000", "--format", "json")
+        assert done.status == 100, done.err
+        *lines, _ = done.json_lines
         rules = {each["rule"]: each for each in lines}
         assert dict(rules["all"]["rows"]) == readable
         assert rules["readable"]["offending"] == len(cases) - len(readable)
