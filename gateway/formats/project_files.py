@@ -69,4 +69,5 @@ def reach(folder: Path, beside: Path | None) -> Path:
     if repository := next((each for each in above if (each / ".git").exists()), None):
         return repository
     shared = next((each for each in above if beside and beside.resolve().is_relative_to(each)), folder)
-    return folder if shared in (shared.parent, Path("~").expanduser()) else shared
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 - Path's own raises for a container's user, who has none.
+    return folder if shared in (shared.parent, home) else shared
