@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from gateway.errors import Place, UsageError
@@ -14,6 +18,19 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+_files_read: ContextVar[dict[Path, bytes | None] | None] = ContextVar("files_read", default=None)
+
+
+@contextmanager
+def noting_reads(digests: dict[Path, bytes | None]) -> Iterator[None]:
+    """Notes the SHA-256 of each file as `read_text` first reads it in this thread, or None if it cannot."""
+    token = _files_read.set(digests)
+    try:
+        yield
+    finally:
+        _files_read.reset(token)
 
 
 def detect_encoding(head: bytes) -> str:
@@ -41,11 +58,16 @@ def decode_text(data: bytes, path: Path) -> str:
 
 
 def read_text(path: Path, max_bytes: int | None = None) -> str:
+    digests = _files_read.get()
     try:
         with path.open("rb") as file:
             data = file.read(-1 if max_bytes is None else max_bytes + 1)
     except OSError as error:
+        if digests is not None:
+            digests.setdefault(path, None)
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if digests is not None:
+        digests.setdefault(path, hashlib.sha256(data).digest())
     if max_bytes is not None and len(data) > max_bytes:
         raise UsageError(f"the file is larger than the limit of {max_bytes:,} bytes", Place(path))
     return decode_text(data, path)

@@ -125,6 +125,15 @@ def find_contract_files(path: Path) -> list[Path]:
     """The file itself, or a folder's contracts. Not those in dot-folders: a ConfigMap has each twice."""
     if not path.is_dir():
         return [path]
+    return [file for file in yaml_files(path) if holds_contract(file)]
+
+
+def holds_contract(file: Path) -> bool:
+    return file.is_file() and is_contract(_start_of(file))
+
+
+def yaml_files(path: Path) -> list[Path]:
+    """Lists the files of a folder that may be contracts, without opening any."""
     found, seen = [], set()
     # Links are followed, since a ConfigMap's subfolders are links. One may lead back, or to a neighbour.
     for folder, subfolders, names in os.walk(path, followlinks=True):
@@ -133,8 +142,7 @@ def find_contract_files(path: Path) -> list[Path]:
             continue
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        files = (Path(folder, name) for name in names if name.lower().endswith((".yaml", ".yml")))
-        found += [file for file in files if file.is_file() and is_contract(_start_of(file))]
+        found += [Path(folder, name) for name in names if name.lower().endswith((".yaml", ".yml"))]
     return sorted(found)
 
 
