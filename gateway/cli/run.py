@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 import signal
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Annotated, Literal
 
 from gateway.cli.connection import (
@@ -27,12 +28,14 @@ from gateway.cli.run_options import (
     option,
     parse_start,
 )
-from gateway.contract.loading import load_contracts
-from gateway.contract.model import Contract
+from gateway.contract.loading import contract_files, load_contracts
+from gateway.contract.model import Contract, Mode
 from gateway.durations import parse_duration
-from gateway.errors import UsageError
+from gateway.errors import GatewayError, UsageError
+from gateway.limits import Limits
 from gateway.relay.exposition import listening
-from gateway.relay.logs import LogStyle
+from gateway.relay.folder import starting_files
+from gateway.relay.logs import LogStyle, occupy_standard_streams
 from gateway.relay.options import DEFAULT_GROUP_PREFIX, Delivery, Options
 from gateway.relay.preflight import prepare
 from gateway.relay.service import Service
@@ -68,8 +71,14 @@ def command(
         bool, option("--mirror-subjects", "Register schemas under the clean topic's subjects too.")
     ] = False,
     skip_lost_offsets: Annotated[
-        bool, option("--skip-lost-offsets", "Go on where retention has deleted unread records.")
+        bool, option("--skip-lost-offsets", "Go on where records were deleted, or a topic was made anew.")
     ] = False,
+    keep_going: Annotated[
+        bool, option("--keep-going", "Report the contracts that cannot start, and run the rest.")
+    ] = False,
+    registry_grace: Annotated[
+        str, option("--registry-grace", "How long a new schema may take to reach the registry.", "DURATION")
+    ] = "10s",
     exit_at_end: Annotated[bool, option("--exit-at-end", "Stop at the end offsets seen at start.")] = False,
     wait_at_start: Annotated[
         str, option("--wait-at-start", "How long to wait for the broker and registry.", "DURATION|forever")
@@ -84,13 +93,18 @@ def command(
     maxima: MaxOption = None,
 ) -> None:
     """Forward good records and dead-letter bad ones."""
+    occupy_standard_streams()
     if workers < 1:
         raise UsageError("--workers must be 1 or more")
     check_group(group)
     if server and bootstrap_servers:
         raise UsageError("give either --server or --bootstrap-servers, not both")
     address, limits = parse_address(listen), read_limits(maxima)
-    contracts = load_contracts(paths, limits, mode)
+    files, contracts = _read_contracts(paths, limits, mode, keep_going=keep_going)
+    if server and keep_going:
+        contracts = [
+            each for each in contracts if any(server == own.name for own in each.servers)
+        ] or contracts
     brokers = _brokers_of(contracts, server) if server else bootstrap_servers
     connection = read_connection(brokers, registry, properties, property_file)
     options = Options(
@@ -106,17 +120,33 @@ def command(
         exit_at_end=exit_at_end,
         skip_lost_offsets=skip_lost_offsets,
         mirror_subjects=mirror_subjects,
+        keep_going=keep_going,
+        server=server,
+        registry_grace=_parse_seconds("--registry-grace", registry_grace),
         start_patience=_parse_patience(wait_at_start),
     )
-    log_style = LogStyle(
-        log_format == "json" or (log_format == "auto" and not sys.stderr.isatty()), log_level
-    )
-    log_style.install()
-    with _stop_signals() as told_to_stop, listening(*address) as endpoints:
-        plan = prepare(contracts, options, told_to_stop)
+    log_style = LogStyle(log_format == "json" or (log_format == "auto" and not os.isatty(2)), log_level)
+    with log_style.installed(), _stop_signals() as told_to_stop, listening(*address) as endpoints:
+        plan = prepare(paths, files, contracts, options, told_to_stop)
         if plan and not told_to_stop():
-            endpoints.subject = service = Workers(plan, workers, log_style) if workers > 1 else Service(plan)
+            several = workers * plan.shards > 1
+            endpoints.subject = service = Workers(plan, workers, log_style) if several else Service(plan)
             service.run(told_to_stop)
+
+
+def _read_contracts(
+    paths: Sequence[Path], limits: Limits, mode: Mode | None, *, keep_going: bool
+) -> tuple[list[Path], list[Contract]]:
+    """Gives the files to run, and the contracts of those that load. The service reports any others."""
+    if not keep_going:
+        contracts = load_contracts(paths, limits, mode)
+        return [contract.path for contract in contracts], contracts
+    contract_files([path for path in paths if not path.exists()])  # For its words about a mistyped path.
+    files, contracts = starting_files(paths), []
+    for file in files:
+        with suppress(GatewayError):
+            contracts += load_contracts([file], limits, mode)
+    return files, contracts
 
 
 @contextmanager
@@ -144,16 +174,22 @@ def _brokers_of(contracts: Sequence[Contract], name: str) -> str:
             hint = did_you_mean(name, servers) or f"; it has {', '.join(servers) or 'none'}"
             raise UsageError(f"--server: {contract.path} has no Kafka server {quoted(name)}{hint}")
         found.add(servers[name])
+    if not found:
+        raise UsageError("--server: no contract loads; `gateway lint` says why")
     if len(found) > 1:
         raise UsageError(f"--server: the contracts disagree on {quoted(name)}: {' and '.join(sorted(found))}")
     return found.pop()
 
 
 def _parse_patience(text: str) -> float:
+    return math.inf if text == "forever" else _parse_seconds("--wait-at-start", text, ", or write forever")
+
+
+def _parse_seconds(flag: str, text: str, hint: str = "") -> float:
     try:
-        return math.inf if text == "forever" else parse_duration(text).total_seconds()
+        return parse_duration(text).total_seconds()
     except ValueError as error:
-        raise UsageError(f"--wait-at-start: {error}, or write forever") from None
+        raise UsageError(f"{flag}: {error}{hint}") from None
 
 
 def _parse_size(text: str) -> int:

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from gateway.errors import UsageError
-from gateway.kafka.failures import BrokerError, failure
+from gateway.kafka.failures import BrokerError, failure, is_denial
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.topics import TopicConfig, TopicSpec
 
 TIMEOUT = 15.0
 _OPTIONAL_TIMEOUT = 5.0
+_CONFIGS_RETRY_SECONDS = 60
+NO_ID = ""
+"""Stands for a topic's id on a cluster that gives none, as Kafka before 2.8 does."""
 
 
 def partition_count(client: Any, topic: str, timeout: float = TIMEOUT) -> int | None:
@@ -30,16 +34,44 @@ def partition_count(client: Any, topic: str, timeout: float = TIMEOUT) -> int | 
     raise KafkaException(found.error)
 
 
+class ClusterFacts(NamedTuple):
+    brokers: int
+    is_mock: bool
+    """librdkafka's mock cluster, which lets most administration time out and enforces no transaction."""
+
+
 class Admin:
     """Connects when it is made, so that a wrong address or password is told first and plainly."""
 
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, cluster: ClusterFacts | None = None) -> None:
+        """It connects only later where an earlier one has found the `cluster` already."""
         self._settings = settings
         self._errors: deque[KafkaError] = deque(maxlen=20)
-        self._configs_time_out = False
-        self.client = settings.client(AdminClient, required={"error_cb": self._errors.append})
-        self.is_mock = self._connect().startswith("mockCluster")
-        """librdkafka's mock cluster, which lets most administration time out and enforces no transaction."""
+        self._configs_from = 0.0
+        defaults = {"reconnect.backoff.max.ms": 2000}
+        self.client = settings.client(AdminClient, defaults, {"error_cb": self._errors.append})
+        self.cluster = cluster or self._connect()
+        self.is_mock = self.cluster.is_mock
+
+    def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
+        """Gives the id of each of these topics that exists. One that is made anew has another."""
+        if self.is_mock or not topics:
+            return dict.fromkeys(topics, NO_ID)
+        self.client.poll(0)  # Its log and errors pile up otherwise.
+        ids, asked = {}, TopicCollection(list(topics))
+        for topic, answer in self.client.describe_topics(asked, request_timeout=_OPTIONAL_TIMEOUT).items():
+            try:
+                found = answer.result().topic_id
+            except KafkaException as error:
+                if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    continue
+                if not is_denial(error.args[0]):
+                    # The question goes to one broker. Any metadata names another, should that one be gone.
+                    with suppress(KafkaException):
+                        self.client.list_topics(topic, timeout=1)
+                raise failure(self._settings, error, f"describe the topic {topic}") from None
+            ids[topic] = str(found) if found and found.get_least_significant_bits() else NO_ID
+        return ids
 
     def partitions(self, topic: str) -> int | None:
         """None where there is no such topic."""
@@ -50,14 +82,15 @@ class Admin:
 
     def config(self, topic: str) -> TopicConfig | None:
         """None where the cluster will not tell: the least ACLs do not allow the question."""
-        if self.is_mock or self._configs_time_out:
+        if self.is_mock or time.monotonic() < self._configs_from:
             return None
         resource = ConfigResource("topic", topic)
         try:
             entries = self.client.describe_configs([resource], request_timeout=_OPTIONAL_TIMEOUT)[resource]
             values = {name: entry.value for name, entry in entries.result().items()}
         except KafkaException as error:
-            self._configs_time_out = error.args[0].code() == KafkaError._TIMED_OUT
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                self._configs_from = time.monotonic() + _CONFIGS_RETRY_SECONDS
             return None
         return TopicConfig({name: value for name, value in values.items() if value is not None})
 
@@ -95,12 +128,13 @@ class Admin:
             wanted = NewTopic(topic.name, topic.partitions, config=dict(topic.config))
             self.client.create_topics([wanted], request_timeout=TIMEOUT)[topic.name].result()
 
-    def _connect(self) -> str:
+    def _connect(self) -> ClusterFacts:
         deadline = time.monotonic() + TIMEOUT
         address, problem = self._settings.bootstrap_servers, "no answer"
         while time.monotonic() < deadline:
             try:
-                return str(self.client.list_topics("__consumer_offsets", timeout=2).cluster_id)
+                found = self.client.list_topics("__consumer_offsets", timeout=2)
+                return ClusterFacts(len(found.brokers), str(found.cluster_id).startswith("mockCluster"))
             except KafkaException:
                 self.client.poll(0)
             for error in self._errors:

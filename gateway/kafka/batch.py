@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, compress
+from itertools import accumulate, chain, compress
 from operator import itemgetter, lt
 from typing import Any, cast
 
@@ -54,11 +54,19 @@ class Batch:
         end, unreadable = max(self.end, highest[-1] + 1), self.unreadable.intersection(offsets)
         return Batch(self.partition, end, offsets, keys, values, timestamps, headers, unreadable)
 
+    def first(self, count: int) -> Batch:
+        """Gives a batch of its first records, after which the rest can be read again."""
+        return self if count >= len(self.offsets) else self.part(0, count, self.offsets[count])
+
     def part(self, start: int, stop: int, end: int) -> Batch:
         columns: Any = self.offsets, self.keys, self.values, self.timestamps, self.headers
         offsets, keys, values, timestamps, headers = (column[start:stop] for column in columns)
         unreadable = self.unreadable.intersection(offsets)
         return Batch(self.partition, end, offsets, keys, values, timestamps, headers, unreadable)
+
+
+def count_bytes(batches: Iterable[Batch]) -> int:
+    return sum(sum(map(len, filter(None, chain(batch.values, batch.keys)))) for batch in batches)
 
 
 def count_records(batches: Iterable[Batch]) -> int:

@@ -41,6 +41,8 @@ OBJECTIONS = {
     KafkaError.INVALID_TIMESTAMP: Objection.TIMESTAMP,
     KafkaError.INVALID_RECORD: Objection.RECORD,
 }
+# The client triples its buffer until a zstd batch fits, so only a third of this cap is certain.
+UNPACKED_BYTES = 384 * 1024 * 1024
 PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 
 
@@ -62,17 +64,31 @@ class OffsetsLostError(GatewayError):
         """A new leader has other records than the old one had at offsets that were read."""
 
 
+def is_unreadable_batch(error: KafkaError) -> bool:
+    """Tells whether the client has stepped over a batch that it could not unpack."""
+    return error.code() in (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED)
+
+
+def unreadable_batch(settings: KafkaSettings, error: KafkaError, place: str) -> str:
+    cap = int(settings.properties.get("receive.message.max.bytes", UNPACKED_BYTES))
+    higher = min(3 * cap, 2**31 - 1)
+    return (
+        f"cannot read the batch at {place}: {settings.describe(error)}; a zstd batch that unpacks to over "
+        f"{cap // 3:,} bytes can need a higher cap, such as -X receive.message.max.bytes={higher}"
+    )
+
+
 def is_denial(error: KafkaError) -> bool:
     return error.name().endswith("AUTHORIZATION_FAILED")
 
 
 def denial_of_transaction(producer: Producer) -> KafkaError | None:
     """Of an open one that has failed. Its records may only say that they were purged."""
-    error = _standing_error(producer)
+    error = standing_error(producer)
     return error if error is not None and is_denial(error) else None
 
 
-def _standing_error(producer: Producer) -> KafkaError | None:
+def standing_error(producer: Producer) -> KafkaError | None:
     """Any transactional call tells why the producer, or its transaction, has failed."""
     try:
         producer.begin_transaction()
@@ -120,7 +136,7 @@ def plain_errors(producer: Producer) -> Iterator[None]:
         yield
     except SystemError as garbled:
         cause = garbled.__cause__
-        error = cause.args[0] if isinstance(cause, KafkaException) else _standing_error(producer)
+        error = cause.args[0] if isinstance(cause, KafkaException) else standing_error(producer)
         if error is None or not error.fatal():
             error = KafkaError(KafkaError._FATAL, "the producer has failed for good", fatal=True)
         raise KafkaException(error) from None

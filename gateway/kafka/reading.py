@@ -13,34 +13,53 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaExcepti
 from gateway.errors import UsageError
 from gateway.headers import Header
 from gateway.kafka.admin import TIMEOUT, Admin
-from gateway.kafka.failures import BrokerError, failure, is_denial, is_rebalance
+from gateway.kafka.failures import (
+    UNPACKED_BYTES,
+    BrokerError,
+    failure,
+    is_denial,
+    is_rebalance,
+    is_unreadable_batch,
+    unreadable_batch,
+)
 from gateway.kafka.settings import KafkaSettings
 
 _Answer = TypeVar("_Answer")
 
 # The client insists on a group's name, though it never joins it.
-_UNJOINED_GROUP = "gateway.reader"
+UNJOINED_GROUP = "gateway.reader"
 _STALL_SECONDS = 60
 _TRY_SECONDS = 2
 
 
-def fetch_tuning(settings: KafkaSettings, share: float = 1) -> dict[str, int]:
+def fetch_tuning(
+    settings: KafkaSettings, share: float = 1, fetch_bytes: int = 2 * 1024 * 1024
+) -> dict[str, int]:
     """Quick to refill, and far smaller than the client's 64 MB queue and 50 MB fetches.
 
-    `share` shrinks the buffers of a consumer that is one of many in its process.
+    `share` shrinks the queue of a consumer that is one of many in its process.
     """
-    largest = settings.properties.get("message.max.bytes", "")
-    fetch_bytes = int(2 * 1024 * 1024 * share)
+    sizes = ("message.max.bytes", "fetch.max.bytes", "max.partition.fetch.bytes")
+    chosen = (settings.properties.get(name, "") for name in sizes)
+    most = min(max([fetch_bytes, *map(int, filter(str.isdecimal, chosen))]), 10**9)
     return {
         "fetch.queue.backoff.ms": 10,
         "fetch.wait.max.ms": 100,
         # The client wants a fetch to be no smaller than this. The broker sends a larger record anyway.
         "message.max.bytes": fetch_bytes,
-        "fetch.max.bytes": max(fetch_bytes, int(largest) if largest.isdecimal() else 0),
-        "max.partition.fetch.bytes": fetch_bytes // 2,
+        "fetch.max.bytes": most,
+        "max.partition.fetch.bytes": most,
+        "receive.message.max.bytes": max(UNPACKED_BYTES, most + 512),
         "queued.max.messages.kbytes": int(8 * 1024 * share),
         "queued.min.messages": int(20_000 * share),
     }
+
+
+def outside_groups(settings: KafkaSettings) -> KafkaSettings:
+    """For a consumer that joins no group. A static member's id would make the broker take it for that one."""
+    return KafkaSettings(
+        {name: value for name, value in settings.properties.items() if name != "group.instance.id"}
+    )
 
 
 class Record(NamedTuple):
@@ -58,7 +77,7 @@ class TopicReader:
     """One topic's offsets and committed records. Raises UsageError or OutageError."""
 
     def __init__(
-        self, settings: KafkaSettings, topic: str, group: str = _UNJOINED_GROUP, *, committed: bool = True
+        self, settings: KafkaSettings, topic: str, group: str = UNJOINED_GROUP, *, committed: bool = True
     ) -> None:
         self._settings = settings
         self._topic = topic
@@ -70,10 +89,9 @@ class TopicReader:
             "auto.offset.reset": "earliest",
             "isolation.level": "read_committed" if committed else "read_uncommitted",
         }
-        # A static member's id would make the broker take us for that member.
-        shared = {name: value for name, value in settings.properties.items() if name != "group.instance.id"}
-        self._consumer = KafkaSettings(shared).client(Consumer, fetch_tuning(settings), required)
+        self._consumer = outside_groups(settings).client(Consumer, fetch_tuning(settings), required)
         self._ends: dict[int, float] = {}
+        self._paused = False
 
     def __enter__(self) -> Self:
         return self
@@ -135,7 +153,10 @@ class TopicReader:
         self._ends = {
             partition: ends[partition] for partition in starts if ends[partition] > starts[partition]
         }
-        self._consumer.assign(self._positions({partition: starts[partition] for partition in self._ends}))
+        positions = self._positions({partition: starts[partition] for partition in self._ends})
+        self._consumer.assign(positions)
+        if self._paused:  # A pause outlives the assignment in which its partition ended.
+            self._consumer.resume(positions)
 
     @property
     def finished(self) -> bool:
@@ -149,6 +170,9 @@ class TopicReader:
             if error is not None and error.code() != KafkaError._PARTITION_EOF:
                 if is_denial(error) and error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
                     raise failure(self._settings, KafkaException(error), f"read {self._topic}")
+                if is_unreadable_batch(error):
+                    place = f"offset {message.offset()} of partition {message.partition()} of {self._topic}"
+                    raise UsageError(unreadable_batch(self._settings, error, place))
                 continue
             partition, offset = cast(int, message.partition()), cast(int, message.offset())
             end = self._ends.get(partition)
@@ -159,6 +183,7 @@ class TopicReader:
             # After a transaction the last offset is a marker, which only the end-of-partition event passes.
             if offset + (error is None) >= end:
                 del self._ends[partition]
+                self._paused = True
                 self._consumer.pause([TopicPartition(self._topic, partition)])
         return records
 

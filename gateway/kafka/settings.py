@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from confluent_kafka import KafkaError, KafkaException
 
-from gateway.errors import UsageError
+from gateway.errors import OutageError, UsageError
 
 _Client = TypeVar("_Client")
 Properties = Mapping[str, Any]
@@ -92,6 +92,8 @@ class KafkaSettings:
             problem = self.describe(error.args[0])
         except (TypeError, ValueError) as error:
             problem = self.redact(str(error))
+        except RuntimeError as error:  # Each client holds one of the process's 1,024 thread-local keys.
+            raise OutageError(f"cannot make another Kafka client: {error}") from None
         raise UsageError(f"cannot use the Kafka settings (-X, -F, GATEWAY_KAFKA_*): {problem}")
 
 

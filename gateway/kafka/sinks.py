@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import itertools
 import time
 import uuid
 import warnings
@@ -32,18 +34,24 @@ from gateway.kafka.failures import (
     is_coordinator_away,
     is_rebalance,
     plain_errors,
+    standing_error,
 )
 from gateway.kafka.settings import KafkaSettings
-from gateway.kafka.source import Source
+from gateway.kafka.source import Commit, Source
 
 BY_KEY = -1
 NOW = 0
 
+MOST_RECORD_BYTES = 100_000_000
+
 _TIMEOUT = 5.0
+_COLLECT_EVERY = 16
 _FLUSH_STEP = 0.2
 _TRANSACTION_TIMEOUT_MS = 15_000
 # What a batch can fail with because of one of its records, or its size, without saying so.
 _UNCLEAR = (*PURGED, KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
+
+_discards = itertools.count(1)
 
 # Closing tries an abort. Where that fails, the next producer or the broker's timeout settles the transaction.
 warnings.filterwarnings("ignore", "Producer abort_transaction failed during close", RuntimeWarning)
@@ -70,17 +78,26 @@ class Sink:
         self._source = source
         self._producer: Producer | None = None
         self._failures: list[tuple[KafkaError, str | None]] = []
+        self._state_ends: dict[int, int] = {}
         self._refusable = False
         self._defaults: dict[str, Any] = {
             "compression.type": "lz4",
             # The client would measure a record before compression. Only the broker knows whether it fits.
-            "message.max.bytes": 100_000_000,
-            "batch.size": min(max_batch_bytes, 1_000_000),
+            "message.max.bytes": MOST_RECORD_BYTES,
             "queue.buffering.max.kbytes": 128 * 1024,
             "retry.backoff.ms": 10,
+            # A new producer sits out half of this before it connects.
+            "reconnect.backoff.ms": 20,
             "reconnect.backoff.max.ms": 2000,
         }
         self._required: dict[str, Any] = {"enable.idempotence": True, "partitioner": "murmur2_random"}
+        self.limit_batches(max_batch_bytes)
+
+    def limit_batches(self, max_batch_bytes: int) -> None:
+        """Keep several records from making a batch that a topic refuses. Call between deliveries."""
+        if self._defaults.get("batch.size") != (size := max(1, min(max_batch_bytes, 1_000_000))):
+            self._defaults["batch.size"] = size
+            self.close()
 
     def open(self) -> Producer:
         """Cheap once it has succeeded."""
@@ -109,31 +126,35 @@ class Sink:
                 self.close()
             raise failure(self._settings, error, f"describe the topic {topic}") from None
         if count is None:
-            raise OutputError(f"the topic {topic} no longer exists; create it again")
+            raise OutputError(f"the topic {topic} no longer exists")
         return count
 
     def deliver(
         self,
         records: Sequence[Write],
         state: Sequence[Write],
-        offsets: Mapping[int, int],
+        commits: Mapping[int, Commit],
         before_commit: Callable[[], None],
-    ) -> None:
-        """A RefusedError for one record is certain. For several, it may only mean: try fewer."""
+    ) -> dict[int, int]:
+        """Returns the offset that follows `state` in each of its partitions.
+
+        A RefusedError for one record is certain. For several, it may only mean: try fewer.
+        """
         producer = self.open()
         count = sum(len(write.values) for write in records)
-        self._failures = []
+        self._failures, self._state_ends, self._refusable = [], {}, False
         try:
             with plain_errors(producer):
-                self._begin(producer)
-                # State follows the records, or it could name one that was refused.
-                for writes in filter(None, (records, state)):
-                    self._refusable = writes is records
-                    self._send(producer, writes, listen=self._HEARS_EVERY_DELIVERY or count == 1)
-                    self._flush(producer, offsets)
+                self._begin(producer, commits)
+                self._refusable = True
+                self._send(
+                    producer, records, self._report if self._HEARS_EVERY_DELIVERY or count == 1 else None
+                )
                 self._refusable = False
+                # State follows the records, or it could name one that was refused.
+                self._send(producer, state, self._report_state)
                 before_commit()
-                self._send_offsets(producer, offsets)
+                self._end(commits)
         except (KafkaException, BufferError) as error:
             cause = error.args[0] if isinstance(error, KafkaException) else KafkaError(KafkaError._QUEUE_FULL)
             verdict = self._classify(self._denial(producer) or cause, count, [*records, *state])
@@ -144,29 +165,37 @@ class Sink:
                 self._abort(producer, None)
             raise
         self._commit(producer)
+        return self._state_ends
 
-    def _send(self, producer: Producer, writes: Sequence[Write], *, listen: bool) -> None:
+    def _send(self, producer: Producer, writes: Sequence[Write], listener: object) -> None:
         produce: Any = producer.produce
-        report, nothing = repeat(self._report if listen else None), repeat(None)
+        report, nothing = repeat(listener), repeat(None)
         for topic, values, keys, partitions, timestamps, headers in writes:
             # The hot path: a C loop that passes each argument by position.
             calls = map(
                 produce, repeat(topic), values, keys, partitions, report, nothing, timestamps, headers
             )
             deque(calls, maxlen=0)
+        if writes:
+            self._flush(producer)
 
-    def _flush(self, producer: Producer, offsets: Mapping[int, int]) -> None:
+    def _flush(self, producer: Producer) -> None:
         deadline = time.monotonic() + 2 * _TIMEOUT
         while producer.flush(_FLUSH_STEP) and not self._failures:
             if time.monotonic() > deadline:
                 raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
-            self._raise_if_failed(producer, offsets)
+            self._raise_if_failed(producer)
         if self._failures:
             raise KafkaException(self._failures[0][0])
 
     def _report(self, error: KafkaError | None, message: Message) -> None:
         if error is not None:
             self._failures.append((error, message.topic()))
+
+    def _report_state(self, error: KafkaError | None, message: Any) -> None:
+        self._report(error, message)
+        if error is None and (message.offset() or 0) >= 0:
+            self._state_ends[message.partition()] = (message.offset() or 0) + 1
 
     def _classify(self, error: KafkaError, count: int, writes: Sequence[Write]) -> GatewayError:
         # The failure that ends a transaction purges its other records, and theirs can be reported first.
@@ -185,14 +214,14 @@ class Sink:
     def _denial(self, producer: Producer) -> KafkaError | None:
         return None
 
-    def _begin(self, producer: Producer) -> None:
+    def _begin(self, producer: Producer, commits: Mapping[int, Commit]) -> None:
         pass
 
-    def _raise_if_failed(self, producer: Producer, offsets: Mapping[int, int]) -> None:
+    def _raise_if_failed(self, producer: Producer) -> None:
         pass
 
-    def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
-        self._source.commit(offsets)
+    def _end(self, commits: Mapping[int, Commit]) -> None:
+        self._source.commit(commits)
 
     def _commit(self, producer: Producer) -> None:
         pass
@@ -249,18 +278,25 @@ class TransactionalSink(Sink):
     def _denial(self, producer: Producer) -> KafkaError | None:
         return denial_of_transaction(producer)
 
-    def _begin(self, producer: Producer) -> None:
+    def _begin(self, producer: Producer, commits: Mapping[int, Commit]) -> None:
+        """The offsets go first, since they are all that a rebalance can refuse.
+
+        Refused, they leave no aborted record for a `read_uncommitted` reader to see. Accepted, they make
+        the partition's next owner wait until this transaction has ended.
+        """
         producer.begin_transaction()
-
-    def _raise_if_failed(self, producer: Producer, offsets: Mapping[int, int]) -> None:
-        # Requests in flight behind a refused one never finish. Only a call in the transaction tells of it.
-        self._send_offsets(producer, offsets)
-
-    def _send_offsets(self, producer: Producer, offsets: Mapping[int, int]) -> None:
-        positions, membership = self._source.positions(offsets), self._source.membership()
+        positions, membership = self._source.positions(commits), self._source.membership()
         # Once the group's coordinator has left the cluster, this call can outlast its timeout for ever
         # (librdkafka issues 5456 and 5511). The next producer fences this one, should it ever go on.
         _within(_TIMEOUT + 1, partial(producer.send_offsets_to_transaction, positions, membership, _TIMEOUT))
+
+    def _raise_if_failed(self, producer: Producer) -> None:
+        # Requests in flight behind a refused one never finish. Only a transactional call tells of it.
+        if (error := standing_error(producer)) is not None and (error.fatal() or error.txn_requires_abort()):
+            raise KafkaException(error)
+
+    def _end(self, commits: Mapping[int, Commit]) -> None:
+        pass
 
     def _commit(self, producer: Producer) -> None:
         while True:
@@ -314,3 +350,7 @@ def _discard(producer: Producer) -> None:
         producer.poll(0)
     with suppress(KafkaException), plain_errors(producer):
         producer.close()
+    # A client holds one of the process's 1,024 thread-local keys until it is freed. The traceback of the
+    # failure that ended it can hold it in a cycle, and `run` otherwise collects seldom.
+    if not next(_discards) % _COLLECT_EVERY:
+        gc.collect()

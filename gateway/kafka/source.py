@@ -6,29 +6,48 @@ held or assigned. Whatever else the client fetched is dropped, so no rebalance o
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import compress, groupby
-from operator import not_
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from gateway.errors import GatewayError
 from gateway.kafka.admin import partition_count
 from gateway.kafka.batch import Batch
-from gateway.kafka.failures import BrokerError, OffsetsLostError, RebalanceError, failure, is_rebalance
+from gateway.kafka.failures import (
+    OffsetsLostError,
+    RebalanceError,
+    failure,
+    is_rebalance,
+    is_unreadable_batch,
+    unreadable_batch,
+)
 from gateway.kafka.reading import fetch_tuning, offsets_of
 from gateway.kafka.settings import KafkaSettings
 
 _TIMEOUT = 5.0
+# The client unpacks all of a fetch at once, and zstd can shrink records 5,000 times.
+FETCH_BYTES = 32 * 1024
+# Records are taken from the client a few at a time, since their size is known only then.
+_TAKEN_AT_ONCE = 64
+_GATHER_SECONDS = 0.05
 _CLASSIC_DEFAULTS = {
     # Partitions that stay keep their remembered keys.
     "partition.assignment.strategy": "cooperative-sticky",
     "session.timeout.ms": 15_000,
     "heartbeat.interval.ms": 1000,
 }
+
+
+class Commit(NamedTuple):
+    """A group's offset on a partition, and the text that Kafka keeps with it."""
+
+    offset: int
+    note: str = ""
 
 
 class Source:
@@ -38,6 +57,7 @@ class Source:
         self.joined = False
         self.unreachable = False
         """Every broker was found down since the last answer."""
+        self._unreadable: dict[int, str] = {}
         self._settings = settings
         self._group = group
         self._flowing: set[int] = set()
@@ -45,17 +65,22 @@ class Source:
         """The least offset that a flowing partition may give out."""
         self._revoked: set[int] = set()
         self._given_up: set[int] = set()
-        self._rebalanced = False
+        self.rebalanced = False
+        """Partitions came or went during the last fetch."""
 
         self._classic = classic = settings.properties.get("group.protocol", "classic").lower() == "classic"
         strategy = settings.properties.get("partition.assignment.strategy", "cooperative-sticky")
         self._incremental = not classic or "cooperative" in strategy
         defaults = {
-            **fetch_tuning(settings, share),
+            **fetch_tuning(settings, share, FETCH_BYTES),
             **(_CLASSIC_DEFAULTS if classic else {}),
             "topic.metadata.refresh.interval.ms": 10_000,
             "reconnect.backoff.max.ms": 2000,
         }
+        if classic and share < 1 / 8 and "session.timeout.ms" not in settings.properties:
+            defaults["heartbeat.interval.ms"] = (
+                3000  # Among many streams, heartbeats are most of the idle work.
+            )
         required = {
             "group.id": group,
             "enable.auto.commit": False,
@@ -80,11 +105,21 @@ class Source:
         revoked, self._revoked = self._revoked, set()
         return revoked
 
-    def hold(self) -> None:
+    @property
+    def has_revoked(self) -> bool:
+        return bool(self._revoked)
+
+    def take_unreadable(self) -> dict[int, str]:
+        """The partitions that `fetch` has held at a batch that the client cannot unpack, each with advice."""
+        unreadable, self._unreadable = self._unreadable, {}
+        return unreadable
+
+    def hold(self, partitions: Iterable[int] | None = None) -> None:
         """Stop giving out records, and forget where we were. `fetch` still keeps us in the group."""
-        flowing, self._flowing = self._flowing, set()
-        with suppress(KafkaException):
-            self._consumer.pause(self._partitions(flowing))
+        if held := self._flowing.intersection(self._flowing if partitions is None else partitions):
+            self._flowing -= held
+            with suppress(KafkaException):
+                self._consumer.pause(self._partitions(held))
 
     def release(self, positions: Mapping[int, int]) -> None:
         """Let those of these partitions that are held flow from these offsets."""
@@ -97,31 +132,30 @@ class Source:
                 if error.args[0].code() != KafkaError._STATE:
                     raise failure(self._settings, error, f"seek in {self.topic}") from None
                 if partition in self._given_up:
-                    return self._rejoin()
+                    return self.rejoin()
                 # The client has not started on it yet.
             else:
                 self._flowing.add(partition)
+                self._unreadable.pop(partition, None)
                 self._next[partition] = positions[partition]
         return None
 
-    def fetch(self, count: int, timeout: float) -> list[Batch]:
-        """Waits all of `timeout` unless `count` arrive. After an exception, `hold` and `release` again."""
-        self._rebalanced = False
+    def fetch(self, count: int, timeout: float, most_bytes: int = 2**31) -> list[Batch]:
+        """Waits `timeout` for a record, and a moment for more. After an exception, `hold` and `release`."""
+        self.rebalanced = False
         try:
-            messages = self._consumer.consume(count, timeout)
+            messages = self._consume(count, timeout, most_bytes)
         except KafkaException as error:
             raise self._failure(error.args[0]) from None
-        if self._rebalanced:
+        if self.rebalanced:
             self.hold()
             return []
         ends: dict[int, int] = {}
-        errors = list(map(Message.error, messages))
-        if any(errors):
-            for event in compress(messages, errors):
-                self._read_event(event, ends)
-            messages = list(compress(messages, map(not_, errors)))
+        if any(map(Message.error, messages)):
+            messages = self._without_events(messages, ends)
         partition_of: Any = Message.partition
         messages.sort(key=partition_of)
+        stuck = self._flowing & self._unreadable.keys()
         # Now and then, just after a seek, the client hands over records from before it.
         batches = [
             Batch.of(partition, list(run), ends.pop(partition, 0)).onward(self._next[partition])
@@ -133,25 +167,30 @@ class Source:
             self.hold()
             return []
         self._next |= {batch.partition: batch.end for batch in batches}
+        self.hold(stuck)
         return batches + [Batch(partition, end) for partition, end in ends.items()]
 
-    def committed(self, partitions: Iterable[int]) -> dict[int, int]:
+    def committed(self, partitions: Iterable[int], timeout: float = _TIMEOUT) -> dict[int, Commit]:
         """Of those that have an offset. Times out while a dead member's transaction still holds one."""
         try:
-            return offsets_of(self._consumer.committed(self._partitions(partitions), _TIMEOUT))
+            answer = self._consumer.committed(self._partitions(partitions), timeout)
+            offsets = offsets_of(answer)
         except KafkaException as error:
             raise failure(self._settings, error, f"read settled offsets of the group {self._group}") from None
+        return {
+            at.partition: Commit(at.offset, at.metadata or "") for at in answer if at.partition in offsets
+        }
 
-    def commit(self, offsets: Mapping[int, int]) -> None:
+    def commit(self, commits: Mapping[int, Commit]) -> None:
         try:
-            offsets_of(self._consumer.commit(offsets=self.positions(offsets), asynchronous=False))
+            offsets_of(self._consumer.commit(offsets=self.positions(commits), asynchronous=False))
         except KafkaException as error:
             if is_rebalance(error.args[0]):
                 raise RebalanceError(error.args[0].str()) from None
             raise failure(self._settings, error, f"commit offsets of the group {self._group}") from None
 
-    def positions(self, offsets: Mapping[int, int]) -> list[TopicPartition]:
-        return [TopicPartition(self.topic, partition, offset) for partition, offset in offsets.items()]
+    def positions(self, commits: Mapping[int, Commit]) -> list[TopicPartition]:
+        return [TopicPartition(self.topic, partition, *commit) for partition, commit in commits.items()]
 
     def membership(self) -> object:
         """Sent with a transaction's offsets, so that the broker refuses them once we are replaced."""
@@ -172,9 +211,9 @@ class Source:
         return self._consumer.get_watermark_offsets(TopicPartition(self.topic, partition), cached=True)[1]
 
     def probe(self) -> None:
-        """Raises BrokerError unless the cluster answers and has the topic."""
+        """Raises BrokerError unless the cluster answers."""
         try:
-            count = partition_count(self._consumer, self.topic, _TIMEOUT)
+            partition_count(self._consumer, self.topic, _TIMEOUT)
         except KafkaException as error:
             raise failure(
                 self._settings, error, f"reach Kafka at {self._settings.bootstrap_servers}"
@@ -182,22 +221,50 @@ class Source:
         self.unreachable = False
         # Under the newer protocol nothing tells a member that it has joined and got no partition.
         self.joined |= not self._classic
-        if count is None:
-            raise BrokerError(f"the raw topic {self.topic} no longer exists")
 
-    def _rejoin(self) -> None:
-        """Once the client has met an offset out of range, no seek makes it fetch that partition again."""
+    def rejoin(self) -> None:
+        """Start afresh. After an offset out of range, no seek makes the client fetch there again."""
         self.close()
         self._revoked |= self.owned
         self.owned, self._flowing, self._given_up = set(), set(), set()
         self._consumer = self._new_consumer()
         self.join()
 
+    def _consume(self, count: int, timeout: float, most_bytes: int) -> list[Message]:
+        consume, key = self._consumer.consume, Message.key
+        messages = taken = consume(1, timeout)
+        deadline, size = time.monotonic() + _GATHER_SECONDS, 0
+        while taken and len(messages) < count and not self.rebalanced:
+            size += sum(map(len, taken)) + sum(map(len, filter(None, map(key, taken))))
+            if size >= most_bytes:
+                break
+            wait = max(0, deadline - time.monotonic()) if timeout else 0
+            wanted = min(_TAKEN_AT_ONCE, count - len(messages), most_bytes * len(messages) // (size + 1) + 1)
+            taken = consume(wanted, wait)
+            messages += taken
+            if len(taken) < wanted:
+                break
+        return messages
+
+    def _without_events(self, messages: list[Message], ends: dict[int, int]) -> list[Message]:
+        records, start = [], 0
+        for index in [*compress(range(len(messages)), map(Message.error, messages)), len(messages)]:
+            run, start = messages[start:index], index + 1
+            # What follows a batch that the client stepped over must wait for it.
+            records += (
+                [each for each in run if each.partition() not in self._unreadable]
+                if self._unreadable
+                else run
+            )
+            if index < len(messages):
+                self._read_event(messages[index], ends)
+        return records
+
     def _read_event(self, event: Message, ends: dict[int, int]) -> None:
         error, partition = cast(KafkaError, event.error()), cast(int, event.partition())
         code = error.code()
         if code == KafkaError._PARTITION_EOF:
-            if partition in self._flowing:
+            if partition in self._flowing and partition not in self._unreadable:
                 ends[partition] = cast(int, event.offset())
         elif code in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
             self._given_up.add(partition)
@@ -205,8 +272,11 @@ class Source:
                 raise OffsetsLostError(partition, truncated=code == KafkaError._LOG_TRUNCATION)
         elif code == KafkaError._MAX_POLL_EXCEEDED:
             raise RebalanceError(error.str())
+        elif is_unreadable_batch(error) and partition in self.owned:
+            if partition in self._flowing:
+                place = f"offset {event.offset()} of partition {partition} of {self.topic}"
+                self._unreadable.setdefault(partition, unreadable_batch(self._settings, error, place))
         else:
-            # Nothing is harmless: the client steps over a batch that it cannot decompress, and says so here.
             raise self._failure(error)
 
     def _failure(self, error: KafkaError) -> GatewayError:
@@ -216,19 +286,19 @@ class Source:
 
     def _assigned(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         # Any offset will do until `release`, but without one the client would look it up, and might fail.
-        positions = self.positions({position.partition: OFFSET_BEGINNING for position in assigned})
+        positions = [TopicPartition(self.topic, each.partition, OFFSET_BEGINNING) for each in assigned]
         (consumer.incremental_assign if self._incremental else consumer.assign)(positions)
         consumer.pause(positions)
         self.owned |= {position.partition for position in assigned}
         self.joined = True
-        self._rebalanced |= bool(assigned)
+        self.rebalanced |= bool(assigned)
 
     def _taken(self, _: Consumer, revoked: list[TopicPartition]) -> None:
         partitions = {position.partition for position in revoked}
         self.owned -= partitions
         self._flowing -= partitions
         self._revoked |= partitions
-        self._rebalanced |= bool(revoked)
+        self.rebalanced |= bool(revoked)
 
     def _note_error(self, error: KafkaError) -> None:
         self.unreachable |= error.code() == KafkaError._ALL_BROKERS_DOWN

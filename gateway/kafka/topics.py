@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Literal
 
 from gateway.durations import milliseconds
 
@@ -12,7 +13,7 @@ FOREVER = -1
 HEADER_ROOM = 64 * 1024
 """More than the gateway's headers can add to a record."""
 DEAD_LETTER_RETENTION = timedelta(days=30)
-_CHANGELOG_RECORD_BYTES = 1024 * 1024
+CHANGELOG_RECORD_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ class TopicConfig:
     @property
     def keeps_timestamps(self) -> bool:
         return self.values.get("message.timestamp.type", "CreateTime") == "CreateTime"
+
+    @property
+    def recompresses(self) -> bool:
+        return self.values.get("compression.type", "producer") != "producer"
+
+    def timestamp_limit_ms(self, side: Literal["before", "after"]) -> int | None:
+        """Gives how far from the broker's clock a timestamp may be, if the topic says."""
+        names = f"message.timestamp.{side}.max.ms", "message.timestamp.difference.max.ms"
+        limits = [int(self.values[name]) for name in names if name in self.values]
+        return min(limits) if limits and self.keeps_timestamps else None
 
     def keeps_for(self, retention_ms: int) -> bool:
         return self.retention_ms == FOREVER or FOREVER != retention_ms <= self.retention_ms
@@ -72,7 +83,7 @@ def dead_letter_topic(name: str, partitions: int, raw: TopicConfig) -> TopicSpec
 def changelog_topic(name: str, partitions: int, raw: TopicConfig, window: timedelta) -> TopicSpec:
     config = {
         "cleanup.policy": "delete",
-        "max.message.bytes": str(_CHANGELOG_RECORD_BYTES),
+        "max.message.bytes": str(CHANGELOG_RECORD_BYTES),
         "retention.ms": str(changelog_retention_ms(raw, window)),
     }
     return TopicSpec(name, partitions, config)

@@ -4,8 +4,7 @@ An id is accepted from memory. It is rejected only by a reading of the stream's 
 after its record was fetched, so a schema registered a moment ago is never missed. One reading serves a
 whole batch, however many ids it invents. Asking about an id itself only picks the violation's code.
 
-A registry's replica can lag behind the node that gave out an id. So a new id that nobody knows may get a
-second reading a moment later, though too seldom for a flood of them to hold up the stream.
+A registry's replica can lag behind the node that gave out an id. So a `patient` catalog rejects nothing.
 """
 
 from __future__ import annotations
@@ -23,8 +22,11 @@ from gateway.wording import quoted
 
 _REQUESTS_PER_SUBJECT = 2
 _MAX_REMEMBERED_IDS = 10_000
-_WAITS_APART = 10
 _SUBJECTS_SHOWN = 3
+
+
+class SchemaPendingError(Exception):
+    """A record names an id that is not the stream's, and is too young for that to be believed."""
 
 
 class Catalog:
@@ -36,11 +38,10 @@ class Catalog:
         subjects: Sequence[str],
         limits: Limits = DEFAULT_LIMITS,
         ration: Ration | None = None,
-        replica_lag: float = 0,
     ) -> None:
-        """`replica_lag` is the wait in seconds before a second reading, for records that may be that new."""
+        self.patient = False
+        """While it is set, an id that is not the stream's raises SchemaPendingError."""
         self._registry = registry
-        self._replica_lag = replica_lag
         self._ration = ration or Ration(limits.registry_lookups_per_second)
         self._versions: dict[str, dict[int, RegisteredSchema]] = {subject: {} for subject in subjects}
         self._members: dict[SchemaId, RegisteredSchema] = {}
@@ -49,22 +50,22 @@ class Catalog:
         self._refreshed = False
         self._asked: set[SchemaId] = set()
         self._most_asked = limits.registry_lookups_per_second
-        self._waited_for: set[SchemaId] = set()
-        self._next_wait = -math.inf
+        self._refreshed_at = -math.inf
 
-    def begin_batch(self) -> None:
-        """Call after fetching records, and before judging them."""
-        self._refreshed = False
-        self._asked.clear()
+    def begin_batch(self, reuse_seconds: float = 0) -> None:
+        """Call after fetching records. A reading of the subjects that began so long ago will do for them."""
+        if self._ration.clock() - self._refreshed_at >= reuse_seconds:
+            self._refreshed = False
+            self._asked.clear()
 
     def resolve(self, schema_id: SchemaId) -> SchemaSource | Violation:
         """May block on the registry, and raise `OutageError`. A violation holds for this batch only."""
         if schema_id not in self._members and not self._refreshed:
             self._refresh_for(schema_id)
+        if schema_id not in self._members and self.patient:
+            raise SchemaPendingError
         if schema_id not in self._members and self._may_ask_about(schema_id):
             self._ask_about(schema_id)
-        if schema_id not in self._members and schema_id not in self._foreign:
-            self._allow_for_lag(schema_id)
         if (version := self._members.get(schema_id)) is None:
             return self._foreign.get(schema_id) or self._unknown(schema_id)
         return version.source
@@ -86,26 +87,15 @@ class Catalog:
 
     def _refresh_for(self, schema_id: SchemaId) -> None:
         self._ration.wait_for(_REQUESTS_PER_SUBJECT * len(self._versions))
+        began = self._ration.clock()
         missing = [subject for subject in self._versions if not self._read(subject)]
         # The wrong registry, and Karapace without permission, say "not found" to everything. So
         # believe a registry only while it shows a subject of ours, and each one that it showed before.
         suspect = [name for name in missing if self._versions[name] or len(missing) == len(self._versions)]
         if not suspect:
-            self._refreshed = True
+            self._refreshed, self._refreshed_at = True, began
         elif schema_id not in self._members:
             raise OutageError(f"cannot judge schema {schema_id}: {self._missing(suspect[0])}")
-
-    def _allow_for_lag(self, schema_id: SchemaId) -> None:
-        if not self._replica_lag or schema_id in self._waited_for or self._ration.clock() < self._next_wait:
-            return
-        self._ration.sleep(self._replica_lag)
-        self._refresh_for(schema_id)
-        if schema_id in self._members:
-            return
-        self._next_wait = self._ration.clock() + _WAITS_APART * self._replica_lag
-        if len(self._waited_for) >= _MAX_REMEMBERED_IDS:
-            self._waited_for.clear()
-        self._waited_for.add(schema_id)
 
     def _read(self, subject: str) -> bool:
         """Learn the subject's new versions, and tell whether it exists."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import repeat
+import time
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, compress, islice, repeat, takewhile
+from typing import Any, NamedTuple
 
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.headers import UNREADABLE_HEADERS
 from gateway.kafka.batch import NO_TIMESTAMP, Batch
-from gateway.registry.protocol import Registry
+from gateway.registry.catalog import SchemaPendingError
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
 from gateway.relay.subjects import Subjects
@@ -21,18 +23,23 @@ from gateway.violations import Violation
 Verdict = Sequence[Violation]
 
 
+class Judged(NamedTuple):
+    verdicts: list[Verdict]
+    """Of the batch's first records. The rest must be read again."""
+    pending: bool = False
+    """The next record names a schema that the registry may not have learnt yet."""
+
+
 class Judge:
-    def __init__(
-        self, contract: Contract, stream: Stream, registry: Registry | None, options: Options
-    ) -> None:
+    def __init__(self, contract: Contract, stream: Stream, subjects: Subjects, options: Options) -> None:
+        """`subjects` may be those of the version before, so that what they know needs no registry."""
         self.contract = contract
         self.stream = stream
         self.unlisted_fields: dict[str, int] = {}
         """How many each writer schema has."""
         self._log = Log.of(contract, stream)
         self._mirrors = options.mirror_subjects
-        self._mirror_due = False
-        self.subjects = subjects = Subjects(stream, registry, options.limits, self._log)
+        self.subjects = subjects
         self._validator = Validator(
             stream,
             values=subjects.values.resolve if subjects.values else None,
@@ -42,36 +49,61 @@ class Judge:
             on_unreadable=self._meet_unreadable,
         )
 
-    def verdicts(self, batch: Batch, memory: KeyMemory | None, tally: Tally) -> list[Verdict]:
-        """May block on the registry. Raises OutageError, or SchemaError for a schema that we cannot read."""
+    def verdicts(
+        self,
+        batch: Batch,
+        memory: KeyMemory | None,
+        tally: Tally,
+        undeliverable: Collection[int],
+        settled: int,
+        deadline: float,
+    ) -> Judged:
+        """Judges one record at least, and more until `deadline`. May block on the registry.
+
+        Those at the `undeliverable` indexes leave no key and no count. Only the first `settled` records are
+        old enough to be rejected for their schema's id. Raises OutageError, or SchemaError for a schema
+        that we cannot read.
+        """
         timestamps: Sequence[int | None] = batch.timestamps
         if NO_TIMESTAMP in timestamps:
             timestamps = [None if timestamp == NO_TIMESTAMP else timestamp for timestamp in timestamps]
-        check = self._validator.check
-        columns = batch.values, batch.keys, batch.headers, timestamps, batch.offsets
-        if batch.unreadable:
-            verdicts = [
-                UNREADABLE_HEADERS if record[-1] in batch.unreadable else check(*record, memory, tally)
-                for record in zip(*columns, strict=True)
-            ]
-        else:
-            # The hot path: nothing but the validator runs as Python.
-            verdicts = list(map(check, *columns, repeat(memory), repeat(tally)))
-        if len(verdicts) != len(batch.offsets):
+        memories: Iterable[KeyMemory | None] = repeat(memory)
+        tallies: Iterable[Tally | None] = repeat(tally)
+        if undeliverable:
+            memories = [None if index in undeliverable else memory for index in range(len(timestamps))]
+            tallies = [None if index in undeliverable else tally for index in range(len(timestamps))]
+        check: Any = self._validator.check
+
+        def check_readable(*record: Any) -> Any:
+            return UNREADABLE_HEADERS if record[4] in batch.unreadable else check(*record)
+
+        # The hot path: nothing but the validator runs as Python, even to read the clock.
+        in_time = chain([True], takewhile(deadline.__gt__, iter(time.monotonic, None)))
+        columns = batch.values, batch.keys, batch.headers, timestamps, batch.offsets, memories
+        results = map(check_readable if batch.unreadable else check, *columns, compress(tallies, in_time))
+        judged = Judged([])
+        try:
+            self.subjects.be_patient(False)
+            judged.verdicts.extend(islice(results, settled))
+            if len(judged.verdicts) == settled:
+                self.subjects.be_patient(True)
+                judged.verdicts.extend(results)
+        except SchemaPendingError:
+            judged = judged._replace(pending=True)
+        if len(judged.verdicts) != len(timestamps) and not judged.pending and time.monotonic() < deadline:
             raise RuntimeError("a StopIteration in the validator cut the batch short")
-        if self._mirror_due:
+        if self._mirrors:
             # Before the first record of a new schema is forwarded, so that no reader gets there first.
-            self.subjects.mirror()
-            self._mirror_due = False
-        return verdicts
+            self.subjects.mirror_new()
+        return judged
 
     def _meet_unreadable(self, cause: str) -> None:
-        self._mirror_due = self._mirrors
+        self.subjects.meet(cause)
         outcomes = {Mode.ENFORCE: "dead-lettered", Mode.WARN: "forwarded unchecked", Mode.OBSERVE: "counted"}
         self._log.error("unreadable_schema", f"{cause}. Its records are {outcomes[self.stream.mode]}")
 
     def _meet(self, writer: WriterReport) -> None:
-        self._mirror_due = self._mirrors
+        self.subjects.meet(writer.label)
         self._log.info("schema", f"checking records written with {writer.label}", schema=writer.label)
         self.unlisted_fields[writer.label] = len(writer.unlisted_fields)
         if writer.unlisted_fields:

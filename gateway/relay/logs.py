@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import json
 import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from queue import Full, Queue
+from threading import Thread
 
 from gateway.contract.model import Contract, Stream
 from gateway.wording import printable
 
+_STANDARD_ERROR = 2
+_MOST_WAITING_LINES = 10_000
+_LAST_WAIT_SECONDS = 2
 _logger = logging.getLogger("gateway.relay")
 
 
@@ -41,13 +50,69 @@ class LogStyle:
     as_json: bool
     level: str = "info"
 
-    def install(self, worker: int | None = None) -> None:
-        handler = logging.StreamHandler()
+    @contextmanager
+    def installed(self, worker: int | None = None) -> Iterator[None]:
+        handler = _Writer()
         handler.setFormatter(_Formatter(self.as_json, {} if worker is None else {"worker": worker}))
         logger = logging.getLogger("gateway")
         logger.handlers = [handler]
         logger.setLevel(self.level.upper())
         logger.propagate = False
+        try:
+            yield
+        finally:
+            handler.finish()
+
+
+def occupy_standard_streams() -> None:
+    """Open any that is closed on the null device. Else a socket would get its number, and then our log."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= _STANDARD_ERROR:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
+class _Writer(logging.Handler):
+    """Writes from a thread of its own, and drops lines rather than let a slow reader stop a stream."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: Queue[str] = Queue(_MOST_WAITING_LINES)
+        self._dropped = 0
+        Thread(target=self._write_all, name="log", daemon=True).start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            self._lines.put_nowait(self.format(record))
+        except Full:
+            self._dropped += 1
+
+    def finish(self) -> None:
+        deadline = time.monotonic() + _LAST_WAIT_SECONDS
+        while self._lines.unfinished_tasks and time.monotonic() < deadline:
+            time.sleep(0.005)
+        if self._lines.unfinished_tasks:  # Nobody reads, so a last message must not keep the process alive.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), _STANDARD_ERROR)
+
+    def _write_all(self) -> None:
+        while True:
+            _write_line(self._lines.get())
+            if self._dropped and self._lines.empty():
+                dropped, self._dropped = self._dropped, 0
+                Log().error(
+                    "log_dropped", f"{dropped:,} lines were dropped, since nobody read the log", lines=dropped
+                )
+            self._lines.task_done()
+
+
+def _write_line(line: str) -> None:
+    """Not through `sys.stderr`, whose lock a blocked write would hold while Python shuts down."""
+    data = f"{line}\n".encode(errors="backslashreplace")
+    with suppress(OSError):
+        while data:
+            try:
+                data = data[os.write(_STANDARD_ERROR, data) :]
+            except BlockingIOError:
+                time.sleep(0.05)
 
 
 class _Formatter(logging.Formatter):

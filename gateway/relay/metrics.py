@@ -39,8 +39,11 @@ _COUNTERS = {
 _GAUGES = {
     "contract_info": ("The contract in force.", "version", "owner"),
     "consumer_lag_records": ("Offsets of the raw topic that are not yet committed.", "partition"),
+    "committed_offset": ("Where the group stands in the raw topic.", "partition"),
+    "topic_replaced_timestamp_seconds": ("When the stream last went on with a topic made anew.", "role"),
     "assigned_partitions": ("Partitions of the raw topic that are being read.",),
     "paused": ("1 while the stream waits for this cause.", "cause"),
+    "idle": ("1 while the stream has nothing to read, and has given up its producer and its fetches.",),
     "reload_failed": ("1 while the contract's files differ from the contract in force and cannot be used.",),
     "unlisted_fields": ("Top-level fields of a writer's schema that the contract does not list.", "schema"),
     "state_keys": ("Keys remembered for uniqueness and order.",),
@@ -99,15 +102,22 @@ class StreamMetrics:
     def count_skipped(self, offsets: int) -> None:
         self._counter("skipped_records").inc(offsets)
 
-    def show_pause(self, cause: Cause | None, *, restoring: bool = False) -> None:
-        causes = set(filter(None, [cause, Cause.RESTORING if restoring else None]))
+    def show_replaced(self, role: str) -> None:
+        with self._lock:
+            self._gauge("topic_replaced_timestamp_seconds", role).set(time.time())
+
+    def show_pause(self, *given: Cause | None) -> None:
+        causes = set(filter(None, given))
         if causes != self._shown_pause:
             with self._lock:
                 self._shown_pause = causes
                 self._set_pause()
 
-    def show_lag(self, lags: Mapping[int, int]) -> None:
-        self._replace("consumer_lag_records", {str(partition): lag for partition, lag in lags.items()})
+    def show_progress(self, positions: Mapping[int, int], ends: Mapping[int, int]) -> None:
+        """An end is negative where it is not known yet."""
+        lags = {str(n): max(0, end - positions[n]) for n, end in ends.items() if end >= 0}
+        self._replace("consumer_lag_records", lags)
+        self._replace("committed_offset", {str(number): offset for number, offset in positions.items()})
 
     def show_unlisted(self, counts: Mapping[str, int]) -> None:
         self._replace("unlisted_fields", counts)
@@ -119,6 +129,9 @@ class StreamMetrics:
         self._gauge("state_window_seconds").set(min(windows, default=self._full_window))
         self._counter("state_evicted_keys").inc(max(0, evicted - self._evicted))
         self._evicted = evicted
+
+    def show_idle(self, idle: bool) -> None:
+        self._gauge("idle").set(idle)
 
     def show_key_spread(self) -> None:
         self._gauge("key_spread").set(1)

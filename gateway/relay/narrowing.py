@@ -1,7 +1,7 @@
 """Finding the record for which the broker refused a whole batch.
 
 Each try that fails costs an aborted transaction, so likely records are set apart at once. That only
-saves tries: a record is undeliverable when the broker has refused it alone, never on suspicion.
+saves tries: here a record is undeliverable when the broker has refused it alone, never on suspicion.
 """
 
 from __future__ import annotations
@@ -24,6 +24,11 @@ def narrowed(batches: Sequence[Batch], objection: Objection | None) -> list[Sequ
         return [batches[: len(batches) // 2], batches[len(batches) // 2 :]]
     if not any(suspects):
         return _cut(batches[0], {len(batches[0].offsets) // 2})
+    return set_apart(batches, suspects)
+
+
+def set_apart(batches: Sequence[Batch], suspects: Sequence[Sequence[int]]) -> list[Sequence[Batch]]:
+    """The same records in order, with those at each batch's `suspects` in tries of their own."""
     return [
         part
         for batch, indexes in zip(batches, suspects, strict=True)

@@ -44,6 +44,11 @@ class Options:
     exit_at_end: bool = False
     skip_lost_offsets: bool = False
     mirror_subjects: bool = False
+    keep_going: bool = False
+    server: str | None = None
+    """The contracts' server that gave the brokers, if one did."""
+    registry_grace: float = 10
+    """Seconds for which a record must have existed before it is rejected for its schema's id."""
     start_patience: float = 0
     """Seconds for which the checks at start wait for the broker and registry."""
 

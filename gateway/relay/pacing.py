@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
-from gateway.kafka.batch import Batch, count_records
+from gateway.kafka.batch import Batch, count_bytes, count_records
 from gateway.relay.logs import Log
 
 MOST_RECORDS = 5000
 _ENOUGH_RECORDS = 1000
 _FIRST_BATCH_RECORDS = 100
 _BATCH_BYTES = 8 * 1024 * 1024
-_BATCH_SECONDS = 1.0
+BATCH_SECONDS = 1.0
 _FIRST_WAIT, _LONGEST_WAIT = 0.2, 5.0
 
 
@@ -24,14 +25,13 @@ class BatchSize:
         """`share` is this stream's part of the memory that batches may take."""
         self.records = _FIRST_BATCH_RECORDS
         self._most_records = max(_ENOUGH_RECORDS, int(MOST_RECORDS * share))
-        self._most_bytes = int(_BATCH_BYTES * share)
+        self.most_bytes = int(_BATCH_BYTES * share)
 
     def learn(self, batches: Sequence[Batch], seconds: float) -> None:
         if count := count_records(batches):
-            size = sum(sum(map(len, filter(None, batch.values))) for batch in batches)
-            by_size = count * self._most_bytes // max(size, 1)
+            by_size = count * self.most_bytes // max(count_bytes(batches), 1)
             # A commit's own time says nothing about records, so a slow one must not shrink batches to one.
-            by_time = max(_FIRST_BATCH_RECORDS, int(count * _BATCH_SECONDS / max(seconds, 1e-6)))
+            by_time = max(_FIRST_BATCH_RECORDS, int(count * BATCH_SECONDS / max(seconds, 1e-6)))
             self.records = max(1, min(2 * self.records, self._most_records, by_size, by_time))
 
 
@@ -42,6 +42,7 @@ class Cause(StrEnum):
     PARTITIONS = "partitions"
     SCHEMA = "schema"
     OFFSETS = "offsets"
+    BATCH = "batch"
     HALTED = "halted"
     RESTORING = "restoring"
 
@@ -60,6 +61,10 @@ class Pause:
     @property
     def waiting(self) -> bool:
         return self.cause is Cause.HALTED or time.monotonic() < self._retry_at
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.cause is Cause.HALTED else max(0, self._retry_at - time.monotonic())
 
     def begin(self, cause: Cause, message: str, unfinished: Sequence[Batch] = ()) -> None:
         """It lasts until the `unfinished` batches are through, not only the records before the trouble."""

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 from gateway.contract.model import Mode, Stream
-from gateway.kafka.reading import TopicReader
+from gateway.errors import OutageError, UsageError
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.source import Source
+from gateway.relay.arrivals import Arrivals
+from gateway.relay.continuity import Continuity, Role
 from gateway.relay.logs import Log
-from gateway.relay.options import changelog_of
+from gateway.relay.notes import Note
+from gateway.relay.restoring import Restoration
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.validation.keyed.restoring import Restore
 from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.keyed.spread import SpreadDetector
 from gateway.wording import counted
 
 HALT_WINDOW = 1000
-_ENTRIES_AT_ONCE = 50
+_ASK_SECONDS, _ASK_SECONDS_IN_FLOW = 5.0, 0.4
+_RETRY_SECONDS = 1.5
 
 
 class RecentErrors:
@@ -45,26 +52,64 @@ class Partition:
     position: int
     """The committed offset."""
     memory: KeyMemory | None
+    outdated_note: bool = False
+    """Its offset was committed with the id of a topic that has since been made anew."""
     recent: RecentErrors = field(default_factory=RecentErrors)
+    arrivals: Arrivals = field(default_factory=Arrivals)
+    held_until: float = 0
+    """It is not read before then, while the others are."""
+    blocked_by: str | None = None
+    """Why it cannot get past its position."""
 
 
 class Partitions:
     def __init__(
-        self, source: Source, settings: KafkaSettings, group: str, budget: MemoryBudget, log: Log
+        self,
+        source: Source,
+        settings: KafkaSettings,
+        group: str,
+        continuity: Continuity,
+        budget: MemoryBudget,
+        log: Log,
+        on_spread: Callable[[], None],
     ) -> None:
         self.ready: dict[int, Partition] = {}
         self._source = source
         self._settings = settings
         self._group = group
+        self._continuity = continuity
         self._budget = budget
         self._log = log
+        self._on_spread = on_spread
+        self._spread = SpreadDetector()
         self._restoring: dict[int, Partition] = {}
-        self._changelog: TopicReader | None = None
+        self._restoration: Restoration | None = None
+        self._retry_at = 0.0
+        self._problem = ""
         self._evicted_before = 0
 
     @property
     def positions(self) -> dict[int, int]:
         return {number: partition.position for number, partition in self.ready.items()}
+
+    @property
+    def readable(self) -> dict[int, int]:
+        """Gives the positions of those that are not held."""
+        now = time.monotonic()
+        return {number: each.position for number, each in self.ready.items() if each.held_until <= now}
+
+    @property
+    def all_ready(self) -> bool:
+        return self._source.owned == self.ready.keys()
+
+    @property
+    def is_restoring(self) -> bool:
+        return self._restoration is not None
+
+    @property
+    def has_new(self) -> bool:
+        """Tells whether `take_up` would begin on new partitions now."""
+        return not (self.all_ready or self.is_restoring) and time.monotonic() >= self._retry_at
 
     @property
     def memories(self) -> list[KeyMemory]:
@@ -74,65 +119,82 @@ class Partitions:
     def evicted(self) -> int:
         return self._evicted_before + sum(memory.evicted for memory in self.memories)
 
+    def advance(self, number: int, position: int, changelog_end: int | None) -> None:
+        """Make a batch final here, now that Kafka has committed it."""
+        partition = self.ready[number]
+        partition.position, partition.outdated_note = position, False
+        if (memory := partition.memory) is not None:
+            if warning := self._spread.observe(number, memory):
+                self._log.warning("key_spread", warning)
+                self._on_spread()
+            memory.commit()
+            if changelog_end is not None:
+                memory.index.add(position, changelog_end)
+
     def forget(self, numbers: Iterable[int] | None = None) -> None:
         """Those that are still ours will be taken up again from what Kafka holds."""
         numbers = {*self.ready, *self._restoring} if numbers is None else set(numbers)
-        dropped = [self.ready.pop(number) for number in numbers & self.ready.keys()]
+        self._source.hold(numbers)
         if numbers & self._restoring.keys():
-            dropped += self._end_restore().values()
-        for partition in dropped:
-            if partition.memory is not None:
-                self._evicted_before += partition.memory.evicted
-                partition.memory.close()
+            self._end_restore()
+        for number in numbers & self.ready.keys():
+            if (memory := self.ready.pop(number).memory) is not None:
+                self._evicted_before += memory.evicted
+                memory.close()
 
-    def take_up(self, stream: Stream) -> bool:
-        """Do a little of the work for partitions that are new, and tell whether all are ready."""
-        if self._changelog is None and (new := sorted(self._source.owned - self.ready.keys())):
-            self._begin(stream, new)
-        if self._changelog is not None:
-            self._restore_some(self._changelog)
-        return self._source.owned == self.ready.keys()
+    def take_up(self, stream: Stream, *, begin: bool) -> None:
+        """Do a little of the work for partitions that are new. Their trouble stops none that flow."""
+        try:
+            if begin and self.has_new:
+                self._begin(stream, sorted(self._source.owned - self.ready.keys()))
+            if self._restoration is not None and self._restoration.advance():
+                self._adopt(self._restoration)
+        except (OutageError, UsageError) as error:
+            self._end_restore()
+            if not self.ready:
+                raise
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            if self._problem != str(error):
+                self._problem = str(error)
+                self._log.warning("take_up_delayed", f"new partitions must wait: {error}")
 
     def _begin(self, stream: Stream, numbers: list[int]) -> None:
-        committed = self._source.committed(numbers)
-        # The group got its offsets all at once, so a partition without one is newer than the group.
-        positions = {n: committed[n] if n in committed else self._source.watermarks(n)[0] for n in numbers}
-        remembers = needs_memory(stream)
-        if remembers and stream.mode is not Mode.OBSERVE:
-            self._changelog = self._open_changelog(numbers)
-        partitions = {
-            number: Partition(position, KeyMemory(stream, self._budget) if remembers else None)
-            for number, position in positions.items()
-        }
-        (self.ready if self._changelog is None else self._restoring).update(partitions)
+        committed = self._source.committed(numbers, _ASK_SECONDS_IN_FLOW if self.ready else _ASK_SECONDS)
+        partitions, bookmarks = {}, {}
+        for number in numbers:
+            note = Note.parse(committed[number].note) if number in committed else Note()
+            replaced = self._continuity.check_note(note.topic_ids)
+            bookmarks[number] = None if replaced & {Role.RAW, Role.CHANGELOG} else note.bookmark
+            # The group got its offsets all at once, so a partition without one is newer than the group.
+            fresh = number not in committed or Role.RAW in replaced
+            position = self._source.watermarks(number)[0] if fresh else committed[number].offset
+            partitions[number] = Partition(position, None, outdated_note=bool(replaced))
+        if needs_memory(stream) and stream.mode is not Mode.OBSERVE:
+            fair = self._budget.max_bytes * len(numbers) // len(self._source.owned)
+            budget = MemoryBudget(max(fair, self._budget.max_bytes - self._budget.used_bytes))
+            restores = {n: Restore(stream, budget, partitions[n].position, bookmarks[n]) for n in numbers}
+            self._restoration, self._restoring = (
+                Restoration(self._settings, self._group, restores),
+                partitions,
+            )
+        else:
+            for partition in partitions.values():
+                partition.memory = KeyMemory(stream, self._budget) if needs_memory(stream) else None
+            self.ready |= partitions
+        self._problem = ""
+        positions = {number: partition.position for number, partition in partitions.items()}
         self._log.info("assigned", f"took partitions at offsets {positions}", offsets=positions)
 
-    def _open_changelog(self, numbers: list[int]) -> TopicReader:
-        topic = changelog_of(self._group)
-        # A dead process's open transaction hides later, committed entries from a `read_committed` end.
-        with TopicReader(self._settings, topic, self._group, committed=False) as everything:
-            starts, ends = everything.first_offsets(numbers), everything.end_offsets(numbers)
-        reader = TopicReader(self._settings, topic, self._group)
-        reader.begin(starts, ends)
-        return reader
+    def _adopt(self, restoration: Restoration) -> None:
+        for number, restore in restoration.restores.items():
+            self.ready[number] = self._restoring[number]
+            self.ready[number].memory = restore.memory
+            restore.memory.move_to(self._budget)
+        self._end_restore()
+        keys = sum(len(restore.memory) for restore in restoration.restores.values())
+        self._log.info("restored", f"restored {counted(keys, 'remembered key')}", keys=keys)
 
-    def _restore_some(self, changelog: TopicReader) -> None:
-        try:
-            for entry in () if changelog.finished else changelog.poll(_ENTRIES_AT_ONCE):
-                partition = self._restoring[entry.partition]
-                if partition.memory is not None:
-                    partition.memory.restore(entry.value or b"", partition.position)
-        except BaseException:
-            self.forget(self._restoring)
-            raise
-        if changelog.finished:
-            restored = self._end_restore()
-            self.ready |= restored
-            keys = sum(len(partition.memory or ()) for partition in restored.values())
-            self._log.info("restored", f"restored {counted(keys, 'remembered key')}", keys=keys)
-
-    def _end_restore(self) -> dict[int, Partition]:
-        if self._changelog is not None:
-            self._changelog.close()
-        partitions, self._restoring, self._changelog = self._restoring, {}, None
-        return partitions
+    def _end_restore(self) -> None:
+        if self._restoration is not None:
+            self._restoration.close()
+        self._restoring, self._restoration = {}, None

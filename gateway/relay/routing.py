@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress, repeat
 from operator import itemgetter
@@ -19,6 +19,7 @@ from gateway.headers import (
     violations_json,
 )
 from gateway.kafka.batch import Batch
+from gateway.kafka.refusals import MOST_HEADERS
 from gateway.kafka.sinks import BY_KEY, NOW, Write
 from gateway.relay.judge import Verdict
 from gateway.relay.topics import Layout
@@ -50,12 +51,19 @@ class Router:
         self._layout = layout
         self._describe = DeadLetterHeaders(contract.id, contract.version, contract.owner, stream.raw_topic)
 
-    def route(self, batch: Batch, verdicts: Sequence[Verdict]) -> Routed:
+    def route(self, batch: Batch, verdicts: Sequence[Verdict], refusals: Mapping[int, str]) -> Routed:
+        """`refusals` has the records that the clean topic is certain to refuse, and why."""
+        warns = self._stream.mode is Mode.WARN
+        refused = [n for n in refusals if n < len(verdicts) and (warns or not first_error(verdicts[n]))]
+        if refused:
+            verdicts = list(verdicts)
+            for index in refused:
+                verdicts[index] = [self._refusal(refusals[index]), *verdicts[index]]
         flagged = list(compress(range(len(verdicts)), verdicts))
         failing = rejected = list(compress(flagged, map(first_error, filter(None, verdicts))))
         unreadable = sorted(map(batch.offsets.index, batch.unreadable))
-        if self._stream.mode is Mode.WARN:
-            rejected = unreadable
+        if warns:
+            rejected = sorted({*unreadable, *refused})
         warned = sorted(set(flagged).difference(rejected))
         stubs: dict[int, tuple[str, ...]] = dict.fromkeys(unreadable, ("headers",))
         routed = Routed(batch, verdicts, failing, rejected, warned, *_split_headers(batch), stubs=stubs)
@@ -70,7 +78,7 @@ class Router:
 
     def undeliverable(self, routed: Routed, problem: str) -> Routed:
         """A forwarded record that the clean topic refuses, as a dead letter."""
-        refusal = Violation.of_record(Code.UNDELIVERABLE, f"{self._stream.topic} refuses it: {problem}")
+        refusal = self._refusal(problem)
         routed = replace(
             routed, verdicts=[[refusal, *routed.verdicts[0]]], failing=[0], rejected=[0], warned=[]
         )
@@ -81,16 +89,28 @@ class Router:
         batch = routed.batch
         sizes = {
             "value": len(batch.values[0] or b""),
-            "headers": sum(len(name) + len(value or b"") for name, value in routed.own_headers[0] or ()),
+            "headers": sum(2 + len(name) + len(value or b"") for name, value in routed.own_headers[0] or ()),
             "key": len(batch.keys[0] or b""),
         }
         largest = sorted(filter(sizes.get, sizes), key=lambda part: -sizes[part])
+        if len(next(iter(routed.writes[0].headers)) or ()) > MOST_HEADERS:
+            largest.sort(key="headers".__ne__)
         for count in range(len(largest) + 1):
             missing = (*routed.stubs.get(0, ()), *largest[:count])
             stub = replace(routed, stubs={0: missing} if missing else {})
             if count:
                 yield replace(stub, writes=[self._dead_letters(stub)])
             yield replace(stub, writes=[self._dead_letters(stub, _BRIEF_VIOLATIONS_BYTES)])
+
+    def _refusal(self, problem: str) -> Violation:
+        return Violation.of_record(Code.UNDELIVERABLE, f"{self._stream.topic} refuses it: {problem}")
+
+    def sources(self, routed: Routed, write: Write, indexes: Iterable[int]) -> list[int]:
+        """Gives the indexes in the batch of these records of one of its writes."""
+        origins = routed.rejected
+        if write.topic == self._stream.topic:
+            origins = sorted(set(range(len(routed.verdicts))).difference(routed.rejected))
+        return [origins[index] for index in indexes]
 
     def _forwarded(self, routed: Routed, marked: list[int]) -> Write:
         batch = routed.batch

@@ -3,124 +3,195 @@
 from __future__ import annotations
 
 import gc
+import math
+import os
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from prometheus_client import Metric
+from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 
 from gateway.errors import GatewayError
 from gateway.kafka.admin import Admin
 from gateway.registry.factory import connect
+from gateway.relay.contract_runs import ContractRun, Process
+from gateway.relay.crowd import Crowd
 from gateway.relay.exposition import Health, merged
-from gateway.relay.judge import Judge
+from gateway.relay.folder import ContractFolders
+from gateway.relay.logs import Log
 from gateway.relay.preflight import Plan
-from gateway.relay.reloading import ContractWatch
-from gateway.relay.stream import StreamRelay, StreamStoppedError
 from gateway.validation.keyed.rules import needs_memory
 
 DRAIN_SECONDS = 20
 STUCK_SECONDS = 180
 """Longer than any wait for the broker or registry, so that only a loop that hangs fails /healthz."""
-_LEAST_SHARE = 1 / 16
 _RELOAD_SECONDS = 1
+_TOPICS_SECONDS = 15
 _RETENTION_SECONDS = 60
+_REMOVED_SECONDS = 600
 
 
 class Service:
     def __init__(self, plan: Plan) -> None:
-        options = self._options = plan.options
-        registry = connect(options.registry) if options.registry else None
+        options = plan.options
+        self._plan = plan
         self._stop = Event()
-        self._failures: list[BaseException] = []
-        # Many streams together buffer about as much as two would.
-        share = min(1, max(_LEAST_SHARE, 2 / len(plan.streams)))
-        self._relays = [
-            StreamRelay(
-                each, Judge(each.contract, each.stream, registry, options), options, self._stop, share
-            )
-            for each in plan.streams
-        ]
-        self._threads = [Thread(target=self._run_relay, args=(relay,), daemon=True) for relay in self._relays]
-        self._watches = [
-            ContractWatch(contract, revision, self._relays_of(contract.path), registry, options)
-            for contract, revision in plan.revisions
-        ]
+        self._crashes: list[BaseException] = []
+        self._process = Process(
+            options,
+            Admin(options.kafka, plan.cluster),
+            connect(options.registry) if options.registry else None,
+            Crowd(options.kafka, math.ceil(plan.streams / plan.shards)),
+            self._crash,
+        )
+        self._process.runs = {file: self._new_run(file) for file in plan.files}
+        self._folders = ContractFolders([] if options.exit_at_end else plan.paths, plan.files)
+        self._arrived: list[Path] = []
+        self._removed: dict[tuple[str, str], float] = {}
+        """Until when each such stream is shown, so that its absence raises no alert."""
+        self._was_ready = False
 
     def run(self, told_to_stop: Callable[[], bool]) -> None:
-        """Until told to stop, or until no stream is left. A bug in one stream stops them all."""
+        """Until told to stop, or until no stream can go on. A bug in one stream stops them all."""
         # A batch makes thousands of tuples and frees them itself. Collecting among them finds nothing.
         gc.freeze()
         gc.set_threshold(100_000)
-        self._share_state_memory()
-        watchers = [Thread(target=job, daemon=True) for job in (self._watch_contracts, self._watch_retention)]
-        for thread in (*self._threads, *watchers):
-            thread.start()
-        while not (told_to_stop() or self._stop.is_set()) and any(map(Thread.is_alive, self._threads)):
-            time.sleep(0.05)
+        try:
+            for file, checked in self._plan.checked.items():
+                self._process.runs[file].launch(checked)
+            self._share_out()
+            for job, seconds in (
+                (self._watch_contracts, _RELOAD_SECONDS),
+                (self._watch_topics, _TOPICS_SECONDS),
+                (self._watch_retention, _RETENTION_SECONDS),
+            ):
+                Thread(target=self._repeat, args=(job, seconds), daemon=True).start()
+            while not (told_to_stop() or self._stop.is_set() or self._is_over()):
+                time.sleep(0.05)
+        finally:
+            self._drain()
+        runs = self._process.runs.values()
+        failures = [*self._crashes, *(error for run in runs for error in run.stream_errors)]
+        if self._plan.options.exit_at_end:
+            failures += [run.start_error for run in runs if run.ours and run.start_error]
+        if failures:
+            raise failures[0]
+
+    def collect(self) -> list[Metric]:
+        families = [family for run in self._process.runs.values() for family in run.collect()]
+        if removed := self._removed:
+            about = "1 for a while after the stream's contract was taken out of its folder."
+            families.append(
+                gauge := GaugeMetricFamily("contract_gateway_removed", about, labels=["contract", "topic"])
+            )
+            for labels in removed:
+                gauge.add_metric(labels, 1)
+        return merged(families)
+
+    def health(self) -> Health:
+        runs = [run for run in self._process.runs.values() if run.ours]
+        stuck, starting = [], [f"{run.path}: it is being checked" for run in runs if run.untried]
+        for relay, thread in (pair for run in runs for pair in run.threads.items()):
+            topic, running = relay.plan.stream.topic, thread.is_alive()
+            if running and time.monotonic() - relay.heartbeat > STUCK_SECONDS:
+                stuck.append(f"{topic}: its loop has not turned for {STUCK_SECONDS} s")
+            if running and not relay.joined:
+                starting.append(f"{topic}: it has not joined its group yet")
+        if runs and all(run.start_error for run in runs):
+            starting.append("no contract could start")
+        # A contract that comes later must not take the others out of service while it starts.
+        self._was_ready |= not starting
+        unready = ["stopping"] * self._stop.is_set() + ([] if self._was_ready else starting)
+        return Health(tuple(stuck), tuple(unready))
+
+    def _new_run(self, file: Path) -> ContractRun:
+        shard = zlib.crc32(os.fsencode(file)) % self._plan.shards
+        return ContractRun(file, self._process, ours=shard == self._plan.shard)
+
+    def _crash(self, error: BaseException) -> None:
+        self._crashes.append(error)
         self._stop.set()
-        deadline = time.monotonic() + DRAIN_SECONDS
-        for relay, thread in zip(self._relays, self._threads, strict=True):
+
+    def _is_over(self) -> bool:
+        """An emptied folder is not the end, since a file may come. Streams that all had to stop are."""
+        runs = [run for run in self._process.runs.values() if run.ours]
+        if any(run.untried or run.alive for run in runs):
+            return False
+        waiting = any(run.start_error for run in runs)
+        return self._plan.options.exit_at_end or (any(run.stream_errors for run in runs) and not waiting)
+
+    def _drain(self) -> None:
+        self._stop.set()
+        runs, deadline = self._process.runs.values(), time.monotonic() + DRAIN_SECONDS
+        for run in runs:
+            run.stop()
+        for relay, thread in (pair for run in runs for pair in run.threads.items()):
             thread.join(max(0, deadline - time.monotonic()))
             if thread.is_alive():
                 relay.log.warning(
                     "drain_cut_short", "Kafka does not answer; an open batch will be read again"
                 )
-        if self._failures:
-            raise self._failures[0]
+        self._process.crowd.lookout.close()
 
-    def collect(self) -> list[Metric]:
-        return merged(family for relay in self._relays for family in relay.metrics.collect())
-
-    def health(self) -> Health:
-        stuck, unready = [], ["stopping"] if self._stop.is_set() else []
-        for relay, thread in zip(self._relays, self._threads, strict=True):
-            topic, running = relay.plan.stream.topic, thread.is_alive()
-            if running and time.monotonic() - relay.heartbeat > STUCK_SECONDS:
-                stuck.append(f"{topic}: its loop has not turned for {STUCK_SECONDS} s")
-            if not relay.joined and (running or thread.ident is None):
-                unready.append(f"{topic}: it has not joined its group yet")
-        return Health(tuple(stuck), tuple(unready))
-
-    def _relays_of(self, path: Path) -> list[StreamRelay]:
-        return [relay for relay in self._relays if relay.plan.contract.path == path]
-
-    def _run_relay(self, relay: StreamRelay) -> None:
+    def _repeat(self, job: Callable[[], None], seconds: float) -> None:
         try:
-            relay.run()
-            relay.log.info("stopped", "stopped", **relay.metrics.totals)
-        except StreamStoppedError as error:
-            self._failures.append(error)
-        except BaseException as error:
-            self._failures.insert(0, error)
-            self._stop.set()
-            # Another exception's text could quote a record.
-            what = str(error) if isinstance(error, GatewayError) else f"unexpected {type(error).__name__}"
-            relay.log.error("failed", f"{what}; its batch was not committed")
+            while not self._stop.is_set():
+                job()
+                self._stop.wait(seconds)
+        except Exception as error:
+            self._crash(error)
 
     def _watch_contracts(self) -> None:
-        while not self._stop.wait(_RELOAD_SECONDS):
-            for watch in self._watches:
-                watch.look()
-            self._share_state_memory()
+        come, gone = self._folders.look()
+        self._arrived = [file for file in self._arrived if file not in gone] + come
+        runs = dict(self._process.runs)
+        now = time.monotonic()
+        self._removed = {labels: until for labels, until in self._removed.items() if until > now}
+        for file in filter(runs.__contains__, gone):
+            runs[file].stop()
+            streams = [(each.plan.contract.id, each.plan.stream.topic) for each in runs[file].threads]
+            self._removed = self._removed | dict.fromkeys(streams, now + _REMOVED_SECONDS)
+            if runs[file].ours:
+                Log().info("contract_removed", f"{file} is gone, so its streams stop", file=str(file))
+        runs = {file: run for file, run in runs.items() if run.alive or not run.stopping}
+        # A file that was renamed must not meet its own topics, still taken under the old name.
+        if not any(run.stopping for run in runs.values()):
+            runs |= {file: self._new_run(file) for file in self._arrived}
+            self._arrived = []
+        if not self._stop.is_set():
+            self._process.runs = runs
+            self._share_out()
+            for run in runs.values():
+                run.look()
+
+    def _watch_topics(self) -> None:
+        """Wake each dozing stream that has a topic which is no longer the one it knows."""
+        known = {relay: relay.continuity.ids for relay in self._process.relays if relay.seat.dozing}
+        with suppress(GatewayError):
+            found = self._process.admin.topic_ids({topic for ids in known.values() for topic in ids})
+            for relay, ids in known.items():
+                if not ids.items() <= found.items():
+                    relay.seat.alarm.set()
 
     def _watch_retention(self) -> None:
         """For the alert that compares it with the contract's promise, and ends once the topic is mended."""
-        wait = 0
-        while not self._stop.wait(wait):
-            wait = _RETENTION_SECONDS
-            promising = [r for r in self._relays if r.judge.contract.retention and r.judge.contract.servers]
-            if promising:
-                with suppress(GatewayError):
-                    admin = Admin(self._options.kafka)
-                    for relay in promising:
-                        if config := admin.config(relay.plan.stream.topic):
-                            relay.metrics.show_retention(config.retention_ms)
+        while any(run.untried for run in self._process.runs.values()) and not self._stop.wait(
+            _RELOAD_SECONDS
+        ):
+            pass
+        for relay in self._process.relays:
+            promises = relay.judge.contract.retention and relay.judge.contract.servers
+            if promises and (config := self._process.admin.config(relay.plan.stream.topic)):
+                relay.metrics.show_retention(config.retention_ms)
 
-    def _share_state_memory(self) -> None:
-        """Equally, since one thread cannot safely take keys from another's partitions."""
-        keyed = sum(needs_memory(relay.judge.stream) for relay in self._relays)
-        for relay in self._relays:
-            relay.budget.max_bytes = self._options.state_bytes // max(1, keyed)
+    def _share_out(self) -> None:
+        """Keys get equal shares of memory, since one thread cannot safely take them from another."""
+        contracts = [run.contract for run in self._process.runs.values() if run.ours]
+        self._process.crowd.size = sum(len(contract.streams) if contract else 1 for contract in contracts)
+        relays = self._process.relays
+        keyed = sum(needs_memory(relay.judge.stream) for relay in relays)
+        for relay in relays:
+            relay.budget.max_bytes = self._plan.options.state_bytes // max(1, keyed)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -13,39 +12,43 @@ from threading import Event
 
 from gateway.contract.model import Mode
 from gateway.errors import GatewayError, OutageError, SchemaError, UsageError
-from gateway.kafka.batch import Batch, count_records
+from gateway.kafka.admin import Admin
+from gateway.kafka.batch import Batch, count_bytes, count_records
 from gateway.kafka.failures import (
     BrokerError,
     OffsetsLostError,
     OutputError,
     RebalanceError,
-    RefusedError,
     UnknownOutcomeError,
 )
+from gateway.kafka.refusals import TopicLimits
 from gateway.kafka.sinks import Sink, TransactionalSink
 from gateway.kafka.source import Source
+from gateway.relay.batching import REREAD_SECONDS, commit_in_parts
 from gateway.relay.checkpoint import Checkpoint, Committed
+from gateway.relay.continuity import Continuity, LossError, RawTopicMissingError, Role
+from gateway.relay.crowd import Crowd, Seat
 from gateway.relay.judge import Judge
 from gateway.relay.logs import Log
 from gateway.relay.metrics import StreamMetrics
-from gateway.relay.narrowing import narrowed
 from gateway.relay.options import Delivery, Options, changelog_of, group_of
 from gateway.relay.pacing import BatchSize, Cause, Pause
-from gateway.relay.partitions import HALT_WINDOW, Partitions, RecentErrors
+from gateway.relay.partitions import HALT_WINDOW, Partition, Partitions, RecentErrors
 from gateway.relay.preflight import StreamPlan
 from gateway.relay.routing import Router
 from gateway.relay.topics import PartitionsError, check_key_layout, check_layout
 from gateway.validation.keyed.memory import MemoryBudget
 from gateway.validation.keyed.rules import needs_memory
-from gateway.validation.keyed.spread import SpreadDetector
-from gateway.wording import counted
 
-_FETCH_SECONDS = 0.05
+_FETCH_SECONDS = 0.15
 _WATCH_SECONDS = 10.0
+_SETTINGS_SECONDS = 30.0
 _GAUGE_SECONDS = 0.5
 _SEARCH_SECONDS = 5.0
+_BLOCKED_SECONDS = 60.0
 _CAUSES = (
     (PartitionsError, Cause.PARTITIONS),
+    (RawTopicMissingError, Cause.OFFSETS),
     (OutputError, Cause.OUTPUT),
     (SchemaError, Cause.SCHEMA),
     (BrokerError | UsageError, Cause.BROKER),
@@ -58,34 +61,51 @@ class StreamStoppedError(GatewayError):
 
 
 class StreamRelay:
-    def __init__(self, plan: StreamPlan, judge: Judge, options: Options, stop: Event, share: float) -> None:
-        """`share`, up to 1, scales its buffers."""
+    def __init__(self, plan: StreamPlan, judge: Judge, options: Options, admin: Admin, crowd: Crowd) -> None:
         self.plan = plan
         self.judge = judge
         self.log = Log.of(plan.contract, plan.stream)
         self.metrics = StreamMetrics(plan.contract, plan.stream)
         self.budget = MemoryBudget(options.state_bytes)
         self.heartbeat = time.monotonic()
-        self.reloads: SimpleQueue[Judge] = SimpleQueue()
-        """New versions of the contract, which take effect between batches."""
+        self.seat = Seat(crowd)
+        self.continuity = Continuity(options, admin.topic_ids, self.log, self.metrics.show_replaced)
+        self._reloads: SimpleQueue[Judge] = SimpleQueue()
         self._options = options
-        self._stop = stop
-        self._group = group_of(plan.stream, options.group_prefix)
-        self._source = Source(options.kafka, plan.stream.raw_topic, self._group, share)
+        self._stop = Event()
+        self._group = group = group_of(plan.stream, options.group_prefix)
+        self._source = Source(options.kafka, plan.stream.raw_topic, group, crowd.share)
+        self._limits = TopicLimits(options.kafka, plan.layout.configs, admin.config)
         self._sink = self._new_sink()
-        self._partitions = Partitions(self._source, options.kafka, self._group, self.budget, self.log)
+        self._partitions = Partitions(
+            self._source,
+            options.kafka,
+            group,
+            self.continuity,
+            self.budget,
+            self.log,
+            self.metrics.show_key_spread,
+        )
         self._checkpoint = self._new_checkpoint()
         self._pause = Pause(self.log)
-        self._size = BatchSize(share)
-        self._spread = SpreadDetector()
+        self._size = BatchSize(crowd.share)
         self._in_hand: Sequence[Batch] = ()
         self._watch_at = self._gauges_at = self._end_check_at = 0.0
-        self._restoring = False
         self._finished = plan.ends == {}
 
     @property
     def joined(self) -> bool:
         return self._source.joined
+
+    def reload(self, judge: Judge) -> None:
+        """Put a new version of the contract into force, between two batches. For any thread."""
+        self._reloads.put(judge)
+        self.seat.alarm.set()
+
+    def stop(self) -> None:
+        """Have `run` return once the batch in hand is committed. For any thread."""
+        self._stop.set()
+        self.seat.alarm.set()
 
     def run(self) -> None:
         """Until told to stop, or at the end. Raises only what waiting cannot mend."""
@@ -94,31 +114,29 @@ class StreamRelay:
         message = f"reading {stream.raw_topic} as {self._group} in {stream.mode} mode, {delivery}"
         self.log.info("started", message, group=self._group, mode=stream.mode, delivery=delivery)
         try:
-            self._start()
+            if not self._finished:
+                self._source.join()
             while not (self._stop.is_set() or self._finished):
                 self.heartbeat = time.monotonic()
                 self._turn()
+        except LossError as loss:
+            self._pause.begin(Cause.OFFSETS, str(loss))
+            self.metrics.show_pause(Cause.OFFSETS)
+            raise StreamStoppedError(str(loss)) from None
         finally:
+            self.seat.step_back()
             self._partitions.forget()
-            self.metrics.show_lag({})
+            self.metrics.show_progress({}, {})
             if self._sink:
                 self._sink.close()
             self._source.close()
-
-    def _start(self) -> None:
-        if self._finished:
-            return
-        self._source.join()
-        try:
-            if self._sink:
-                self._sink.open()
-        except OutageError as error:
-            self._pause_for(error)
 
     def _turn(self) -> None:
         self._in_hand = ()
         try:
             try:
+                if self.seat.dozing and not self._wakes():
+                    return
                 self._advance()
             except OffsetsLostError as lost:
                 self._source.hold()
@@ -127,50 +145,85 @@ class StreamRelay:
             self._source.hold()
         except (OutageError, UsageError) as error:
             self._pause_for(error)
-        self.metrics.show_pause(self._pause.cause, restoring=self._restoring)
-        if self.heartbeat >= self._gauges_at:
+        self.metrics.show_pause(
+            self._pause.cause,
+            None if self._partitions.all_ready else Cause.RESTORING,
+            Cause.BATCH if any(each.blocked_by for each in self._partitions.ready.values()) else None,
+        )
+        if self.heartbeat >= self._gauges_at or self.seat.dozing:
             self._show_gauges()
 
     def _advance(self) -> None:
-        while not self.reloads.empty():
-            self._adopt(self.reloads.get())
+        while not self._reloads.empty():
+            self._adopt(self._reloads.get())
         if revoked := self._source.take_revoked():
             self._partitions.forget(revoked)
             self._watch_at = 0.0
             self.log.info("revoked", f"gave up partitions {sorted(revoked)}", partitions=sorted(revoked))
         if self._pause.waiting:
-            self._idle(_FETCH_SECONDS)
-            return
-        new = self._source.owned != self._partitions.ready.keys() and not self._restoring
+            self._stop.wait(min(self._pause.seconds_left, _GAUGE_SECONDS))
+        if self._pause.waiting or not self.seat.may_read():
+            self._idle()
+        else:
+            self._take_up()
+            self._read()
+
+    def _idle(self) -> None:
+        """Stay in the group without reading."""
+        self._source.hold()
+        self._source.fetch(1, 0)
+
+    def _take_up(self) -> None:
+        new = self._partitions.has_new
         if new or self._source.unreachable or self.heartbeat >= self._watch_at:
             self._watch()
-        self._restoring = not self._partitions.take_up(self.judge.stream)
-        if self._restoring:
-            self._idle(0)
-            return
-        self._source.release(self._partitions.positions)
-        count = min(self._size.records, HALT_WINDOW) if self._halts is not None else self._size.records
-        if batches := self._wanted(self._source.fetch(count, _FETCH_SECONDS)):
+        self._partitions.take_up(self.judge.stream, begin=new)
+        ready = self._partitions.ready
+        if outdated := [Batch(number, each.position) for number, each in ready.items() if each.outdated_note]:
+            self._checkpoint.commit(outdated)
+
+    def _read(self) -> None:
+        partitions, size = self._partitions, self._size
+        self._source.release(partitions.readable)
+        count = min(size.records, HALT_WINDOW) if self._halts is not None else size.records
+        batches = self._wanted(
+            self._source.fetch(count, 0 if partitions.is_restoring else _FETCH_SECONDS, size.most_bytes)
+        )
+        if batches and not self._topics_replaced():
             self._relay(batches)
-        if self._pause.cause is not Cause.HALTED:
-            self._pause.end_if_past(self._partitions.positions)
+        self._note_blocked()
+        if self._pause.cause is not Cause.HALTED and (partitions.ready or partitions.all_ready):
+            self._pause.end_if_past(partitions.positions)
         if self.plan.ends is not None:
             self._finished = self._at_end(self.plan.ends)
             if self._pause.cause is Cause.HALTED:
                 raise StreamStoppedError(f"{self.plan.stream.topic} was halted by haltAbove")
-
-    def _idle(self, seconds: float) -> None:
-        """Stay in the group without reading."""
-        self._source.hold()
-        self._source.fetch(1, seconds)
+        self._make_way(batches)
 
     def _watch(self) -> None:
         self._source.probe()
+        self._topics_replaced()
         if self._sink:
             stream = self.judge.stream
             changelog = changelog_of(self._group) if needs_memory(stream) else None
             check_layout(self._sink, stream, self.plan.layout, changelog, max(self._source.owned, default=0))
+            self._limits.refresh(older_than=_SETTINGS_SECONDS)
         self._watch_at = time.monotonic() + _WATCH_SECONDS
+
+    def _topics_replaced(self) -> bool:
+        """Tells whether it has to start afresh, with topics that were made anew. Raises LossError."""
+        if not (replaced := self.continuity.check(self.judge.stream)):
+            return False
+        self._source.hold()
+        if self._sink:
+            self._sink.close()
+        if replaced != {Role.DEAD_LETTERS}:
+            self._partitions.forget()
+        if Role.RAW in replaced:
+            self._source.rejoin()
+            self._pause.end()
+        self._watch_at = 0.0
+        return True
 
     def _wanted(self, batches: list[Batch]) -> list[Batch]:
         """Those that move their partition on, cut off at the end that `--exit-at-end` stops at."""
@@ -180,47 +233,84 @@ class StreamRelay:
         return [batch for batch in batches if batch.end > self._partitions.ready[batch.partition].position]
 
     def _relay(self, batches: Sequence[Batch]) -> None:
-        """Commit the batches. Where a record is refused, split them until it is alone."""
         self._in_hand = batches
-        self.judge.subjects.begin_batch()
-        began, progressed = time.monotonic(), False
-        pending = deque([batches])
-        while pending:
-            overdue = progressed and (self._stop.is_set() or time.monotonic() - began > _SEARCH_SECONDS)
-            if overdue or self._pause.cause is Cause.HALTED:
-                self._source.hold()
-                break
+        began, done = time.monotonic(), list[Batch]()
+        for committed in commit_in_parts(
+            self._checkpoint, batches, self._options.registry_grace, self.metrics
+        ):
             self.heartbeat = time.monotonic()
-            part = pending.popleft()
-            try:
-                self._settle(self._checkpoint.commit(part, self._partitions.ready))
-                progressed = progressed or count_records(part) > 0
-            except RefusedError as refusal:
-                self.metrics.count_abort()
-                pending.extendleft(reversed(narrowed(part, refusal.objection)))
-        self._size.learn(batches, time.monotonic() - began)
+            self._settle(committed)
+            done += [routed.batch for routed in committed.routed]
+            overdue = done and (self._stop.is_set() or self.heartbeat - began > _SEARCH_SECONDS)
+            if overdue or self._pause.cause is Cause.HALTED:
+                break
+        ready = self._partitions.ready
+        self._source.hold(batch.partition for batch in batches if ready[batch.partition].position < batch.end)
+        self._size.learn(done, time.monotonic() - began)
 
     def _settle(self, committed: Committed) -> None:
+        for number in committed.pending:
+            self._partitions.ready[number].held_until = time.monotonic() + REREAD_SECONDS
         for routed in committed.routed:
-            batch = routed.batch
+            batch, share = routed.batch, self._halts
             partition = self._partitions.ready[batch.partition]
-            partition.position = batch.end
-            if partition.memory is not None:
-                if warning := self._spread.observe(batch.partition, partition.memory):
-                    self.log.warning("key_spread", warning)
-                    self.metrics.show_key_spread()
-                partition.memory.commit()
-            share = self._halts
+            if partition.blocked_by:
+                partition.blocked_by = None
+                self.log.info("resumed", f"partition {batch.partition} resumed", cause=Cause.BATCH)
             if share is not None and partition.recent.exceed(share, len(batch.offsets), routed.failing):
                 self._pause.begin(
                     Cause.HALTED,
                     f"over {(share * 100).normalize():f}% of the last {HALT_WINDOW:,} records of partition "
                     f"{batch.partition} have errors (haltAbove); change the contract, or restart, to go on",
                 )
-        self.metrics.count(committed)
+
+    def _note_blocked(self) -> None:
+        """A batch that the client cannot unpack holds its own partition, steadily, and no other."""
+        for number, problem in self._source.take_unreadable().items():
+            if partition := self._partitions.ready.get(number):
+                if not partition.blocked_by:
+                    self.log.error("paused", f"paused: {problem}", cause=Cause.BATCH, partition=number)
+                partition.blocked_by, partition.held_until = problem, time.monotonic() + _BLOCKED_SECONDS
+
+    def _make_way(self, batches: Sequence[Batch]) -> None:
+        """Let other streams have the process's memory and time, as far as this one can do without."""
+        if not self.seat.crowded:
+            return
+        partitions, ends = self._partitions, self._source.last_seen_end
+        lags = [
+            ends(number) - position if ends(number) >= 0 else 1
+            for number, position in partitions.readable.items()
+        ]
+        full = (
+            count_records(batches) >= self._size.records or 4 * count_bytes(batches) >= self._size.most_bytes
+        )
+        behind = full or partitions.is_restoring or sum(lags) > self._size.records
+        if not self.seat.has_read(anything=bool(batches), behind=behind):
+            self._source.hold()
+        settled = self.joined and partitions.all_ready and len(lags) == len(partitions.ready)
+        at_rest = settled and max(lags, default=0) <= 0 and self._pause.cause is None
+        if at_rest and self.seat.drowsy and self.plan.ends is None and not self._source.has_revoked:
+            self._source.hold()
+            if self._sink:
+                self._sink.close()
+            self.seat.doze(self._source.topic, partitions.positions)
+            self.metrics.show_idle(True)
+
+    def _wakes(self) -> bool:
+        woken = True
+        try:
+            if not self.seat.is_woken():
+                self._idle()
+                woken = self._source.rebalanced or self._source.unreachable
+        finally:
+            if woken:
+                self.seat.wake()
+                self.metrics.show_idle(False)
+        return woken
 
     def _pause_for(self, error: GatewayError) -> None:
         self._source.hold()
+        self.seat.step_back()
         if isinstance(error, UnknownOutcomeError):
             self._partitions.forget()
         if self._in_hand:
@@ -233,26 +323,20 @@ class StreamRelay:
             self._pause.begin(cause, str(error), self._in_hand)
 
     def _pass_gap(self, lost: OffsetsLostError) -> None:
-        position = self._partitions.ready[lost.partition].position
-        first, end = self._source.watermarks(lost.partition)
-        where = f"partition {lost.partition} of {self._source.topic}"
-        if position < first:
-            problem = (
-                f"{counted(first - position, 'offset')} of {where}, from {position}, were deleted unread"
-            )
-        elif position > end or lost.truncated:
-            problem = f"{where} was truncated or made anew: the group is at {position}, and it ends at {end}"
-        else:
-            raise BrokerError(f"cannot find offset {position} in {where}")
-        if not self._options.skip_lost_offsets:
-            message = f"{problem}; add --skip-lost-offsets to go on from offset {first}"
-            self._pause.begin(Cause.OFFSETS, message)
-            self.metrics.show_pause(Cause.OFFSETS)
-            raise StreamStoppedError(message)
-        self._checkpoint.commit([Batch(lost.partition, first)], self._partitions.ready)
-        self._partitions.forget([lost.partition])
+        if self._topics_replaced():
+            return
+        number, position = lost.partition, self._partitions.ready[lost.partition].position
+        first, end = self._source.watermarks(number)
+        passed = self.continuity.pass_gap(lost, position, first, end)
+        # Without its keys: they are restored for the new position, which may be an earlier one.
+        self._partitions.forget([number])
+        self._partitions.ready[number] = Partition(position, None)
+        try:
+            self._checkpoint.commit([Batch(number, first)])
+        finally:
+            self._partitions.forget([number])
         self.metrics.count_skipped(max(0, first - position))
-        self.log.warning("offsets_skipped", f"{problem}; going on from offset {first}")
+        self.log.warning("offsets_skipped", passed)
 
     def _adopt(self, judge: Judge) -> None:
         stream, before = judge.stream, self.judge.stream
@@ -260,8 +344,7 @@ class StreamRelay:
         self._checkpoint = self._new_checkpoint()
         self.metrics.adopt(judge.contract, stream)
         kept = all(memory.serves(stream) for memory in self._partitions.memories)
-        if not kept or self._restoring or needs_memory(stream) != needs_memory(before):
-            self._source.hold()
+        if not kept or self._partitions.is_restoring or needs_memory(stream) != needs_memory(before):
             self._partitions.forget()
         for partition in self._partitions.ready.values():
             partition.recent = RecentErrors()
@@ -273,25 +356,29 @@ class StreamRelay:
     def _at_end(self, ends: dict[int, int]) -> bool:
         """Whether the whole group is there: other members may still hand their partitions to us."""
         positions = self._partitions.positions
+        if not self._partitions.all_ready:
+            return False
         if any(position < ends.get(partition, 0) for partition, position in positions.items()):
             return False
         if others := ends.keys() - positions.keys():
             if self.heartbeat < self._end_check_at:
                 return False
             self._end_check_at = self.heartbeat + _GAUGE_SECONDS
-            positions |= self._source.committed(others)
+            positions |= {number: commit.offset for number, commit in self._source.committed(others).items()}
         return all(positions.get(partition, 0) >= end for partition, end in ends.items())
 
     def _show_gauges(self) -> None:
         self._gauges_at = self.heartbeat + _GAUGE_SECONDS
         positions = self._partitions.positions
         ends = {partition: self._source.last_seen_end(partition) for partition in positions}
-        if self._pause.waiting and self._pause.cause is not Cause.BROKER:
-            # Nothing is being fetched, so the broker must be asked.
+        unfetched = [
+            n for n, each in self._partitions.ready.items() if each.blocked_by or self._pause.waiting
+        ]
+        if unfetched and self._pause.cause is not Cause.BROKER:
             self._gauges_at += 1
             with suppress(GatewayError):
-                ends = {partition: self._source.watermarks(partition)[1] for partition in positions}
-        self.metrics.show_lag({n: max(0, end - positions[n]) for n, end in ends.items() if end >= 0})
+                ends |= {partition: self._source.watermarks(partition)[1] for partition in unfetched}
+        self.metrics.show_progress(positions, ends)
         self.metrics.show_state(len(positions), self._partitions.memories, self._partitions.evicted)
         self.metrics.show_unlisted(self.judge.unlisted_fields)
 
@@ -301,17 +388,17 @@ class StreamRelay:
         return stream.halt_above if stream.mode is Mode.ENFORCE else None
 
     def _new_sink(self) -> Sink | None:
-        kafka, batch_bytes = self._options.kafka, self.plan.layout.max_batch_bytes
         if self.plan.stream.mode is Mode.OBSERVE:
             return None
+        kafka, batch_bytes = self._options.kafka, self._limits.batch_bytes
         if self._options.delivery is Delivery.AT_LEAST_ONCE:
             return Sink(kafka, self._source, batch_bytes)
         return TransactionalSink(kafka, self._source, batch_bytes, self._group, self._keep_waiting)
 
     def _new_checkpoint(self) -> Checkpoint:
         router = Router(self.judge.contract, self.judge.stream, self.plan.layout)
-        changelog = changelog_of(self._group)
-        return Checkpoint(self.judge, router, self._source, self._sink, changelog, self._before_commit)
+        parts = self._source, self._sink, self._limits, self._partitions, self.continuity
+        return Checkpoint(self.judge, router, *parts, changelog_of(self._group), self._before_commit)
 
     def _before_commit(self) -> None:
         # The client spreads keys over all the partitions that it sees, so never commit once it may see more.

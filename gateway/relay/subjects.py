@@ -11,8 +11,6 @@ from gateway.registry.ration import Ration
 from gateway.relay.logs import Log
 from gateway.wording import quoted
 
-_REPLICA_LAG = 1.0
-
 
 class Subjects:
     """For one thread at a time. `values` and `keys` are None where they need no registry."""
@@ -29,16 +27,36 @@ class Subjects:
                     f"the schemas of {stream.raw_topic} are in a registry; use --registry URL or set "
                     "GATEWAY_REGISTRY, or write `framing: none` for bare payloads"
                 )
-            return Catalog(client, subjects, limits, ration, _REPLICA_LAG) if client and subjects else None
+            return Catalog(client, subjects, limits, ration) if client and subjects else None
 
         self._value_subjects = stream.subjects if stream.uses_registry else ()
         self.values = catalog(self._value_subjects)
         self.keys = catalog(stream.key_subjects)
         self._catalogs = [each for each in (self.values, self.keys) if each]
+        self._met: set[str] = set()
+        self._mirror_due = False
 
-    def begin_batch(self) -> None:
+    @property
+    def use_registry(self) -> bool:
+        return bool(self._catalogs)
+
+    def begin_batch(self, reuse_seconds: float) -> None:
         for catalog in self._catalogs:
-            catalog.begin_batch()
+            catalog.begin_batch(reuse_seconds)
+
+    def be_patient(self, patient: bool) -> None:
+        for catalog in self._catalogs:
+            catalog.patient = patient
+
+    def meet(self, label: str) -> None:
+        """Note that records have this schema. One that was met before needs no registry."""
+        self._mirror_due |= label not in self._met
+        self._met.add(label)
+
+    def mirror_new(self) -> None:
+        if self._mirror_due:
+            self.mirror()
+            self._mirror_due = False
 
     def check(self, *, mirror: bool) -> None:
         """A missing subject only warns, since a producer registers its schema with its first record."""

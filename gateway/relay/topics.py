@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.durations import format_duration, milliseconds
@@ -10,6 +11,7 @@ from gateway.errors import OutageError, UsageError
 from gateway.kafka.admin import Admin
 from gateway.kafka.sinks import Sink
 from gateway.kafka.topics import (
+    CHANGELOG_RECORD_BYTES,
     TopicConfig,
     TopicSpec,
     changelog_retention_ms,
@@ -19,6 +21,7 @@ from gateway.kafka.topics import (
 )
 from gateway.relay.logs import Log
 from gateway.relay.options import Options, changelog_of, group_of
+from gateway.validation.keyed.changelog import MAX_ENTRY_BYTES
 from gateway.validation.keyed.rules import needs_memory
 from gateway.wording import counted
 
@@ -32,7 +35,8 @@ class Layout:
     raw: int
     clean: int
     dead_letters: int
-    max_batch_bytes: int = TopicConfig().max_message_bytes
+    configs: Mapping[str, TopicConfig | None] = field(default_factory=dict)
+    """Of the clean and dead-letter topics. None where the cluster will not tell."""
 
     @property
     def keeps_partitions(self) -> bool:
@@ -78,13 +82,13 @@ def check_topics(admin: Admin, contract: Contract, stream: Stream, options: Opti
             "add --create-topics, or have them made as `gateway provision` prints them"
         )
     _create(admin, absent, log)
-    clean, dead_letters, *changelog = found = [_Found.of(admin, topic.name, log) for topic in wanted]
+    clean, dead_letters, *changelog = [_Found.of(admin, topic.name, log) for topic in wanted]
     _check_clean(clean, partitions, contract, log)
     _refuse_compacted(dead_letters, "dead letters")
     for topic in changelog:
         _check_changelog(topic, partitions, changelog_retention_ms(raw, stream.unique_within), log)
-    smallest = min((topic.config or TopicConfig()).max_message_bytes for topic in found)
-    return Layout(partitions, clean.partitions, dead_letters.partitions, smallest)
+    configs = {topic.name: topic.config for topic in (clean, dead_letters)}
+    return Layout(partitions, clean.partitions, dead_letters.partitions, configs)
 
 
 class PartitionsError(OutageError):
@@ -122,7 +126,11 @@ class _Found:
     def of(cls, admin: Admin, name: str, log: Log) -> _Found:
         config = admin.config(name)
         if config is None and not admin.is_mock:
-            log.warning("topic_unchecked", f"cannot read the settings of {name}, so they are not checked")
+            message = (
+                f"cannot read the settings of {name}, so they are not checked, and a record that it refuses "
+                "can abort a batch; allow DescribeConfigs on it"
+            )
+            log.warning("topic_unchecked", message)
         return cls(name, admin.partitions(name) or 1, config)
 
 
@@ -161,6 +169,11 @@ def _check_changelog(topic: _Found, raw_partitions: int, retention_ms: int, log:
             f"{topic.name} has {counted(topic.partitions, 'partition')}; "
             f"add partitions until it has {raw_partitions}, like the raw topic"
         )
+    if topic.config and topic.config.max_message_bytes < MAX_ENTRY_BYTES + 1000:
+        message = (
+            f"{topic.name} may refuse a busy batch's keys; set max.message.bytes={CHANGELOG_RECORD_BYTES}"
+        )
+        log.warning("changelog_small", message)
     if topic.config and not topic.config.keeps_for(retention_ms):
         log.warning(
             "retention_short",

@@ -23,13 +23,17 @@ from gateway.relay.preflight import Plan
 from gateway.relay.service import DRAIN_SECONDS, STUCK_SECONDS, Service
 
 _ANSWER_SECONDS = 2
+_SIGNAL_SECONDS = 0.2
+_TOLD_TO_STOP = 128 + signal.SIGTERM
 
 
 class Workers:
     """One that dies takes the rest down: whatever restarts the gateway knows best how to back off."""
 
     def __init__(self, plan: Plan, number: int, log_style: LogStyle) -> None:
-        self._workers = [_Worker(_share(plan, index, number), index, log_style) for index in range(number)]
+        """Each stream runs in `number` processes. Where one cannot hold all streams, there are more."""
+        shares = [_share(plan, index, number) for index in range(number * plan.shards)]
+        self._workers = [_Worker(share, index, log_style) for index, share in enumerate(shares)]
         self._stopping = False
 
     def run(self, told_to_stop: Callable[[], bool]) -> None:
@@ -40,13 +44,16 @@ class Workers:
                 if self._failed():
                     break
                 time.sleep(0.05)
-            failed = self._failed()
+            # A signal to the whole process group may reach a worker first.
+            time.sleep(_SIGNAL_SECONDS if self._failed() else 0)
+            failed = None if told_to_stop() else self._failed()
         finally:
             self._stop()
         # One that was still starting has no handler yet, and ends by our signal.
-        if failed := failed or self._failed(harmless=(-signal.SIGTERM,)):
+        if failed := failed or self._failed(harmless=(-signal.SIGTERM, _TOLD_TO_STOP)):
             status = failed.process.exitcode or 0
             how = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
+            how = "was told to stop" if status == _TOLD_TO_STOP else how
             kind = UsageError if status == UsageError.exit_status else GatewayError
             raise kind(f"worker {failed.index} {how}, so the others were stopped")
 
@@ -59,7 +66,10 @@ class Workers:
             health = worker.ask("health") or Health(unready=("starting",))
             stuck += [f"worker {worker.index}: {problem}" for problem in health.stuck]
             unready += [f"worker {worker.index}: {problem}" for problem in health.unready]
-            if worker.process.exitcode or worker.silent_seconds > STUCK_SECONDS:
+            if (
+                worker.process.exitcode not in (None, 0, _TOLD_TO_STOP)
+                or worker.silent_seconds > STUCK_SECONDS
+            ):
                 stuck.append(f"worker {worker.index}: it does not answer")
         return Health(tuple(stuck), tuple(unready))
 
@@ -122,28 +132,30 @@ class _Worker:
 def _share(plan: Plan, index: int, number: int) -> Plan:
     properties = dict(plan.options.kafka.properties)
     if "group.instance.id" in properties:
-        properties["group.instance.id"] += f"-{index}"
-    state_bytes = plan.options.state_bytes // number
-    return replace(
-        plan, options=replace(plan.options, kafka=KafkaSettings(properties), state_bytes=state_bytes)
-    )
+        properties["group.instance.id"] += f"-{index % number}"
+    state_bytes = plan.options.state_bytes // (number * plan.shards)
+    options = replace(plan.options, kafka=KafkaSettings(properties), state_bytes=state_bytes)
+    return replace(plan, options=options, shard=index // number)
 
 
 def _work(plan: Plan, index: int, log_style: LogStyle, pipe: Connection) -> None:
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    log_style.install(index)
-    try:
-        service = Service(plan)
-        Thread(target=_answer, args=(service, pipe, stop), daemon=True).start()
-        service.run(stop.is_set)
-    except GatewayError as error:
-        Log().error("worker_failed", str(error))
-        sys.exit(error.exit_status)
-    except Exception as error:
-        Log().error("worker_failed", f"unexpected {type(error).__name__}; one worker and --debug show where")
-        sys.exit(1)
+    with log_style.installed(index):
+        try:
+            service = Service(plan)
+            Thread(target=_answer, args=(service, pipe, stop), daemon=True).start()
+            service.run(stop.is_set)
+        except GatewayError as error:
+            Log().error("worker_failed", str(error))
+            sys.exit(error.exit_status)
+        except Exception as error:
+            Log().error(
+                "worker_failed", f"unexpected {type(error).__name__}; one worker and --debug show where"
+            )
+            sys.exit(1)
+    sys.exit(_TOLD_TO_STOP if stop.is_set() else 0)
 
 
 def _answer(service: Service, pipe: Connection, stop: Event) -> None:

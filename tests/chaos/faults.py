@@ -6,8 +6,10 @@ from functools import partial
 
 from confluent_kafka import TopicPartition
 
+from gateway.relay.crowd import READING_AT_ONCE
 from tests.chaos.checker import FORWARDED, verdicts
 from tests.chaos.rig import PARTITIONS
+from tests.support.pipeline import Pipeline
 from tests.support.replicated import ENDS
 from tests.support.secured import acl
 
@@ -46,17 +48,14 @@ def kill(rig, size):
 
 def freeze(rig, size, protocol):
     rig.begin(protocol=protocol, **{"registry.timeout": 99})
-    stale = 0
     for _ in range(size.rounds):
-        stale += _freeze_before_writing(rig, rig.pick())
+        _freeze_before_writing(rig, rig.pick())
         victim = rig.pick()
         rig.freeze_when(victim, rig.has_open_transaction)
         rig.await_flow([gateway for gateway in rig.running if gateway is not victim])
         victim.process.send_signal(signal.SIGCONT)
         rig.await_flow()
-    return (
-        f"{size.rounds} in a transaction; {size.rounds} before one, which woke to write {stale} stale offsets"
-    )
+    return f"{size.rounds} in a transaction; {size.rounds} before one, whose stale batch was refused"
 
 
 def _freeze_before_writing(rig, victim):
@@ -75,14 +74,12 @@ def _freeze_before_writing(rig, victim):
     registry.gate.set()
     rig.catch_up()
     rig.until(lambda: not rig.has_open_transaction(partitions), "the other's commit to land")
-    before = sum(rig.ends(partitions).values())
+    before, revoked = rig.ends(partitions), len(victim.events("revoked"))
     victim.process.send_signal(signal.SIGCONT)
-    rig.until(lambda: sum(rig.ends(partitions).values()) > before, "the victim to write its stale batch")
-    rig.until(lambda: not rig.has_open_transaction(partitions), "its transaction to end")
-    stale = sum(rig.ends(partitions).values()) - before
+    rig.until(lambda: len(victim.events("revoked")) > revoked, "the victim to give its batch up")
+    assert rig.ends(partitions) == before
     traffic.rate = rate
     rig.await_flow()
-    return stale
 
 
 def scale(rig, size, protocol, **properties):
@@ -96,6 +93,38 @@ def scale(rig, size, protocol, **properties):
         rig.traffic.send(1000)
         rig.await_flow()
     return f"{len(counts)} changes among 1 to {max(counts)} processes, each with partitions and traffic"
+
+
+def roll(rig, size, protocol):
+    """Orderly restarts must leave nothing extra even for a `read_uncommitted` reader."""
+    rig.begin(protocol=protocol)
+    rig.traffic.rate *= 5
+    for _ in range(size.rounds):
+        for old in list(rig.running):
+            rig.start().await_event("assigned")
+            rig.stop(old)
+            rig.await_flow()
+    return f"{size.rounds} rolling restarts of both processes"
+
+
+def doze(rig, size):
+    """Among enough other contracts, the stream gives up its producer and its fetches whenever it is idle."""
+    others = [Pipeline(rig.broker, rig.stream.folder) for _ in range(READING_AT_ONCE)]
+    rig.begin(*(other.contract for other in others), "--keep-going")
+    rate, ends = rig.traffic.rate, [lambda _: None, rig.kill, rig.stop] * max(1, size.rounds - 1)
+    for end in ends:
+        rig.traffic.rate = 0
+        time.sleep(0.1)
+        rig.catch_up()
+        rig.until(lambda: all(g.metric("idle", topic=rig.stream.clean) for g in rig.running), "both to doze")
+        end(rig.pick())
+        rig.traffic.send(500)
+        rig.catch_up()
+        while len(rig.running) < 2:
+            rig.start()
+        rig.traffic.rate = rate
+        rig.await_flow()
+    return f"{len(ends)} dozes among {len(others)} other contracts, ended by records, kill -9 and SIGTERM"
 
 
 def restart_broker(rig, size):
@@ -219,6 +248,8 @@ CONTROL = "at-least-once"
 LONE_RESTART = "broker-restart"
 FAILOVERS = {"failover-classic": fail_over, "failover-consumer": partial(fail_over, protocol="consumer")}
 """These need a `ReplicatedCluster`, and the others a `SecuredBroker`."""
+ORDERLY = {f"rolling-{protocol}": partial(roll, protocol=protocol) for protocol in ("classic", "consumer")}
+"""These may leave no record in an aborted transaction."""
 FAULTS = {
     "kill": kill,
     "freeze-classic": partial(freeze, protocol="classic"),
@@ -227,6 +258,8 @@ FAULTS = {
     "scale-classic": partial(scale, protocol="classic"),
     "scale-consumer": partial(scale, protocol="consumer"),
     "scale-eager": partial(scale, protocol="classic", **{"partition.assignment.strategy": "range"}),
+    **ORDERLY,
+    "doze": doze,
     "dead-letter-topic": forbid_dead_letters,
     "sigterm": terminate,
     "partitions": add_partitions,

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from tests.chaos.checker import Report
-from tests.chaos.faults import CONTROL, FAULTS
+from tests.chaos.faults import CONTROL, FAULTS, ORDERLY
 from tests.chaos.rig import Rig
 
 
@@ -33,6 +33,8 @@ class Result:
 
     @property
     def passed(self):
+        if self.fault in ORDERLY and self.aborted:
+            return False
         return self.report.problems.keys() == ({"repeated"} if self.fault == CONTROL else set())
 
     def __str__(self):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.chaos.faults import CONTROL, FAILOVERS, FAULTS, LONE_RESTART
+from tests.chaos.faults import CONTROL, FAILOVERS, FAULTS, LONE_RESTART, ORDERLY
 from tests.chaos.suite import SHORT, run
 
 pytestmark = pytest.mark.kafka
@@ -29,6 +29,11 @@ def test_each_record_arrives_once_in_order_with_its_verdict(result_of, fault):
     report = result_of(fault).report
     assert not report.problems, str(report)
     assert {"clean", "warned", "duplicate", "range"} <= report.verdicts.keys()
+
+
+@pytest.mark.parametrize("fault", ORDERLY)
+def test_rolling_restarts_show_a_read_uncommitted_reader_nothing_extra(result_of, fault):
+    assert result_of(fault).aborted == 0
 
 
 @pytest.mark.parametrize("fault", [CONTROL])

@@ -303,6 +303,16 @@ def test_a_dead_writer_holds_up_readers_and_offsets_until_its_time_out(
     assert kafka.values(topic, 1) == [b"behind it"]
 
 
+def test_past_100_000_headers_a_record_looks_like_one_with_none(kafka, topic, new_consumer):
+    """Should this ever fail, the gateway can at last refuse such a record instead of forwarding it bare."""
+    kafka.produce(topic, [Record(b"v", headers=[("h", b"")] * count) for count in (100_000, 100_001, 0)])
+    consumer = new_consumer()
+    consumer.assign(at(topic, 0))
+    most, more, none = ((each.headers(), each.error(), len(each)) for each in consumer.consume(3, PATIENCE))
+    assert len(most[0]) == 100_000
+    assert more == none == (None, None, 1)
+
+
 def test_the_group_fences_only_a_transaction_that_names_a_member(topic, new_producer, new_consumer):
     group = {"group.id": unique("facts")}
     former, owner = new_consumer(**group), new_consumer(**group)

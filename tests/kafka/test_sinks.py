@@ -1,3 +1,5 @@
+import gc
+import threading
 from threading import Event
 
 import pytest
@@ -6,8 +8,8 @@ from confluent_kafka import KafkaException, Producer
 from gateway.errors import OutageError
 from gateway.kafka.failures import BrokerError, RebalanceError, plain_errors
 from gateway.kafka.settings import KafkaSettings
-from gateway.kafka.sinks import TransactionalSink, Write
-from gateway.kafka.source import Source
+from gateway.kafka.sinks import Sink, TransactionalSink, Write
+from gateway.kafka.source import Commit, Source
 from tests.support.topics import PATIENCE, eventually, unique
 
 
@@ -33,9 +35,11 @@ def test_a_fenced_producer_is_an_outage_and_its_successor_delivers(kafka, count,
         if fenced == "before the batch":
             fence()
         with pytest.raises(OutageError):
-            sink.deliver([write], [], {0: count}, fence if fenced == "before its commit" else lambda: None)
+            sink.deliver(
+                [write], [], {0: Commit(count)}, fence if fenced == "before its commit" else lambda: None
+            )
         assert sink.partitions(clean) == 1
-        sink.deliver([write], [], {0: count}, lambda: None)
+        sink.deliver([write], [], {0: Commit(count)}, lambda: None)
     finally:
         sink.close()
         source.close()
@@ -49,7 +53,7 @@ def test_a_source_without_a_member_id_commits_nothing_since_the_broker_would_not
     sink = TransactionalSink(settings, source, 10**6, raw, lambda _: True)
     try:
         with pytest.raises(RebalanceError):
-            sink.deliver([Write(clean, [b"v"], [None], [0], [0], [None])], [], {0: 1}, lambda: None)
+            sink.deliver([Write(clean, [b"v"], [None], [0], [0], [None])], [], {0: Commit(1)}, lambda: None)
     finally:
         sink.close()
         source.close()
@@ -79,8 +83,10 @@ def test_a_call_that_outlasts_its_time_out_is_given_up_and_cannot_commit_later(k
         source.join()
         eventually(lambda: source.fetch(1, 0.05) or source.owned, "the source to join")
         with pytest.raises(BrokerError, match="the group's coordinator does not answer"):
-            sink.deliver([Write(clean, [b"given up"], [None], [0], [0], [None])], [], {0: 9}, lambda: None)
-        sink.deliver([Write(clean, [b"sent"], [None], [0], [0], [None])], [], {0: 1}, lambda: None)
+            sink.deliver(
+                [Write(clean, [b"given up"], [None], [0], [0], [None])], [], {0: Commit(9)}, lambda: None
+            )
+        sink.deliver([Write(clean, [b"sent"], [None], [0], [0], [None])], [], {0: Commit(1)}, lambda: None)
         woken.set()
         eventually(lambda: late, "the old call to fail")
     finally:
@@ -109,3 +115,18 @@ def test_a_fatal_error_that_the_client_loses_among_callbacks_is_still_told(kafka
         old.flush(PATIENCE)
         old.poll(PATIENCE)
     assert raised.value.args[0].fatal()
+
+
+def test_a_process_can_replace_more_producers_than_it_has_thread_local_keys():
+    """Each is left in a cycle, as the traceback of the failure that ended it leaves it."""
+    settings = KafkaSettings({"bootstrap.servers": ""})
+    sink = Sink(settings, None, 10**6)
+    gc.disable()
+    try:
+        for _ in range(1200):
+            cycle = [sink.open()]
+            cycle.append(cycle)
+            sink.close()
+            eventually(lambda: threading.active_count() < 100)
+    finally:
+        gc.enable()

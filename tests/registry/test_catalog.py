@@ -6,7 +6,7 @@ import pytest
 
 from gateway.errors import OutageError, SchemaError
 from gateway.limits import Limits
-from gateway.registry.catalog import Catalog
+from gateway.registry.catalog import Catalog, SchemaPendingError
 from gateway.registry.confluent import ConfluentRegistry
 from gateway.registry.ration import Ration
 from gateway.violations import Code
@@ -225,27 +225,21 @@ def test_flood_does_not_wait_for_a_slow_registry_to_answer_about_every_id(regist
     assert clock.now == pytest.approx(10 * 0.2)
 
 
-def test_id_that_a_lagging_replica_shows_a_moment_later_is_accepted(registry, client):
+def test_a_patient_catalog_rejects_nothing_and_reuses_a_recent_reading(registry, client):
     first, clock = registry.register("s", '"int"'), Clock()
+    foreign = registry.register("other", '"long"')
+    catalog = Catalog(client, ["s"], ration=clock.ration(100))
+    catalog.patient = True
+    for schema_id in (foreign, INVENTED):
+        with pytest.raises(SchemaPendingError):
+            catalog.resolve(schema_id)
+    asked = len(registry.requests)
+    assert registry.register("s", '"long"') == foreign
 
-    def catch_up(seconds):
-        clock.sleep(seconds)
-        registry.register("s", {"type": "fixed", "name": "F", "size": round(clock.now)})
-
-    catalog = Catalog(client, ["s"], ration=Ration(100, lambda: clock.now, catch_up), replica_lag=1)
-    for version in (2, 3):
-        catalog.begin_batch()
-        assert catalog.resolve(first + version - 1).label == f"s version {version}"
-
-
-@pytest.mark.parametrize(("step", "waits"), [(0, 1), (1, 4)], ids=["one id", "ever new ids"])
-def test_waiting_for_a_replica_takes_a_tenth_of_the_time_at_most(registry, client, step, waits):
-    registry.register("s", '"int"')
-    foreign, clock = registry.register("other", '"long"'), Clock()
-    catalog = Catalog(client, ["s"], ration=clock.ration(100), replica_lag=1)
-    for second in range(40):
-        catalog.begin_batch()
-        assert catalog.resolve(foreign).code is Code.WRONG_SUBJECT
-        assert catalog.resolve(INVENTED + step * second).code is Code.UNKNOWN_SCHEMA
-        clock.sleep(1)
-    assert clock.now == 40 + waits
+    catalog.begin_batch(reuse_seconds=1)
+    with pytest.raises(SchemaPendingError):
+        catalog.resolve(foreign)
+    assert (catalog.resolve(first).label, len(registry.requests)) == ("s version 1", asked)
+    clock.sleep(1)
+    catalog.begin_batch(reuse_seconds=1)
+    assert catalog.resolve(foreign).label == "s version 2"

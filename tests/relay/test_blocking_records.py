@@ -5,7 +5,6 @@ import random
 import time
 
 import pytest
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from tests.support.pipeline import KEYED_FIELDS, order, orders
 from tests.support.topics import Record, eventually
@@ -113,9 +112,7 @@ def test_an_unwritable_dead_letter_topic_pauses_until_it_is_mended(pipeline, kaf
     assert pipeline.dlq in gateway.await_event("paused")["message"]
     assert kafka.committed(pipeline.group) == {(pipeline.raw, 0): 1}
 
-    room = ConfigEntry("max.message.bytes", "100000", incremental_operation=AlterConfigOpType.SET)
-    topic = ConfigResource("topic", pipeline.dlq, incremental_configs=[room])
-    kafka.admin.incremental_alter_configs([topic])[topic].result(60)
+    kafka.configure(pipeline.dlq, {"max.message.bytes": "100000"})
     gateway.await_metric("records_total", 3)
     gateway.await_metric("paused", 0)
     assert pipeline.codes(1) == ["range"]

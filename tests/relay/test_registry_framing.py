@@ -1,4 +1,5 @@
 import json
+import time
 from uuid import UUID
 
 import pytest
@@ -39,7 +40,7 @@ def test_each_framing_gets_its_verdict(pipeline, kafka, registry):
         (Record(b"\x03\x00" + bytes(17)), "framing"),
     ]
     pipeline.send([record for record, _ in cases])
-    gateway = pipeline.start("--registry", registry.url)
+    gateway = pipeline.start("--registry", registry.url, "--registry-grace", "0s")
     gateway.await_metric("records_total", len(cases))
     cases.append((Record(prefix(foreign) + b"\x02"), "wrong_subject"))
     pipeline.send([cases[-1][0]])
@@ -79,6 +80,60 @@ def test_a_registry_outage_pauses_one_stream_and_dead_letters_nothing(pipeline, 
     gateway.await_metric("unlisted_fields", 1)
     assert pipeline.dead_letters() == []
     assert registry.confluent_client().get_latest_version(f"{pipeline.clean}-value").schema_id == new_id
+
+
+@pytest.mark.parametrize("late", ["new", "known under another subject"])
+@pytest.mark.parametrize("garbage", [0, 1], ids=["alone", "after garbage"])
+def test_a_replica_that_learns_a_schema_late_rejects_no_good_record(pipeline, registry, garbage, late):
+    first = use(pipeline, registry, "avro", AVRO)
+    if late != "new":
+        registry.register("other-value", AVRO_2)
+    gateway = pipeline.start("--registry", registry.url).ready()
+    good = [prefix(first + 1) + b"\x02\x04"] * 1000
+    pipeline.send([prefix(987_654) + b"\x02"] * garbage + good)
+    time.sleep(3)
+    assert registry.register(f"{pipeline.raw}-value", AVRO_2) == first + 1
+    gateway.await_metric("records_total", 1000 + garbage)
+    assert (pipeline.forwarded(), pipeline.codes()) == (good, ["unknown_schema"] * garbage)
+
+
+def test_a_record_that_waits_for_its_schema_holds_only_its_own_partition(pipeline, kafka, registry):
+    good = prefix(use(pipeline, registry, "avro", AVRO)) + b"\x02"
+    kafka.grow(pipeline.raw, 2)
+    pipeline.send([good, prefix(987_654) + b"\x02", good])
+    pipeline.start("--registry", registry.url, "--registry-grace", "1h")
+    pipeline.await_committed({0: 1, 1: 0})
+    pipeline.send([Record(good, partition=1)])
+    pipeline.await_committed({0: 1, 1: 1})
+
+
+def test_a_trickle_of_garbage_waits_together_and_not_in_turn(pipeline, registry):
+    good = prefix(use(pipeline, registry, "avro", AVRO)) + b"\x02"
+    gateway = pipeline.start("--registry", registry.url, "--registry-grace", "4s").ready()
+
+    def trickle():
+        for number in range(60):
+            yield from [prefix(900_000 + number) + b"\x02", *[good] * 9]
+            time.sleep(0.1)
+
+    pipeline.send(trickle())
+    # One after another, their waits would outlast this test's patience.
+    gateway.await_metric("records_total", 600)
+    assert (len(pipeline.forwarded()), pipeline.codes()) == (540, ["unknown_schema"] * 60)
+
+
+@pytest.mark.parametrize("flags", [(), ("--mirror-subjects",)])
+def test_an_edit_during_a_registry_outage_keeps_the_schemas_that_were_known(pipeline, registry, flags):
+    good = prefix(use(pipeline, registry, "avro", AVRO)) + b"\x02"
+    pipeline.send([good])
+    gateway = pipeline.start("--registry", registry.url, *flags)
+    gateway.await_metric("records_total", 1)
+    with registry.failing("503"):
+        pipeline.write(FIELDS[:1], {"version": "1.0.1"}, format="avro", framing="registry")
+        gateway.await_event("reloaded")
+        pipeline.send([good])
+        gateway.until(lambda: gateway.metric("records_total") == 2 or gateway.events("paused"))
+    assert gateway.events("paused") == []
 
 
 def test_a_registered_schema_that_cannot_be_read_pauses(pipeline, registry):

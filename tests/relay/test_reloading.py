@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.pipeline import FIELDS, KEYED_FIELDS, order, orders
 
 LENIENT = (FIELDS[0], {"name": "amount", "logicalType": "integer"})
@@ -47,6 +49,58 @@ def test_a_config_map_swap_changes_the_contract_and_its_schema_file(pipeline, tm
     gateway.await_metric("contract_info", 1, version="1.1.0")
     assert gateway.metric("contract_info") == 1
     assert gateway.metric("records_total") == 2
+
+
+IMPORTING = {
+    "json": (
+        (
+            "order.json",
+            '{"type": "object", "properties": {"id": {"type": "integer"}, "part": {"$ref": "part.json"}}}',
+        ),
+        ("part.json", '{"type": "object"}', '{"type": "object", "required": ["name"]}'),
+        b'{"id": 1, "part": {}}',
+    ),
+    "protobuf": (
+        (
+            "order.proto",
+            'syntax = "proto3"; import "part.proto"; message Order { optional int64 id = 1; Part part = 2; }',
+        ),
+        (
+            "part.proto",
+            'syntax = "proto3"; message Part { int64 n = 1; }',
+            'syntax = "proto3"; message Part { string n = 1; }',
+        ),
+        b"\x08\x01\x12\x02\x08\x01",
+    ),
+    "avro": (
+        (
+            "order.avsc",
+            '{"type": "record", "name": "O", "fields": [{"name": "id", "type": "long"}, '
+            '{"name": "part", "type": "Part"}]}',
+        ),
+        (
+            "Part.avsc",
+            '{"type": "fixed", "name": "Part", "size": 1}',
+            '{"type": "fixed", "name": "Part", "size": 2}',
+        ),
+        b"\x02x",
+    ),
+}
+
+
+@pytest.mark.parametrize("format", IMPORTING)
+def test_a_change_to_a_file_that_the_schema_imports_is_put_into_force(pipeline, tmp_path, format):
+    (name, text), (imported, before, after), value = IMPORTING[format]
+    (tmp_path / name).write_text(text)
+    (tmp_path / imported).write_text(before)
+    pipeline.write(FIELDS[:1], format=format, framing="none", schemaFile=name)
+    gateway = pipeline.start().ready()
+    pipeline.send([value])
+    assert pipeline.forwarded(1) == [value]
+    (tmp_path / imported).write_text(after)
+    gateway.await_event("reloaded")
+    pipeline.send([value])
+    assert len(pipeline.dead_letters(1)) == 1
 
 
 def test_a_bad_change_leaves_the_old_contract_in_force(pipeline):

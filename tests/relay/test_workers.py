@@ -26,6 +26,19 @@ def test_workers_share_one_metrics_page_and_a_dead_one_ends_the_gateway(pipeline
     assert not Path(f"/proc/{worker_ids(gateway)[1]}").exists()
 
 
+def test_sigterm_to_one_worker_ends_the_gateway_with_status_1(pipeline):
+    gateway = pipeline.start("--workers", "2").ready()
+    os.kill(worker_ids(gateway)[1], signal.SIGTERM)
+    assert gateway.wait() == 1
+    assert "worker 1 was told to stop" in gateway.log
+
+
+def test_sigterm_to_the_whole_process_group_is_an_orderly_stop(pipeline):
+    gateway = pipeline.start("--workers", "2", start_new_session=True).ready()
+    os.killpg(gateway.process.pid, signal.SIGTERM)
+    assert gateway.wait() == 0
+
+
 def test_workers_exit_at_the_end_with_everything_forwarded_once(pipeline):
     pipeline.create(partitions=4)
     pipeline.send([Record(order(number), partition=number // 2500) for number in range(10_000)])

@@ -15,16 +15,19 @@ from tests.support.topics import PATIENCE, eventually, unique
 
 
 class Gateway:
-    """`with Gateway(folder, contract, "-b", kafka.address) as gateway:` starts one on a free port."""
+    """`with Gateway(folder, contract, "-b", kafka.address) as gateway:` starts one on a free port.
 
-    def __init__(self, folder, *arguments, env=None):
+    Further keywords are `subprocess.Popen`'s.
+    """
+
+    def __init__(self, folder, *arguments, env=None, **process):
         self._log = Path(folder) / f"{unique('gateway')}.log"
         options = ["--listen", "127.0.0.1:0", "--log-format", "json"]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "gateway", "run", *options, *map(str, arguments)],
-                stderr=log,
                 env={**os.environ, **(env or {})},
+                **{"stderr": log, **process},
             )
 
     def __enter__(self):

@@ -68,9 +68,9 @@ class Pipeline:
     def send(self, records, **settings):
         self.kafka.produce(self.raw, records, **settings)
 
-    def start(self, *arguments, create=True, env=None):
+    def start(self, *arguments, create=True, **process):
         arguments = [self.contract, "-b", self.kafka.address, *arguments, *["--create-topics"] * create]
-        self.gateways.append(Gateway(self.folder, *arguments, env=env))
+        self.gateways.append(Gateway(self.folder, *arguments, **process))
         return self.gateways[-1]
 
     def drain(self, *arguments, status=0, create=True):

@@ -6,6 +6,7 @@ from pathlib import Path
 from gateway.contract.loading import parse_contract
 from gateway.validation.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.validation.keyed.restoring import Restore
 from gateway.validation.validator import Validator
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
@@ -51,6 +52,7 @@ class Partition:
         self.memory = KeyMemory(stream, self.budget)
         self.tally = Tally(stream)
         self.changelog = []
+        self.bookmark = None
         self.offset = self.committed = 0
 
     def judge(self, record, timestamp=NOON, headers=None):
@@ -65,6 +67,8 @@ class Partition:
 
     def commit(self):
         self.changelog += self.memory.pending_entries()
+        self.bookmark = self.memory.bookmark(self.offset) if self.memory.windows else None
+        self.memory.index.add(self.offset, len(self.changelog))
         self.memory.commit()
         self.committed = self.offset
 
@@ -73,11 +77,21 @@ class Partition:
         self.offset = self.committed
 
     def restart(self, at=None):
-        self.offset = self.committed = self.committed if at is None else at
+        """Gives the number of entries that were read. Moving the offset drops its bookmark, as in Kafka."""
+        if at is not None:
+            self.committed, self.bookmark = at, None
+        self.offset, read = self.committed, 0
         self.memory.close()
-        self.memory = KeyMemory(self.stream, self.budget)
-        for entry in self.changelog:
-            self.memory.restore(entry, self.offset)
+        restore = Restore(self.stream, MemoryBudget(self.budget.max_bytes), self.offset, self.bookmark)
+        while not read or restore.again():
+            for place in range(restore.first_entry, len(self.changelog)):
+                restore.take(place, self.changelog[place])
+                list(restore.make_room())
+            read += max(1, len(self.changelog) - restore.first_entry)
+        list(restore.finish())
+        self.memory = restore.memory
+        self.memory.move_to(self.budget)
+        return read
 
 
 def replay_headers(original_timestamp):

@@ -5,7 +5,14 @@ import uuid
 from typing import NamedTuple
 
 from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
 
 PATIENCE = 90
 
@@ -56,6 +63,22 @@ class Cluster:
             future.result(PATIENCE)
         for topic in topics:
             self._await_partitions(topic, partitions)
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result(PATIENCE)
+        eventually(lambda: not self.partitions(topic), f"{topic} to be gone")
+
+    def replace(self, topic):
+        """As Terraform does: the same name and partitions, and nothing in it."""
+        partitions = len(self.partitions(topic))
+        self.delete(topic)
+        self.create(topic, partitions=partitions)
+
+    def configure(self, topic, settings):
+        change = AlterConfigOpType.SET
+        entries = [ConfigEntry(name, value, incremental_operation=change) for name, value in settings.items()]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result(PATIENCE)
 
     def grow(self, topic, partitions):
         self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result(PATIENCE)

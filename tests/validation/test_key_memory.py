@@ -58,7 +58,7 @@ def test_no_batch_boundary_abort_restart_or_rewind_changes_a_verdict(seed):
         fate = chance.random()
         shaken.rollback() if fate < 0.2 else shaken.commit()
         if fate > 0.85:
-            shaken.restart(at=max(0, shaken.committed - chance.choice([0, 0, 333])))
+            shaken.restart(at=chance.choice([None, None, shaken.committed, max(0, shaken.committed - 333)]))
     assert len(shaken.memory) == len(calm.memory)
 
 
@@ -189,5 +189,7 @@ def test_a_changelog_of_format_1_is_still_read_and_written():
     ],
 )
 def test_an_entry_that_cannot_be_read_is_an_error_and_not_a_silent_loss_of_keys(damage, message):
+    partition = Partition(keyed_and_ordered())
+    partition.changelog = [damage(stored_entries()[0])]
     with pytest.raises(GatewayError, match=message):
-        Partition(keyed_and_ordered()).memory.restore(damage(stored_entries()[0]), 10)
+        partition.restart(at=10)

@@ -10,8 +10,19 @@ VERSION = 1
 # Under Kafka's default limit of 1 MiB a record, with room for the batch around it.
 MAX_ENTRY_BYTES = 900_000
 
+_FORGETTING = "to forget all keys, delete the topic and restart with --create-topics --skip-lost-offsets"
 _MAGIC = b"CGK"
 _HEADER = Struct("<3sBIQ")  # magic, version, bytes in a row, fingerprint of the key's definition
+REWIND = 0
+"""In place of a fingerprint. The entry's one row is an offset, from which all earlier rows are void."""
+
+
+class ChangelogError(GatewayError):
+    """An entry cannot be read, so nobody can tell which keys it held."""
+
+
+def pack_rewind(offset: int) -> bytes:
+    return _HEADER.pack(_MAGIC, VERSION, 8, REWIND) + offset.to_bytes(8, "little")
 
 
 def pack_entries(fingerprint: int, width: int, rows: list[bytes]) -> list[bytes]:
@@ -25,13 +36,13 @@ def unpack_entry(entry: bytes) -> tuple[int, int, bytes]:
     if entry.startswith(_MAGIC) and len(entry) >= _HEADER.size:
         _, version, width, fingerprint = _HEADER.unpack_from(entry)
         if version != VERSION:
-            raise GatewayError(
+            raise ChangelogError(
                 f"the changelog holds an entry of format {version}, and this gateway reads format {VERSION}; "
-                "run the newer gateway that wrote it, or delete the topic to forget all keys"
+                f"run the newer gateway that wrote it, or, {_FORGETTING}"
             )
         if width and not (len(entry) - _HEADER.size) % width:
             return fingerprint, width, entry[_HEADER.size :]
-    raise GatewayError(
+    raise ChangelogError(
         "the changelog holds a record that no gateway wrote; let only the gateway write to that topic, "
-        "then delete the record, or the topic to forget all keys"
+        f"then delete its records up to that one and restart, or, {_FORGETTING}"
     )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from gateway.contract.model import Stream
 from gateway.durations import milliseconds
-from gateway.validation.keyed.changelog import pack_entries, unpack_entry
+from gateway.validation.keyed.bookmarks import Bookmark, ChangelogIndex
+from gateway.validation.keyed.changelog import pack_entries, pack_rewind
 from gateway.validation.keyed.definitions import key_definitions
 from gateway.validation.keyed.window import KeyWindow
 
@@ -39,6 +40,9 @@ class KeyMemory:
     def __init__(self, stream: Stream, budget: MemoryBudget) -> None:
         length = milliseconds(stream.unique_within)
         self.windows = {each.fingerprint: KeyWindow(each, length) for each in key_definitions(stream)}
+        self.index = ChangelogIndex()
+        self.rewound_to: int | None = None
+        """Set while the changelog has rows from this offset on, of records that are being read again."""
         self._within = stream.unique_within
         self._budget = budget
         budget.windows += self.windows.values()
@@ -50,13 +54,19 @@ class KeyMemory:
 
     def pending_entries(self) -> list[bytes]:
         """The batch's additions, as values for the changelog."""
-        return [
-            entry
-            for fingerprint, window in self.windows.items()
-            for entry in pack_entries(fingerprint, window.width, window.pending)
-        ]
+        entries = [] if self.rewound_to is None else [pack_rewind(self.rewound_to)]
+        for fingerprint, window in self.windows.items():
+            entries += pack_entries(fingerprint, window.width, window.pending)
+        return entries
+
+    def bookmark(self, end: int) -> Bookmark:
+        """Says where a restore is to begin, once the batch that reaches offset `end` is committed."""
+        found = {fingerprint: window.start() for fingerprint, window in self.windows.items()}
+        starts = {fingerprint: end if start is None else start for fingerprint, start in found.items()}
+        return Bookmark(self.index.find(min(starts.values())), milliseconds(self._within), starts)
 
     def commit(self) -> None:
+        self.rewound_to = None
         for window in self.windows.values():
             window.commit()
         self._budget.enforce()
@@ -65,13 +75,13 @@ class KeyMemory:
         for window in self.windows.values():
             window.rollback()
 
-    def restore(self, entry: bytes, resume_offset: int) -> None:
-        """Take in the changelog's next entry, without the records that are going to be read again."""
-        fingerprint, width, rows = unpack_entry(entry)
-        window = self.windows.get(fingerprint)
-        if window is not None and window.width == width:
-            window.restore(rows, resume_offset)
-            self._budget.enforce()
+    def move_to(self, budget: MemoryBudget) -> None:
+        """Count against another budget from now on."""
+        windows = self.windows
+        self.close()
+        self.windows, self._budget = windows, budget
+        budget.windows += windows.values()
+        budget.enforce()
 
     def close(self) -> None:
         """Give its share of the budget back."""

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import sys
 from array import array
-from struct import Struct
+from operator import itemgetter
+from struct import Struct, iter_unpack
 
 DIGEST_BYTES = 16
 ROW = Struct("<16sqq")
@@ -27,4 +28,10 @@ def column(rows: bytes, width: int, position: int) -> array[int]:
 
 
 def split(rows: bytes, width: int) -> list[bytes]:
-    return [rows[start : start + width] for start in range(0, len(rows), width)]
+    return list(map(itemgetter(0), iter_unpack(f"{width}s", rows)))
+
+
+def offset_at(rows: bytes, start: int) -> int:
+    """Gives the offset of the row that begins at byte `start`."""
+    offset: int = ROW.unpack_from(rows, start)[1]
+    return offset

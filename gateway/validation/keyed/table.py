@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from struct import Struct
 
-from gateway.validation.keyed.rows import HASH, OFFSET, column, split
+from gateway.validation.keyed.rows import DIGEST_BYTES, HASH, OFFSET, column, split
 
 _ROWS_PER_BUCKET = 6
 _GROWTH = 4
@@ -40,10 +40,32 @@ class RowTable:
 
     def add(self, rows: list[bytes]) -> None:
         """Their keys must not be here already."""
+        self.reserve(len(rows))
         self._count += len(rows)
-        while self._count > len(self._buckets) * _ROWS_PER_BUCKET:
-            self._grow()
         self._place(rows)
+
+    def reserve(self, more: int) -> None:
+        """Make room for so many more rows. Growing moves every row, so it pays to do it once."""
+        size = len(self._buckets)
+        while self._count + more > size * _ROWS_PER_BUCKET:
+            size *= _GROWTH
+        if size > len(self._buckets):
+            self._resize(size)
+
+    def load(self, rows: bytes) -> None:
+        """Add joined rows, each in place of any earlier row with its key."""
+        width, count = self._width, len(rows) // self._width
+        self.reserve(count)
+        self._count += count
+        buckets, mask = self._buckets, self._mask
+        digests = Struct(f"<{DIGEST_BYTES}s{width - DIGEST_BYTES}x").iter_unpack(rows)
+        for word, (digest,), row in zip(column(rows, width, HASH), digests, split(rows, width), strict=True):
+            index = word & mask
+            bucket = buckets[index]
+            if bucket.partition(digest)[1] and (earlier := self.find(digest)):
+                self.remove(earlier)
+                bucket = buckets[index]
+            buckets[index] = bucket + row
 
     def remove(self, row: bytes) -> None:
         index = _word_at(row)[0] & self._mask
@@ -70,8 +92,8 @@ class RowTable:
         for word, row in zip(column(b"".join(rows), self._width, HASH), rows, strict=True):
             buckets[word & mask] += row
 
-    def _grow(self) -> None:
-        old, self._buckets = self._buckets, [b""] * (len(self._buckets) * _GROWTH)
+    def _resize(self, size: int) -> None:
+        old, self._buckets = self._buckets, [b""] * size
         self._mask = len(self._buckets) - 1
         # A piece at a time and in address order, so that whole pages come free to be used again.
         old.sort(key=id)

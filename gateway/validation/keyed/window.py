@@ -11,7 +11,7 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gateway.validation.keyed.canonical import RANK_BYTES
 from gateway.validation.keyed.definitions import KeyDefinition
@@ -23,7 +23,7 @@ from gateway.validation.keyed.rows import (
     ROW,
     TIMESTAMP,
     column,
-    split,
+    offset_at,
 )
 from gateway.validation.keyed.table import RowTable
 
@@ -67,6 +67,11 @@ class KeyWindow:
         self._last_offset = -1
         self._last_timestamp = 0
         self._evicted_until: int | None = None
+        self._evicted_blocks: deque[_Block] = deque()
+        """Those that would still be held but for the memory cap, without their keys."""
+        self._unplaced: deque[bytes] = deque()
+        """During a restore, the rows of the newest blocks. Those that expire first never enter the table."""
+        self._unplaced_rows = 0
         self._begin()
 
     def _begin(self) -> None:
@@ -102,11 +107,18 @@ class KeyWindow:
         self._newest[digest] = row
         self.pending.append(row)
 
+    def start(self) -> int | None:
+        """Gives the offset before which no row matters once this batch is committed. None if none does."""
+        self._close_pending()
+        if oldest := self._evicted_blocks or self._blocks:
+            return oldest[0].end - BLOCK_OFFSETS
+        return offset_at(self._open, 0) if self._open else None
+
     def commit(self) -> None:
         rows, newest = self.pending, self._newest
         if rows:
             _, self._last_offset, self._last_timestamp = _unpack(rows[-1])
-            self._close_blocks_before(self._last_offset)
+            self._close_pending()
         for digest in self._met.keys() & newest.keys():
             self._table.remove(self._met[digest])
         if len(newest) < len(rows):
@@ -115,6 +127,9 @@ class KeyWindow:
         for block in self._expired:
             self._drop(block)
         self._committed_open, self._committed_horizon = self._open, self._horizon
+        evicted = self._evicted_blocks
+        while evicted and (now := self._now()) is not None and evicted[0].expired(now, self._length):
+            evicted.popleft()
         self._begin()
 
     def rollback(self) -> None:
@@ -123,14 +138,34 @@ class KeyWindow:
             self._block_bytes -= self._blocks.pop().size
         self._begin()
 
-    def restore(self, rows: bytes, resume_offset: int) -> None:
-        """Take in rows from the changelog, which has an offset twice if its record was read twice."""
-        offsets = column(rows, self.width, OFFSET)
-        start, stop = bisect_right(offsets, self._last_offset), bisect_left(offsets, resume_offset)
-        self.pending = split(rows[start * self.width : stop * self.width], self.width)
-        self._newest = {row[:DIGEST_BYTES]: row for row in self.pending}
-        self._met = {digest: row for digest in self._newest if (row := self._table.find(digest))}
+    def restore(self, rows: bytes, *, expiring: bool) -> None:
+        """Take in the changelog's next rows. Unless `expiring`, all of them are known to be still needed.
+
+        No key can be found until `place_some` has returned True.
+        """
+        _, self._last_offset, self._last_timestamp = _unpack(rows, len(rows) - self.width)
+        closed, self._open = self._full_blocks(self._open + rows, self._last_offset)
+        for block_rows, end in closed:
+            self._close(block_rows, end, expiring=expiring)
+            self._unplaced.append(block_rows)
+            self._unplaced_rows += len(block_rows) // self.width
+        while len(self._unplaced) > len(self._blocks):
+            self._unplaced_rows -= len(self._unplaced.popleft()) // self.width
+            self._block_bytes -= self._expired.pop().size
         self.commit()
+
+    def place_some(self, *, last: bool) -> bool:
+        """Move a block of restored rows into the table, and tell whether none was left."""
+        if not self._unplaced:
+            if last:
+                self._table.load(self._open)
+            return True
+        if not self.definition.ordered_field:  # An ordered key has many rows, and keeps one.
+            self._table.reserve(self._unplaced_rows)
+        rows = self._unplaced.popleft()
+        self._unplaced_rows -= len(rows) // self.width
+        self._table.load(rows)
+        return False
 
     def __len__(self) -> int:
         return len(self._table)
@@ -138,7 +173,8 @@ class KeyWindow:
     @property
     def size(self) -> int:
         """An estimate in bytes."""
-        return int(len(self._table) * self.width * _ROW_FACTOR) + self._block_bytes + len(self._open)
+        rows = len(self._table) + self._unplaced_rows
+        return int(rows * self.width * _ROW_FACTOR) + self._block_bytes + len(self._open)
 
     @property
     def held(self) -> int:
@@ -154,6 +190,7 @@ class KeyWindow:
 
     def evict(self) -> None:
         block = self._blocks.popleft()
+        self._evicted_blocks.append(replace(block, hashes=array("q")))
         self._horizon = self._committed_horizon = max(self._horizon, block.end)
         if dropped := self._drop(block):
             self.evicted += dropped
@@ -163,17 +200,26 @@ class KeyWindow:
         self._block_bytes -= block.size
         return self._table.trim(block.hashes, self._horizon)
 
+    def _close_pending(self) -> None:
+        if self._folded < len(self.pending):
+            self._close_blocks_before(offset_at(self.pending[-1], 0))
+
     def _close_blocks_before(self, offset: int) -> None:
-        rows, width = self._open + b"".join(self.pending[self._folded :]), self.width
-        offsets, start = column(rows, width, OFFSET), 0
+        closed, self._open = self._full_blocks(self._open + b"".join(self.pending[self._folded :]), offset)
+        for rows, end in closed:
+            self._close(rows, end)
+        self._folded, self._next_block = len(self.pending), _block_end(offset)
+
+    def _full_blocks(self, rows: bytes, offset: int) -> tuple[list[tuple[bytes, int]], bytes]:
+        """Gives the rows and end of each block that lies before `offset`, and the rows that are left."""
+        offsets, width, start, blocks = column(rows, self.width, OFFSET), self.width, 0, []
         while start < len(offsets) and (end := _block_end(offsets[start])) <= offset:
             stop = bisect_left(offsets, end, start)
-            self._close(rows[start * width : stop * width], end)
+            blocks.append((rows[start * width : stop * width], end))
             start = stop
-        self._open, self._folded = rows[start * width :], len(self.pending)
-        self._next_block = _block_end(offset)
+        return blocks, rows[start * width :]
 
-    def _close(self, rows: bytes, end: int) -> None:
+    def _close(self, rows: bytes, end: int, *, expiring: bool = True) -> None:
         times = sorted(column(rows, self.width, TIMESTAMP))
         median = times[(len(times) - 1) // 2]
         latest = array("q", times[bisect_right(times, median + self._length) - 1 :])
@@ -184,11 +230,17 @@ class KeyWindow:
         blocks.append(_Block(end, hashes, median, latest))
         self._closed += 1
         self._block_bytes += blocks[-1].size
-        # Two medians must agree that time has moved on, since a block can be a single record.
-        if len(blocks) > 1 and (now := min(median, blocks[-2].median)) != NO_TIMESTAMP:
+        if expiring and (now := self._now()) is not None:
             while blocks[0].expired(now, self._length):
                 self._expired.append(blocks.popleft())
                 self._horizon = max(self._horizon, self._expired[-1].end)
+
+    def _now(self) -> int | None:
+        """Two medians must agree that time has moved on, since a block can be a single record."""
+        if len(self._blocks) < 2:
+            return None
+        now = min(self._blocks[-1].median, self._blocks[-2].median)
+        return None if now == NO_TIMESTAMP else now
 
 
 def _block_end(offset: int) -> int:
