@@ -24,6 +24,7 @@ kafka:
 
 registry:
   url: ""
+  grace: 10s # How long a new schema may take to reach the replica that the gateway asks.
   properties: {} # username, timeout
   secretProperties: {} # username, password, token, key.password
   secretFiles: {} # ca, certificate, key
@@ -35,6 +36,7 @@ start: ""
 delivery: exactly-once
 workers: 1
 stateMemory: 256Mi # The memory limit must hold 4/3 of this, and 256Mi for each worker.
+keepGoing: true # A contract that cannot start raises an alert, and the others run.
 createTopics: false
 mirrorSubjects: false
 skipLostOffsets: false

@@ -23,7 +23,7 @@ def health_group(contracts: Sequence[Contract], settings: RuleSettings) -> Group
         for stream in contract.streams
     ]
     series = everything.among("topic", [each.equal["topic"] for each in streams]) if streams else everything
-    rules = [_absent(series, streams), *_running(series, settings.interval)]
+    rules = [_absent(series, streams), _not_started(everything), *_running(series, settings.interval)]
     return Group("gateway/health", rules, {"owner": settings.platform_team}, settings.match)
 
 
@@ -31,12 +31,22 @@ def _absent(series: Selection, streams: list[Selection]) -> Alert:
     # An observer that is still there must not hide that nothing forwards any more.
     info = series.without("mode", "observe").metric("contract_info")
     by = ", ".join(("contract", "topic", *series.equal))
-    gone = f"(group by ({by}) (max_over_time({info}[1d]))\nunless group by ({by}) ({info}))"
+    gone = (
+        f"(group by ({by}) (max_over_time({info}[1d]))\nunless group by ({by}) ({info})\n"
+        f"unless group by ({by}) (max_over_time({series.metric('removed')}[1d])))"
+    )
     never = [f"or absent({stream.metric('contract_info')})" for stream in streams]
     never = never or [f"or on () absent({series.metric('contract_info')})"]
     reading = "{{ with $labels.topic }}The stream is {{ . }}.{{ else }}It sees none at all.{{ end }}"
     summary = "Prometheus sees no gateway where it expects one."
     return Alert("GatewayAbsent", "\n".join((gone, *never)), PAGE, summary, reading, wait=5)
+
+
+def _not_started(series: Selection) -> Alert:
+    by = ", ".join(("file", *series.equal))
+    failed = f"max by ({by}) ({series.metric('start_failed')}) == 1"
+    summary = "The gateway cannot start a contract, so nothing of its streams is forwarded."
+    return Alert("GatewayStartFailed", failed, PAGE, summary, "The file is {{ $labels.file }}.", wait=5)
 
 
 def _running(series: Selection, interval: timedelta) -> Iterator[Alert]:
@@ -65,6 +75,29 @@ def _running(series: Selection, interval: timedelta) -> Iterator[Alert]:
         "The gateway is behind, and is not catching up.",
         _TOPIC + " {{ $value | humanize }} records are waiting.",
         wait=10,
+    )
+    window = format_duration(5 * interval)
+    offset = series.metric("committed_offset")
+    earlier = f"{offset} offset {window}"
+    # A pause that comes and goes never raises GatewayPaused, so only a steady one excuses this.
+    steadily_paused = series.by("max", f"min_over_time({series.metric('paused')}[{window}])")
+    yield Alert(
+        "GatewayStalled",
+        f"{series.by('max', lag, 'partition')} > 0\n"
+        f"and {series.by('max', offset, 'partition')}\n== {series.by('max', earlier, 'partition')}\n"
+        f"unless on ({series.labels()}) {steadily_paused} == 1",
+        PAGE,
+        "Records are waiting in a partition, and the gateway does not move on in it.",
+        _TOPIC + " {{ $value | humanize }} records are waiting in partition {{ $labels.partition }}.",
+        wait=5,
+    )
+    replaced = f"max_over_time({series.metric('topic_replaced_timestamp_seconds')}[1h])"
+    yield Alert(
+        "GatewayTopicReplaced",
+        f"time() - {series.by('max', replaced, 'role')} < 3600",
+        TICKET,
+        "A topic was deleted and made anew, and the gateway went on without what it had held.",
+        _TOPIC + " It was its {{ $labels.role }} topic.",
     )
     yield Alert(
         "GatewayReloadFailed",

@@ -5,7 +5,8 @@ groups:
       - alert: GatewayAbsent
         expr: |-
           (group by (contract, topic, namespace, job) (max_over_time(contract_gateway_contract_info{namespace="__NAMESPACE__", job="__JOB__", mode!="observe"}[1d]))
-          unless group by (contract, topic, namespace, job) (contract_gateway_contract_info{namespace="__NAMESPACE__", job="__JOB__", mode!="observe"}))
+          unless group by (contract, topic, namespace, job) (contract_gateway_contract_info{namespace="__NAMESPACE__", job="__JOB__", mode!="observe"})
+          unless group by (contract, topic, namespace, job) (max_over_time(contract_gateway_removed{namespace="__NAMESPACE__", job="__JOB__"}[1d])))
           or on () absent(contract_gateway_contract_info{namespace="__NAMESPACE__", job="__JOB__"})
         for: 5m
         labels:
@@ -17,6 +18,19 @@ groups:
           summary: "Prometheus sees no gateway where it expects one."
           description: "Prometheus sees no gateway where it expects one. {{ with $labels.topic }}The stream is {{ . }}.{{ else }}It sees none at all.{{ end }}"
           runbook_url: "__RUNBOOK_URL__#gatewayabsent"
+      - alert: GatewayStartFailed
+        expr: |-
+          max by (file, namespace, job) (contract_gateway_start_failed{namespace="__NAMESPACE__", job="__JOB__"}) == 1
+        for: 5m
+        labels:
+          namespace: "__NAMESPACE__"
+          job: "__JOB__"
+          owner: "__PLATFORM_TEAM__"
+          severity: "page"
+        annotations:
+          summary: "The gateway cannot start a contract, so nothing of its streams is forwarded."
+          description: "The gateway cannot start a contract, so nothing of its streams is forwarded. The file is {{ $labels.file }}."
+          runbook_url: "__RUNBOOK_URL__#gatewaystartfailed"
       - alert: GatewayPaused
         expr: |-
           max by (contract, topic, mode, namespace, job, cause) (contract_gateway_paused{namespace="__NAMESPACE__", job="__JOB__", cause!="halted"}) == 1
@@ -60,6 +74,34 @@ groups:
           summary: "The gateway is behind, and is not catching up."
           description: "The gateway is behind, and is not catching up. The stream is {{ $labels.topic }}. {{ $value | humanize }} records are waiting."
           runbook_url: "__RUNBOOK_URL__#gatewaylaggrowing"
+      - alert: GatewayStalled
+        expr: |-
+          max by (contract, topic, mode, namespace, job, partition) (contract_gateway_consumer_lag_records{namespace="__NAMESPACE__", job="__JOB__"}) > 0
+          and max by (contract, topic, mode, namespace, job, partition) (contract_gateway_committed_offset{namespace="__NAMESPACE__", job="__JOB__"})
+          == max by (contract, topic, mode, namespace, job, partition) (contract_gateway_committed_offset{namespace="__NAMESPACE__", job="__JOB__"} offset 5m)
+          unless on (contract, topic, mode, namespace, job) max by (contract, topic, mode, namespace, job) (min_over_time(contract_gateway_paused{namespace="__NAMESPACE__", job="__JOB__"}[5m])) == 1
+        for: 5m
+        labels:
+          namespace: "__NAMESPACE__"
+          job: "__JOB__"
+          owner: "__PLATFORM_TEAM__"
+          severity: "page"
+        annotations:
+          summary: "Records are waiting in a partition, and the gateway does not move on in it."
+          description: "Records are waiting in a partition, and the gateway does not move on in it. The stream is {{ $labels.topic }}. {{ $value | humanize }} records are waiting in partition {{ $labels.partition }}."
+          runbook_url: "__RUNBOOK_URL__#gatewaystalled"
+      - alert: GatewayTopicReplaced
+        expr: |-
+          time() - max by (contract, topic, mode, namespace, job, role) (max_over_time(contract_gateway_topic_replaced_timestamp_seconds{namespace="__NAMESPACE__", job="__JOB__"}[1h])) < 3600
+        labels:
+          namespace: "__NAMESPACE__"
+          job: "__JOB__"
+          owner: "__PLATFORM_TEAM__"
+          severity: "ticket"
+        annotations:
+          summary: "A topic was deleted and made anew, and the gateway went on without what it had held."
+          description: "A topic was deleted and made anew, and the gateway went on without what it had held. The stream is {{ $labels.topic }}. It was its {{ $labels.role }} topic."
+          runbook_url: "__RUNBOOK_URL__#gatewaytopicreplaced"
       - alert: GatewayReloadFailed
         expr: |-
           max by (contract, topic, mode, namespace, job) (contract_gateway_reload_failed{namespace="__NAMESPACE__", job="__JOB__"}) == 1

@@ -121,13 +121,16 @@ args:
   - --state-memory={{ .Values.stateMemory }}
   - --wait-at-start=forever
   - --log-format=json
+  {{- with .Values.registry.grace }}
+  - --registry-grace={{ . }}
+  {{- end }}
   - --log-level={{ .Values.logLevel }}
   {{- range $name := list "mode" "start" }}
   {{- with get $.Values $name }}
   - {{ printf "--%s=%s" $name . | quote }}
   {{- end }}
   {{- end }}
-  {{- range $name := list "createTopics" "mirrorSubjects" "skipLostOffsets" }}
+  {{- range $name := list "keepGoing" "createTopics" "mirrorSubjects" "skipLostOffsets" }}
   {{- if get $.Values $name }}
   - --{{ kebabcase $name }}
   {{- end }}

@@ -126,6 +126,50 @@ def test_lag_that_is_shrinking_or_small_for_the_traffic_is_quiet(tmp_path):
     history.never_fired().verify(tmp_path)
 
 
+def partitions(*pairs):
+    """Each one's lag and committed offset."""
+    names = "consumer_lag_records", "committed_offset"
+    return {
+        (name, ("partition", str(n))): value
+        for n, pair in enumerate(pairs)
+        for name, value in zip(names, pair, strict=True)
+    }
+
+
+def test_one_stuck_partition_pages_whether_or_not_a_pause_flaps_and_the_others_flow(tmp_path):
+    contract = sales()
+    history, usual = History(contract, step=1, replicas=2), records(contract)
+    for minute in range(30):
+        history.run(1, usual, partitions((3, minute), (0, 70)))
+    history.never_fired()
+    for minute in range(30, 45):
+        history.run(1, usual, partitions((3, minute), (1, 70)) | (PAUSED if minute % 2 else {}))
+    history.firing("GatewayStalled").gives(
+        "group by (partition) (ALERTS{alertname='GatewayStalled'})", ({"partition": "1"}, 1)
+    )
+    history.run(15, usual, partitions((0, 45), (1, 70)) | PAUSED).firing("GatewayPaused")
+    history.run(2, usual, partitions((0, 45), (0, 71))).firing().verify(tmp_path)
+
+
+def test_a_contract_that_cannot_start_and_a_replaced_topic_are_told(tmp_path):
+    contract = sales()
+    history, usual = History(contract, step=1).run(10, records(contract)), records(contract)
+    history.run(10, usual, {("start_failed", ("file", "new.yaml")): 1}).firing("GatewayStartFailed")
+    replaced = {("topic_replaced_timestamp_seconds", ("role", "clean")): 20 * 60}
+    history.run(10, usual, replaced).firing("GatewayTopicReplaced")
+    history.run(55, usual, replaced).firing().verify(tmp_path)
+
+
+@pytest.mark.parametrize(("removed", "alerts"), [(True, []), (False, ["GatewayAbsent"])])
+def test_a_stream_whose_file_was_removed_is_not_absent(tmp_path, removed, alerts):
+    other = {("contract_info", ("topic", "other")): 1}
+    history = History(sales(), step=1).run(10, {}, other)
+    history.run(10, {}, {("removed", ("topic", "other")): 1} if removed else {}).run(30, {})
+    history.firing(*alerts).verify(
+        tmp_path, rule_file([health_group([], history.settings)], history.settings)
+    )
+
+
 def test_a_day_without_records_by_the_deadline_fires_until_they_land(tmp_path):
     contract = sales(quality=[check("morning", check="landedBy", time="05:30 UTC")])
 

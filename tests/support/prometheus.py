@@ -113,7 +113,9 @@ class History:
         identity = [("contract", self.contract.id), ("topic", stream.topic), ("mode", "enforce"), *target]
         series = [
             {
-                "series": _selector(f"contract_gateway_{name}", [*identity, ("pod", str(pod)), *labels]),
+                "series": _selector(
+                    f"contract_gateway_{name}", dict([*identity, ("pod", str(pod)), *labels]).items()
+                ),
                 "values": " ".join(str(scrape.get((name, *labels), "stale")) for scrape in self.scrapes),
             }
             for name, *labels in dict.fromkeys(key for scrape in self.scrapes for key in scrape)
