@@ -13,6 +13,7 @@ from gateway.violations import Severity
 
 class CheckType(StrEnum):
     READABLE = "readable"
+    RECORDS = "records"
     KEY = "key"
     RELATIONSHIP = "relationship"
     SQL = "sql"

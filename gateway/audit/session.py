@@ -57,8 +57,6 @@ class _Session:
         stream = self._plan.stream
         names = [name for name in (stream.name, stream.topic) if name not in self._plan.tables]
         own = self._load(stream, self._plan.source, names)
-        if not own.records:
-            self.notes.append(f"there are no records of {stream.name} to audit")
         for name, table in self._plan.tables.items():
             if isinstance(table, TopicTable):
                 self._load(table.stream, table.source, [name])

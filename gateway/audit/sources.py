@@ -17,8 +17,9 @@ from gateway.kafka.settings import KafkaSettings
 from gateway.registry.catalog import Catalog
 from gateway.registry.connection import RegistrySettings
 from gateway.registry.factory import open_registry
-from gateway.samples.files import FileKind, read_entries
+from gateway.samples.files import FileKind
 from gateway.samples.rows import Rows
+from gateway.samples.sources import entries_at
 from gateway.validation.validator import Validator
 from gateway.violations import Violation
 from gateway.wire.resolver import Resolver
@@ -44,12 +45,11 @@ class Files:
     def records(self, rows: Rows) -> Iterator[Decoded]:
         validator = Validator(rows.stream, limits=rows.limits)
         for part, path in enumerate(self.paths):
-            with self.open(path) as file:
-                for number, entry in enumerate(read_entries(file, path, validator, self.kind), 1):
-                    try:
-                        yield Decoded(part, number, None, rows.of_entry(entry))
-                    except (MalformedError, LimitError) as fault:
-                        yield Decoded(part, number, None, None, str(fault))
+            for number, entry in enumerate(entries_at(path, validator, self.kind, self.open), 1):
+                try:
+                    yield Decoded(part, number, None, rows.of_entry(entry))
+                except (MalformedError, LimitError) as fault:
+                    yield Decoded(part, number, None, None, str(fault))
 
     def position(self, part: int, number: int) -> str:
         return f"{self.paths[part]} record {number}"

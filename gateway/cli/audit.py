@@ -6,18 +6,18 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
 from gateway.audit.metrics_file import write_metrics
 from gateway.audit.plan import FileTable, Plan, TopicTable, choose_checks, mentioned_names
-from gateway.audit.results import Status
+from gateway.audit.results import CheckType, Result, Status
 from gateway.audit.sources import Files, Topic
 from gateway.cli.app import FINDINGS_STATUS
 from gateway.cli.audit_report import Form, print_report
@@ -29,11 +29,13 @@ from gateway.cli.connection import (
     read_connection,
 )
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
+from gateway.cli.record_input import MinRecordsOption, open_or_standard_input, shortfall
 from gateway.contract.loading import load_contracts
+from gateway.contract.terms import Rule
 from gateway.durations import MOMENTS, parse_moment
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.samples.files import FileKind, open_file
+from gateway.samples.files import FileKind
 from gateway.wording import printable, quoted
 
 
@@ -62,6 +64,7 @@ def command(
     schedule: Annotated[
         str | None, typer.Option(metavar="NAME", help="Leave out rules whose `run` or `schedule` is another.")
     ] = None,
+    min_records: MinRecordsOption = 0,
     shown: Annotated[int, typer.Option("--rows", min=0, help="Offending rows to print for a rule.")] = 20,
     form: Annotated[Form, typer.Option("--format", help="json writes one object a line.")] = Form.TEXT,
     metrics_file: Annotated[
@@ -97,7 +100,11 @@ def command(
     contract, stream = pick_stream(contracts, stream_name)
     checks = choose_checks(stream, rules or (), schedule)
     references = _references(tables or (), (stream.name, stream.topic), whole_topic, limits)
-    source = Files(files, _open, kind) if files else replace(whole_topic(), since=start, until=end)
+    source = (
+        Files(files, open_or_standard_input, kind)
+        if files
+        else replace(whole_topic(), since=start, until=end)
+    )
     if not files:
         wanted = {name.lower() for name in mentioned_names(checks)} - {name.lower() for name in references}
         for other in contract.streams:
@@ -110,6 +117,14 @@ def command(
             )
     with _tidy_on_sigterm():
         report = audit(Plan(stream, source, checks, references, limits, shown, memory_limit))
+    too_few = shortfall(report.records, min_records)
+    if min_records:
+        rule, status = (
+            Rule(name="min_records", place=stream.place),
+            Status.FAILED if too_few else Status.PASSED,
+        )
+        result = Result(rule, CheckType.RECORDS, status, too_few or "", report.records)
+        report = replace(report, results=(*report.results, result))
     if metrics_file:
         write_metrics(metrics_file, report, contract.id, stream.topic, datetime.now(UTC))
     print_report(report, form)
@@ -117,10 +132,6 @@ def command(
         raise typer.Exit(UsageError.exit_status)
     if report.failed:
         raise typer.Exit(FINDINGS_STATUS)
-
-
-def _open(path: Path) -> AbstractContextManager[IO[bytes]]:
-    return nullcontext(sys.stdin.buffer) if str(path) == "-" else open_file(path)
 
 
 def _window(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:

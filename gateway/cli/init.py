@@ -28,8 +28,8 @@ from gateway.violations import Severity
 from gateway.wording import printable
 
 _SOURCES = (
-    "An .avsc, .avdl, .avpr, .proto or JSON Schema file; a file of sample records (- is standard input); "
-    "a one-page or Data Contract Specification file; subject:NAME in the registry; or topic:NAME."
+    "An .avsc, .avdl, .avpr, .proto or JSON Schema file; a file or folder of sample records (- is standard "
+    "input); a one-page or Data Contract Specification file; subject:NAME in the registry; or topic:NAME."
 )
 
 

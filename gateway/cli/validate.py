@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from itertools import chain, islice
@@ -26,11 +25,13 @@ from gateway.cli.connection import (
 from gateway.cli.dlq_options import Form, FormOption, SinceOption, UntilOption
 from gateway.cli.golden import GoldenOption, GoldenReport
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
+from gateway.cli.record_input import MinRecordsOption, open_or_standard_input, shortfall
 from gateway.cli.validate_topic import check_topic
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
 from gateway.samples.file_checks import FileCheck
-from gateway.samples.files import FileKind, open_file, read_entries
+from gateway.samples.files import FileKind
+from gateway.samples.sources import entries_at
 from gateway.triage.export_checks import ExportCheck
 from gateway.triage.exports import is_export
 from gateway.validation.guarantees.verdicts import Outcome, Status, judge_contract
@@ -47,10 +48,11 @@ class _Summary:
     guarantees: list[tuple[str | None, Outcome]] = field(default_factory=list)
     """Each with its file, or None where it is about the contract."""
     golden: GoldenReport | None = None
+    too_few: str | None = None
 
     @property
     def failed(self) -> bool:
-        if self.golden and self.golden.failed:
+        if self.too_few or (self.golden and self.golden.failed):
             return True
         broken = (each for _, each in self.guarantees if each.status is Status.BROKEN)
         return self.rejected > 0 or any(each.severity is Severity.ERROR for each in broken)
@@ -59,7 +61,8 @@ class _Summary:
 def command(
     contract_path: ContractArgument,
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="FILE...", help="Files of records; - is standard input.")
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", help="Files or folders of records; - is standard input."),
     ] = None,
     stream_name: StreamOption = None,
     form: FormOption = Form.TEXT,
@@ -68,6 +71,7 @@ def command(
         typer.Option("--input", help="What the files are, where that is not plain from them."),
     ] = None,
     golden: GoldenOption = False,
+    min_records: MinRecordsOption = 0,
     topic: Annotated[
         str | None, typer.Option(metavar="NAME", help="Read this topic instead of files.")
     ] = None,
@@ -81,7 +85,7 @@ def command(
 ) -> None:
     """Check records as the gateway would, and write nothing. Files need no broker or registry.
 
-    A file is JSON Lines, a JSON array, an Avro container file, length-delimited Protobuf or a `dlq export`.
+    A file is JSON, CSV, an Avro container file, length-delimited Protobuf or a `dlq export`.
     Exits 100 if a record would be dead-lettered, a guarantee is broken or a golden example is not met.
     """
     if bool(files) == bool(topic):
@@ -94,15 +98,16 @@ def command(
         print(printable(f"note: {finding.place}: {finding.message}"), file=sys.stderr)
     if topic:
         connection = read_connection(bootstrap_servers, registry, properties, property_file)
-        rejected = check_topic(
-            contract, stream, limits, connection, topic, since, until, as_json=form is Form.JSON
+        failed = check_topic(
+            contract, stream, limits, connection, topic, since, until, min_records, as_json=form is Form.JSON
         )
-        raise typer.Exit(FINDINGS_STATUS if rejected else 0)
+        raise typer.Exit(FINDINGS_STATUS if failed else 0)
     validator = Validator(stream, limits=limits)
     summary = _Summary(golden=GoldenReport(validator) if golden else None)
     for path in files or ():
         _check_file(path, kind, validator, form, summary)
     summary.guarantees += ((None, each) for each in judge_contract(contract, datetime.now(UTC)))
+    summary.too_few = shortfall(summary.records, min_records)
     (_print_json_summary if form is Form.JSON else _print_summary)(summary)
     if summary.failed:
         raise typer.Exit(FINDINGS_STATUS)
@@ -111,18 +116,17 @@ def command(
 def _check_file(
     path: Path, kind: FileKind | None, validator: Validator, form: Form, summary: _Summary
 ) -> None:
-    with nullcontext(sys.stdin.buffer) if str(path) == "-" else open_file(path) as file:
-        entries = read_entries(file, path, validator, kind)
-        first = list(islice(entries, 1))
-        if first and not first[0].writer:
-            first += islice(entries, 2)  # Someone may have put a remark above an export.
-        exported = any(not entry.writer and is_export(entry.payload) for entry in first)
-        check = ExportCheck(validator, path) if exported else FileCheck(validator)
-        for entry in chain(first, entries):
-            if violations := check.check(entry):
-                _print_record(path, check.records, entry.line, violations, form)
-            if summary.golden:
-                summary.golden.see_entry(entry)
+    entries = entries_at(path, validator, kind, open_or_standard_input)
+    first = list(islice(entries, 1))
+    if first and not first[0].writer:
+        first += islice(entries, 2)  # Someone may have put a remark above an export.
+    exported = any(not entry.writer and is_export(entry.payload) for entry in first)
+    check = ExportCheck(validator, path) if exported else FileCheck(validator)
+    for entry in chain(first, entries):
+        if violations := check.check(entry):
+            _print_record(entry.file or path, check.records, entry.line, violations, form)
+        if summary.golden:
+            summary.golden.see_entry(entry)
     if not check.records:
         print(printable(f"note: {path} holds no records"), file=sys.stderr)
     summary.records += check.records
@@ -151,7 +155,8 @@ def _print_json_summary(summary: _Summary) -> None:
     if summary.golden:
         summary.golden.print_json()
     golden = {"golden": summary.golden.counts} if summary.golden else {}
-    print(json.dumps({"summary": {**counts, "guarantees": guarantees, **golden}}))
+    too_few = {"too_few": summary.too_few} if summary.too_few else {}
+    print(json.dumps({"summary": {**counts, "guarantees": guarantees, **golden, **too_few}}))
 
 
 def _print_summary(summary: _Summary) -> None:
@@ -168,6 +173,8 @@ def _print_summary(summary: _Summary) -> None:
         print(printable(f"Guarantees not judged, for want of records or a clock: {', '.join(skipped)}"))
     if summary.golden:
         summary.golden.print_text()
+    if summary.too_few:
+        print(f"error: {summary.too_few}")
     held = sum(outcome.status is Status.HELD for _, outcome in summary.guarantees)
     kept = f"; {counted(held, 'guarantee')} held" if held else ""
     verdicts = f"{summary.rejected:,} rejected, {summary.warned:,} warned"

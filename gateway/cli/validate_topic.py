@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gateway.cli.connection import Connection
 from gateway.cli.dlq_screens import progress_bar, say, say_groups, say_json, say_owner
+from gateway.cli.record_input import shortfall
 from gateway.contract.model import Contract, Stream
 from gateway.limits import Limits
 from gateway.registry.factory import open_registry
@@ -22,10 +23,11 @@ def check_topic(
     topic: str,
     since: str | None,
     until: str | None,
+    min_records: int,
     *,
     as_json: bool,
-) -> int:
-    """Print the report, and return how many records would be rejected."""
+) -> bool:
+    """Prints the report, and tells whether a record would be rejected or there are too few."""
     period, settings = Period.parse(since, until), connection.registry()
     if topic != stream.raw_topic and stream.subjects == (f"{stream.raw_topic}-value",):
         # Before the gateway is there, producers write to another topic, and register under its name.
@@ -36,15 +38,19 @@ def check_topic(
         with progress_bar(topic) as progress:
             run.check(Scan(Cluster(connection.kafka()), topic).records(period, progress))
         rows = run.report.rows(Viewer(decoder, reveal=False))
+    too_few = shortfall(run.records, min_records)
     if as_json:
         for row in rows:
             say_json({key: value for key, value in row.as_json().items() if key not in ("open", "replayed")})
         counts = {"records": run.records, "rejected": run.rejected, "warned": run.warned}
-        say_json({"summary": {"topic": topic, **counts, **run.report.timeline_json()}})
+        short = {"too_few": too_few} if too_few else {}
+        say_json({"summary": {"topic": topic, **counts, **run.report.timeline_json(), **short}})
     else:
         share = f" ({run.rejected / run.records:.2%})" if run.rejected else ""
         verdicts = f"{run.rejected:,} would be rejected{share}, {run.warned:,} warned"
         say(f"{topic}: {counted(run.records, 'record')}, {verdicts}", bold=True)
         say_owner(contract)
         say_groups(run.report, rows)
-    return run.rejected
+        if too_few:
+            say(f"error: {too_few}")
+    return bool(run.rejected or too_few)

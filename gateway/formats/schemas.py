@@ -80,7 +80,7 @@ def read_schema_file(
         return AvroSchema.read(path, reach(path.parent, beside), message_type)
     from gateway.formats.json.schema import JsonSchema
 
-    return JsonSchema.read(path, registered=registered)
+    return JsonSchema.read(path, reach(path.parent, beside), registered=registered)
 
 
 def survives_json(schema: Schema, payload: bytes) -> bool:

@@ -8,16 +8,20 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
 from gateway.errors import Place, UsageError
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.splitting import split_documents
 from gateway.formats.schemas import Schema, parse_schema
 from gateway.formats.source import Format, SchemaSource
+from gateway.samples.avro_json import as_plain_json
 from gateway.textfiles import detect_encoding
 from gateway.validation.validator import Validator
 from gateway.validation.well_formed import Check, avro_record_end
+
+if TYPE_CHECKING:
+    from gateway.formats.avro.schema import AvroSchema
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r"\s*(?:[\[{]|null)[^\x00-\x08\x0b\x0c\x0e-\x1f]*").fullmatch
@@ -28,6 +32,8 @@ class FileKind(StrEnum):
     JSON = "json"
     AVRO = "avro"
     PROTOBUF = "protobuf"
+    AVRO_JSON = "avro-json"
+    CSV = "csv"
 
 
 class Entry(NamedTuple):
@@ -35,6 +41,8 @@ class Entry(NamedTuple):
     writer: Schema | None
     """None where the payload is JSON text."""
     line: int | None = None
+    file: Path | None = None
+    """Its own file, where it is one of a folder's."""
 
 
 def open_file(path: Path) -> IO[bytes]:
@@ -55,13 +63,26 @@ def read_entries(
 ) -> Iterator[Entry]:
     """`path` names the file in errors. Without `kind`, its first bytes and its extension decide."""
     head, whole = peek(file)
-    kind = kind or _kind_of(head, path, validator.stream.format)
-    if kind is FileKind.AVRO:
+    found = kind or _kind_of(head, path, validator.stream.format)
+    if found is FileKind.AVRO:
         return _avro_container(whole, path, validator)
-    if kind is FileKind.PROTOBUF:
+    if found is FileKind.PROTOBUF:
         return _delimited_protobuf(whole, path, validator)
     lines = _utf8_lines(whole, detect_encoding(head), path)
-    return (Entry(document, None, line) for line, document in split_documents(lines, path))
+    return json_entries(split_documents(lines, path), validator, kind)
+
+
+def json_entries(
+    documents: Iterator[tuple[int, bytes]], validator: Validator, kind: FileKind | None
+) -> Iterator[Entry]:
+    """Gives documents with their lines as plain JSON, into which Avro's own JSON encoding is rewritten."""
+    schema = validator.schema
+    if schema and schema.format is Format.AVRO and kind is not FileKind.JSON:
+        root, certain = cast("AvroSchema", schema).type, kind is FileKind.AVRO_JSON
+        documents = as_plain_json(documents, root, validator.limits, certain=certain)
+    elif kind is FileKind.AVRO_JSON:
+        raise UsageError("to read Avro's JSON encoding, the contract's `stream` needs an Avro schemaFile")
+    return (Entry(document, None, line) for line, document in documents)
 
 
 def _kind_of(head: bytes, path: Path, format: Format) -> FileKind:

@@ -24,6 +24,10 @@ _EXAMPLES = {
 }
 
 
+def is_null(text: str) -> bool:
+    return text.lower() in _NULLS
+
+
 class Cell(NamedTuple):
     line: int
     text: str
@@ -43,7 +47,7 @@ class Reading:
     def value(self, text: str) -> Any:
         if self.notation is TEXT:
             return text or None
-        return None if text.lower() in _NULLS else self.notation.parse(text)
+        return None if is_null(text) else self.notation.parse(text)
 
     def complaint(self, table: Table, column: str, shown: str) -> UsageError:
         """Why it stays text. `shown` stands for the cell, which may be classified."""
@@ -74,7 +78,7 @@ class _Survey:
     """The first cell on which two notations of a type differ."""
 
     def see(self, line: int, text: str) -> None:
-        if self.coded or self.misses > _ENOUGH_MISSES or text.lower() in _NULLS:
+        if self.coded or self.misses > _ENOUGH_MISSES or is_null(text):
             return
         fitting, values = [], dict[CellType, Any]()
         for notation in self.fitting:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.breaking.conftest import write
-from tests.breaking.schemas import field, obj, proto, record
+from tests.breaking.schemas import enum, field, obj, proto, record
 
 MAIN = ".git#branch=main"
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
@@ -146,3 +146,24 @@ def test_a_changed_file_that_is_not_read_gets_a_warning_by_name(compare, name, t
     for new in (rest | {name: text.replace("A", "B")}, rest):
         checked = compare(old, new)
         assert (checked.status, name in checked.only("FILE_NOT_READ")["message"]) == (0, True)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_init_and_validate_follow_the_references_that_the_gate_does(project, cli, layout):
+    project.write(referring(layout, WHOLE) | {"r.jsonl": '{"fare": {"cents": 1}}\n{"fare": {"cents": "1"}}'})
+    assert cli("init", "--from", "events/fare.schema.json", "-o", "contracts/c.yaml").status == 0
+    assert "name: cents" in (project.folder / "contracts/c.yaml").read_text()
+    assert "2 records: 1 rejected" in cli("validate", "contracts/c.yaml", "r.jsonl").out
+    project.commit({})
+    project.write(referring(layout, TEXT))
+    done = cli("breaking", "contracts", "--against", MAIN)
+    assert (done.status, "JSON_TYPE_COMPATIBLE" in done.out) == (100, True)
+
+
+def test_init_takes_a_sibling_folders_type_and_a_vendors_meta_schema(project, cli):
+    meta = {"$schema": "http://meta.example.com/self-describing/1-0-0#", "self": {"name": "scan"}}
+    files = {"a/trip.avsc": record(field("code", "State")), "b/state.avsc": enum("DONE")}
+    project.write(files | {"scan/1-0-0": meta | obj(code=TEXT)})
+    assert "DONE" in cli("init", "--from", "a/trip.avsc").out
+    done = cli("init", "--from", "scan/1-0-0")
+    assert "name: code" in done.out, done.err

@@ -265,6 +265,8 @@ def test_validate_reports_on_a_topic_and_writes_nothing(cli, kafka, tmp_path):
     sales.agree(ID, amount(1000))
     finished = cli("validate", *sales.arguments, "--topic", sales.raw)
     assert (finished.status, "6 records, 0 would be rejected" in finished.out) == (0, True)
+    finished = cli("validate", *sales.arguments, "--topic", sales.raw, "--min-records", "7")
+    assert (finished.status, "6 records read, and --min-records is 7" in finished.out) == (100, True)
 
 
 def test_validate_finds_a_topics_schemas_under_that_topics_name(cli, kafka, avro_sales, registry):

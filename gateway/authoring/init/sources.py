@@ -15,7 +15,6 @@ from gateway.authoring.init.conversion import convert
 from gateway.authoring.init.document import FirstContract, relative_to, write_contract
 from gateway.authoring.init.samples import inferred_properties, propose
 from gateway.authoring.init.schema_properties import envelope_of_schema, loosest, schema_properties
-from gateway.authoring.init.table_records import table_records
 from gateway.contract.loading import is_contract, read_contract_text
 from gateway.contract.model import Stream
 from gateway.errors import Place, UsageError
@@ -26,6 +25,8 @@ from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.source import FORMAT_BY_SUFFIX, Format
 from gateway.limits import Limits
 from gateway.samples.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
+from gateway.samples.sources import TABLE_SUFFIXES, entries_at
+from gateway.samples.table_records import table_records
 from gateway.textfiles import detect_encoding, read_text
 from gateway.validation.validator import Validator
 from gateway.violations import first_error
@@ -60,6 +61,10 @@ class Wishes:
 
 def from_file(path: Path, wishes: Wishes) -> str:
     suffix = path.suffix.lower()
+    if path.is_dir():
+        validator = Validator(Stream.without_rules(), limits=wishes.limits)
+        samples = list(_decoded(islice(entries_at(path, validator), wishes.records), path, validator))
+        return written(from_samples(samples, wishes.name or path.resolve().name, str(path)))
     if suffix in _JSON_SCHEMA_SUFFIXES:
         text = read_contract_text(path, wishes.limits)
         if is_contract(text):
@@ -67,8 +72,8 @@ def from_file(path: Path, wishes: Wishes) -> str:
         if not re.search(r"""(?m)^["']?(\$schema|properties|allOf|\$ref)["']? *:""", text):
             raise UsageError("this is neither a contract nor a JSON Schema", Place(path))
         return written(_from_schema_file(path, Format.JSON, wishes))
-    if suffix in (".csv", ".tsv"):
-        rows: list[Sample] = [(row, None) for row in islice(table_records(path), wishes.records)]
+    if suffix in TABLE_SUFFIXES:
+        rows: list[Sample] = [(row, None) for _, row in islice(table_records(path), wishes.records)]
         return written(from_samples(rows, wishes.name or _stem(path), path.name))
     if format := FORMAT_BY_SUFFIX.get(suffix) or _schema_in_json(path, wishes.limits):
         return written(_from_schema_file(path, format, wishes))
@@ -192,7 +197,9 @@ def _decoded(entries: Iterable[Entry], path: Path, validator: Validator) -> Iter
             try:
                 yield parse_json(entry.payload, 0, validator.limits), None
             except (MalformedError, LimitError) as fault:
-                raise UsageError(f"record {number}: {fault}", Place(path, entry.line or 1)) from None
+                raise UsageError(
+                    f"record {number}: {fault}", Place(entry.file or path, entry.line or 1)
+                ) from None
             continue
         judge = judge or validator.judge_for(entry.writer)
         if violation := first_error(validator.check_payload(judge, entry.payload)):

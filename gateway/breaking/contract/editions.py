@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gateway.breaking.avro.loading import Loader
+from gateway.breaking.json_schema.model import load
 from gateway.breaking.recognition import contract_text, text_or_none
-from gateway.breaking.trees import FolderTree, Tree
+from gateway.breaking.trees import FolderTree, Tree, search_top
 from gateway.contract.loading import parse_contract
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.errors import ContractError, Place, UsageError
+from gateway.formats.json.local_files import Locator
 from gateway.formats.source import AVRO_SUFFIXES
 from gateway.limits import DEFAULT_LIMITS
 
 if TYPE_CHECKING:
     from gateway.validation.scope import Scope
-
-_LOCAL_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*["']?([^#"'\s:]+)[#"'\s]""")
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,14 +138,15 @@ def _with_imports(tree: Tree, schema: str) -> list[str]:
 
 def _imports(tree: Tree, name: str, root: str) -> list[str]:
     """Where the readers of each format look."""
-    folder, suffix = tree.folder_of(name), posixpath.splitext(name)[1].lower()
-    if suffix in AVRO_SUFFIXES:
+    suffix = posixpath.splitext(root)[1].lower()
+    if suffix != ".proto":
         with suppress(UsageError):  # It is reported when the schema is read.
-            return [each.name for each in Loader({}).finder.parse(tree, name).sources] if name == root else []
+            if name == root and suffix in AVRO_SUFFIXES:
+                return [each.name for each in Loader({}).finder.parse(tree, name).sources]
+            if name == root:
+                return list(load(tree, name, Locator(search_top)).file.loaded)
         return []
     text = text_or_none(tree, name) or ""
-    if suffix != ".proto":
-        return [tree.join(folder, reference) for reference in _LOCAL_REFERENCE.findall(text)]
     from gateway.formats.protobuf.compiler import imports_of
 
     return [tree.join(above, path) for path, _ in imports_of(text) for above in tree.folders_above(root)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from gateway.breaking.comparison import Comparison, Compatibility, Outcome, SchemaFile, across_versions
@@ -23,10 +24,11 @@ RULES = rules_in(keyword_rules, unknown, definitions, references)
 def check_json_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
     selection = Selection.of(RULES, comparison.options.categories or DEFAULT_CATEGORIES)
     locator = Locator(search_top)
+    comparer = lru_cache(maxsize=1)(lambda _: Comparer(selection))  # One for each file.
     checker = Checker[Node](
         lambda _, tree, name: load(tree, name, locator),
         lambda root: root.file.loaded,
-        lambda file, versions: _findings(selection, versions, comparison.mode(file)),
+        lambda file, versions: _findings(selection, comparer(file), versions, comparison.mode(file)),
         lambda old, new: level_of(old.file.document if old else None, new.file.document, _without_prose),
         refuse=references.refuse_newly_dangling,
     )
@@ -34,8 +36,10 @@ def check_json_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> O
     return replace(outcome, findings=without_repeats(outcome.findings))
 
 
-def _findings(selection: Selection, versions: Versions[Node], mode: Compatibility) -> Iterator[Finding]:
-    old, new, comparer = versions.old, versions.new, Comparer(selection)
+def _findings(
+    selection: Selection, comparer: Comparer, versions: Versions[Node], mode: Compatibility
+) -> Iterator[Finding]:
+    old, new = versions.old, versions.new
     yield from across_versions(
         (label, _against(each, new, mode, comparer) if each else ()) for label, each in versions.under(mode)
     )

@@ -16,7 +16,8 @@ from gateway.breaking.json_schema import keywords
 from gateway.breaking.trees import Tree
 from gateway.errors import Span
 from gateway.formats.documents import Document, Pointer, shown
-from gateway.formats.json.local_files import Locator, joined
+from gateway.formats.json.local_files import Locator
+from gateway.formats.json.references import joined
 from gateway.wording import did_you_mean
 
 _SHAPES: dict[str, tuple[Any, str]] = {
@@ -174,7 +175,8 @@ class SchemaDocument:
     def _name(self, node: Node) -> None:
         identifier = node.data.get("$id", node.data.get("id"))
         if isinstance(identifier, str):
-            address, _, fragment = joined(node.base, identifier).partition("#")
+            written, _, fragment = identifier.partition("#")
+            address = joined(node.base, written) if written else node.base
             self.addresses.setdefault(f"{address}#{fragment}" if fragment else address, node)
             node.base = node.base if fragment else address
         for key in ("$anchor", "$dynamicAnchor"):

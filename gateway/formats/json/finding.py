@@ -9,7 +9,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gateway.formats.documents import Document
+from gateway.formats.json.local_files import Locator
 from gateway.formats.json.references import Finder
+from gateway.formats.project_files import Folder
 from gateway.formats.source import SchemaSource
 from gateway.textfiles import read_text
 
@@ -42,25 +44,26 @@ def among_references(root: SchemaSource) -> tuple[Document, Finder]:
     return parsed(root), find
 
 
-def among_files(path: Path) -> tuple[Document, Finder]:
-    """Gives a file's document, and the finder of the files that it refers to."""
-    documents: dict[Path, Document] = {}
+def among_files(path: Path, top: Path) -> tuple[Document, Finder]:
+    """Gives a file's document, and the finder of the files under `top` that it refers to."""
+    folder = Folder(path.parent)
+    locator = Locator(lambda *_: folder.join(".", top.as_posix()))
+    names: dict[Document, str] = {}
 
-    def parsed(file: Path) -> Document:
-        if file.resolve() not in documents:
-            documents[file.resolve()] = Document.parse(read_text(file), file)
-        return documents[file.resolve()]
+    @cache
+    def parsed(name: str) -> Document:
+        document = Document.parse(read_text(folder.path(name)), folder.path(name))
+        names[document] = name
+        return document
 
     def find(referrer: Document, written: str, address: str) -> Document | None:
-        # Under an `$id`, a neighbour's address starts as the referrer's own does.
-        home = posixpath.dirname(_identifier(referrer)) + "/"
-        for spelling in (written, address.removeprefix(home) if home != "/" else address):
-            name = urlsplit(spelling).path if spelling.startswith("file:") else spelling
-            if os.path.isfile(file := referrer.path.parent / unquote(name)):  # noqa: PTH113
-                return parsed(file)
-        return None
+        if address.startswith("file:///") and os.path.isfile(file := unquote(urlsplit(address).path)):  # noqa: PTH113
+            return parsed(folder.join(".", file))
+        user, base = names[referrer], _identifier(referrer)
+        name = locator.locate(folder, user, written, base) or locator.locate(folder, user, address, base)
+        return parsed(name) if name else None
 
-    return parsed(path), find
+    return parsed(path.name), find
 
 
 def _identifier(document: Document) -> str:

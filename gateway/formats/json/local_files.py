@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
-from urllib.parse import SplitResult, unquote, urljoin, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from gateway.errors import UsageError
+from gateway.formats.json.references import joined
 from gateway.formats.project_files import Files, folders_up_to
 
 _SUFFIXES = (".json", ".yaml", ".yml", ".schema.json")
@@ -19,13 +20,6 @@ _MAY_HAVE_ID = re.compile(r"(?i)(?:\.json|\.ya?ml|\.jsonschema|\.schema|[0-9])$"
 _ID = re.compile(r"""(?<![\w$])(\$?)id["']?[ \t]*:[ \t]*["']?([^"'\s#,{}\[\]]+)""")
 _SEARCHES = 2
 """An address that no `$id` has in the checked files or the baseline is not sought in all their history."""
-
-
-def joined(base: str, reference: str) -> str:
-    """Gives the address that a reference has in a schema whose own address is `base`."""
-    with suppress(ValueError):
-        return base + reference if reference.startswith("#") else urljoin(base, reference)
-    return reference
 
 
 class Locator:
@@ -45,6 +39,8 @@ class Locator:
             return None
         if target.hostname == "json-schema.org":
             return None
+        if written in (".", "./"):  # JavaScript's tools take it for the file itself.
+            return user
         is_relative = not reference.scheme and not written.startswith("/")
         if is_relative and _text(files, beside := files.join(home, unquote(written))) is not None:
             return beside

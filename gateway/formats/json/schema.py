@@ -37,12 +37,12 @@ class JsonSchema(JsonCodec):
         return cls._of(document, "", Draft.V7, find)
 
     @classmethod
-    def read(cls, path: Path, *, registered: bool = False) -> JsonSchema:
+    def read(cls, path: Path, top: Path, *, registered: bool = False) -> JsonSchema:
         """Reads a file. One that stands for a `registered` schema has the draft that a registry gives it.
 
         A keyword that cannot be checked is an error here, since a file can be corrected.
         """
-        document, find = among_files(path)
+        document, find = among_files(path, top)
         draft = Draft.V7 if registered else Draft.newest_for(document.data)
         schema = cls._of(document, path.resolve().as_uri(), draft, find)
         if fault := next((gap.error for gap in schema.restated.gaps if gap.is_fault), None):

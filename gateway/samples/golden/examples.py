@@ -16,9 +16,9 @@ from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind
 from gateway.formats.source import Format
 from gateway.samples.columns import Column
 from gateway.samples.rows import Rows
+from gateway.samples.table_records import CELL_TYPES
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Row, Table, find_table, folded
-from gateway.tables.notations import CellType
 from gateway.validation.quoting import HIDDEN
 from gateway.validation.readers.coercion import MismatchError
 from gateway.validation.readers.conformance import Conformer
@@ -28,13 +28,6 @@ from gateway.wording import did_you_mean, quoted
 _EXPECTED = "expected"
 _EXPECTED_PREFIX = re.compile(r"(?i:expected)(?:[\W_]+|(?=[A-Z]))")
 _UNREADABLE = (MismatchError, MalformedError, LimitError, ValueError)
-_CELL_TYPES = {
-    **dict.fromkeys((Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT), CellType.NUMBER),
-    Kind.BOOLEAN: CellType.BOOLEAN,
-    Kind.DATE: CellType.DATE,
-    Kind.TIME: CellType.TIME,
-    Kind.TIMESTAMP: CellType.TIMESTAMP,
-}
 
 
 @dataclass(frozen=True)
@@ -71,9 +64,7 @@ def read_examples(rule: Golden, rows: Rows) -> Examples:
     table = find_table(rule.file, names)
     key, compared = _roles(rule, table, columns)
     used = key | compared
-    readings = settle_columns(
-        table, {i: _CELL_TYPES[c.kind] for i, c in used.items() if c.kind in _CELL_TYPES}
-    )
+    readings = settle_columns(table, {i: CELL_TYPES[c.kind] for i, c in used.items() if c.kind in CELL_TYPES})
     parsers = {
         index: _Cells(table, index, column, rows).parser(readings[index]) for index, column in used.items()
     }
@@ -145,7 +136,7 @@ class _Cells:
     def parser(self, reading: Reading) -> Callable[[Row], Any]:
         kind = self._column.kind
         parse: Callable[[str], Any] = self._as_in_json
-        if kind in _CELL_TYPES and not (kind in TEMPORAL and self._all_as_in_json()):
+        if kind in CELL_TYPES and not (kind in TEMPORAL and self._all_as_in_json()):
             if cell := reading.ambiguous or reading.odd:
                 raise reading.complaint(self._table, self._name, self._shown(cell.text))
             parse = lambda text: self._read(reading.value(text))  # noqa: E731
