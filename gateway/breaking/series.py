@@ -13,6 +13,7 @@ from gateway.breaking.comparison import Comparison, Compatibility, Outcome, Sche
 from gateway.breaking.dispatch import check_schemas
 from gateway.breaking.recognition import text_or_none
 from gateway.breaking.trees import FolderTree, Revision
+from gateway.findings import Finding
 from gateway.formats.source import Format
 
 _NUMBER = r"(?:0|[1-9][0-9]{0,2})"
@@ -48,6 +49,7 @@ def check_series(comparison: Comparison, files: Sequence[SchemaFile], only: str 
     for name in tree.names() if added else ():
         if (version := version_of(name)) and not comparison.baseline.leaves_out(name):
             series[version.series].append((version.numbers, name))
+    told: set[object] = set()
     for file in added:
         version = version_of(file.element)
         assert version
@@ -55,7 +57,11 @@ def check_series(comparison: Comparison, files: Sequence[SchemaFile], only: str 
             name for numbers, name in sorted(series[version.series])[::-1] if numbers < version.numbers
         ]
         if earlier and not _in_other_packages(tree, file, earlier[0]):
-            yield _against(comparison, file, earlier, is_iglu=version.is_iglu)
+            outcome = _against(comparison, file, earlier, is_iglu=version.is_iglu)
+            # A fault in a shared type is found through each file that uses it.
+            fresh = [e for e in outcome.findings if (e.rule, e.place, e.element) not in told]
+            told |= {(each.rule, each.place, each.element) for each in fresh}
+            yield replace(outcome, findings=fresh)
 
 
 def _in_other_packages(tree: FolderTree, file: SchemaFile, earlier: str) -> bool:
@@ -75,11 +81,16 @@ def _against(comparison: Comparison, file: SchemaFile, earlier: list[str], *, is
     mode = file.compatibility or (Compatibility.BACKWARD_TRANSITIVE if is_iglu else None)
     paired = replace(file, old=previous, named=True, compatibility=mode)
     outcome = check_schemas(replace(comparison, baseline=baseline), [paired])
-    advice = "; or publish it as a new major version"
-    findings = [
-        replace(each, message=f"{each.message} (against {previous})", fix=each.fix and each.fix + advice)
-        if each.old is not None and not each.against and "\n" not in (each.fix or "")
-        else each
-        for each in outcome.findings
-    ]
-    return replace(outcome, findings=findings)
+    # Where the namespace has the version in it, it is meant to change.
+    expected = {e for e in outcome.findings if e.rule == "AVRO_SAME_NAMESPACE" and version_of(e.new or "")}
+    return replace(
+        outcome, findings=[_told(each, previous) for each in outcome.findings if each not in expected]
+    )
+
+
+def _told(finding: Finding, previous: str) -> Finding:
+    """Names the earlier file, and the way out that only such a repository has."""
+    if finding.old is None or finding.against or not finding.fix or "\n" in finding.fix:
+        return finding
+    message, fix = f"{finding.message} (against {previous})", f"{finding.fix}; or make it a new major version"
+    return replace(finding, message=message, fix=fix)

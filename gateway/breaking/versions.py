@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from gateway.breaking.blame import mark_inherited, unparsable
 from gateway.breaking.comparison import Comparison, Compatibility, Level, Outcome, SchemaFile
+from gateway.breaking.recognition import text_or_none
 from gateway.breaking.trees import Tree, same_file
 from gateway.errors import UsageError
 from gateway.findings import Finding
@@ -40,18 +41,20 @@ class Versions(Generic[T]):
 class _Budget:
     """The history of an unchanged schema gives only a count of old breaks, which is worth a second or two."""
 
-    characters: int = 4_000_000
+    characters: int = 2_000_000
 
-    def allows(self, tree: Tree, names: Iterable[str], past: Sequence[object]) -> bool:
-        sizes = (
-            len(tree.read(name) or "") * (_YAML_COST if name.endswith(YAML_SUFFIXES) else 1) for name in names
-        )
-        # The latest is the baseline's own version, which is read in any case.
-        cost = sum(sizes) * len(past[1:])
-        if cost > self.characters:
-            return False
-        self.characters -= cost
-        return True
+    def affordable(self, past: Sequence[tuple[Tree, str]], referred: int) -> Sequence[tuple[Tree, str]]:
+        """Gives the latest versions that it can pay for. Each also reads `referred` characters elsewhere."""
+        # The first is the baseline's own version, which is read in any case.
+        for count, (tree, name) in enumerate(past[1:], 1):
+            self.characters -= referred + _cost(tree, name) if self.characters > 0 else 0
+            if self.characters <= 0:
+                return past[:count]
+        return past
+
+
+def _cost(tree: Tree, name: str) -> int:
+    return len(text_or_none(tree, name) or "") * (_YAML_COST if name.endswith(YAML_SUFFIXES) else 1)
 
 
 @dataclass(frozen=True)
@@ -90,12 +93,11 @@ class Checker(Generic[T]):
         referred = set(self.sources(before)) if before else set()
         others = referred.union(self.sources(new)) - {file.new, file.old}
         is_same = bool(before) and is_unchanged and all(same_file(tree, e, baseline.tree, e) for e in others)
-        past = comparison.earlier(file, referred - checked)
-        is_uncounted = (
-            is_same and not options.all_history and not budget.allows(tree, [file.element, *others], past)
-        )
+        past = read = comparison.earlier(file, referred - checked)
+        if is_same and not options.all_history:
+            read = [*budget.affordable(past, sum(_cost(tree, each) for each in others))]
         # Where the baseline's version does not parse, the last one that did takes its place.
-        earlier += self._loaded(file, [] if is_uncounted else past, faults)
+        earlier += self._loaded(file, read, faults)
         ahead = list(self._loaded(file, comparison.ahead(file), []))
         versions = Versions(new, earlier or [(baseline.tree.label, None)], ahead)
         old, found = versions.old, list(self.findings(file, versions))
@@ -107,7 +109,9 @@ class Checker(Generic[T]):
         if not is_unchanged or options.all_history:
             warnings += [f"left out a version that does not parse: {each}" for each in faults]
         levels = {file.element: self.level(old, new)}
-        return Outcome(mark_inherited(found, of_baseline, options), levels, warnings, uncounted=is_uncounted)
+        return Outcome(
+            mark_inherited(found, of_baseline, options), levels, warnings, uncounted=len(read) < len(past)
+        )
 
     def _loaded(
         self, file: SchemaFile, versions: Iterable[tuple[Tree, str | None]], faults: list[UsageError]

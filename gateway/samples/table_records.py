@@ -103,7 +103,8 @@ def _value(text: str, reading: Reading, field: Column | None) -> Any:
     try:
         value = reading.value(text)
     except ValueError:
-        is_count = field and field.kind in TEMPORAL and text.isdecimal() and len(text) < 20
+        # A shorter number may as well be a spreadsheet's serial date.
+        is_count = field and field.kind is Kind.TIMESTAMP and text.isdecimal() and 9 <= len(text) < 20
         return int(text) if is_count else text
     if isinstance(value, date | time):
         return value.isoformat()

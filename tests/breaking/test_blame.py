@@ -221,3 +221,12 @@ def test_a_missing_import_that_gives_a_type_names_its_dependency(compare, tmp_pa
     assert "run `buf export buf.build/googleapis/googleapis -o .deps`, and pass -I .deps" in message
     write(tmp_path, {"google/rpc/status.proto": 'syntax = "proto3"; package google.rpc; message Status {}'})
     assert compare(files, files, "-I", tmp_path).findings == []
+
+
+def test_a_long_history_bounds_the_count_and_never_the_check(project, breaking, cli):
+    long = {"description": "x" * 300_000}
+    for number in range(9):
+        project.commit({"a.json": obj(**{f"f{number}": WHOLE, "last": TEXT if number > 7 else WHOLE}) | long})
+    assert "already has at least 1 break" in cli("breaking", "--against", MAIN).out
+    project.write({"a.json": obj(f0=TEXT, last=TEXT) | long})
+    assert breaking(".", MAIN).only("JSON_TYPE_COMPATIBLE")["element"] == "f0"

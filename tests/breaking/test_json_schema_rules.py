@@ -137,3 +137,15 @@ def test_the_discriminator_that_pydantic_writes_may_gain_a_branch(schemas):
     assert old["discriminator"] != new["discriminator"]
     assert schemas(old, new, "--compatibility", "backward").findings == []
     assert schemas(new, old, "--compatibility", "backward").rules() == {"JSON_BRANCH_READABLE"}
+
+
+def test_an_object_that_is_closed_over_its_parts_is_judged_by_their_names(schemas):
+    def schema(*parts):
+        return {"allOf": list(parts), "unevaluatedProperties": False}
+
+    old = schema(obj(a=TEXT), obj(b=WHOLE))
+    assert schemas(old, schema(obj(a=TEXT, b=WHOLE))).findings == []
+    wider = schema(obj(a=TEXT, c=TEXT), obj(b={"type": "number"}))
+    assert schemas(old, wider, "--compatibility", "backward").status == 0
+    assert schemas(old, wider).only("JSON_PROPERTY_ALLOWED")["element"] == "c"
+    assert schemas(schema({"patternProperties": {"^a": TEXT}}), old).status == 100

@@ -55,6 +55,15 @@ def test_a_missing_target_may_be_added_and_a_needed_one_may_not_go(compare):
     assert "leads nowhere" in compare(user | named, user | other).err
 
 
+@pytest.mark.parametrize(("reference", "status"), [("gone.json", 0), ("#/gone", 0), (f"{SITE}/b", 100)])
+def test_a_dangling_reference_may_be_corrected_and_one_to_another_site_not_swapped(
+    compare, reference, status
+):
+    old, new = ({"a.json": obj(a={"$ref": each}), "b.json": TEXT} for each in (reference, "b.json"))
+    checked = compare(old, new)
+    assert (checked.status, "was not compared" in checked.err) == (status, not status)
+
+
 def test_a_file_of_definitions_is_checked_and_a_fault_is_told_once(compare):
     def files(km, part="Leg"):
         return {
@@ -120,6 +129,16 @@ def test_earlier_version_files_count_as_history_does(compare):
     old = {"1.0.0.json": obj(a=WHOLE, b=WHOLE), "1.1.0.json": obj(b=TEXT)}
     checked = compare(old, old | {"1.2.0.json": obj(a=TEXT, b=TEXT)})
     assert "(against 1.0.0.json)" in checked.only("JSON_TYPE_COMPATIBLE")["message"]
+
+
+def test_a_namespace_with_the_version_in_it_may_change_and_a_shared_fault_is_told_once(compare):
+    def files(minor, held):
+        user = record(field("stop", "Stop"), namespace=f"city.v7_{minor}")
+        stop = record(field("at", held), name="Stop", namespace=f"city.v7_{minor}")
+        return {f"7/{minor}/order.v7_{minor}.avsc": user, f"7/{minor}/stop.v7_{minor}.avsc": stop}
+
+    [finding] = compare(files(0, "int"), files(0, "int") | files(1, "string")).findings
+    assert (finding["type"], finding["path"]) == ("AVRO_TYPE_COMPATIBLE", "7/1/stop.v7_1.avsc")
 
 
 def test_an_iglu_addition_need_only_keep_old_data_valid(compare):

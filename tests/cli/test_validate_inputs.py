@@ -104,9 +104,9 @@ def test_a_csv_files_cells_have_the_types_of_their_fields(validate, contract, ta
 
 
 def test_a_bad_cell_rejects_its_own_row_and_an_ambiguous_column_is_refused(validate):
-    table = "id,fare,day\na,free,\n,1,\nb,1.005,\nc,1,2031-02-30\nd,1,2031-02-03\n"
+    table = "id,fare,day\na,free,\n,1,\nb,1.005,\nc,1,2031-02-30\nd,1,2031-02-03\ne,1,47921\n"
     faults, _ = validate("json.yaml", {"r.csv": table}, "r.csv")
-    assert [line for _, line, _ in faults] == [2, 3, 4, 5]
+    assert [line for _, line, _ in faults] == [2, 3, 4, 5, 7]
     validate("json.yaml", {"r.csv": "id,day\na,01/02/2031\n"}, "r.csv")
     assert (validate.done.status, "r.csv:2: day" in validate.done.err) == (2, True)
 

@@ -30,10 +30,20 @@ def check_json_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> O
         lambda root: root.file.loaded,
         lambda file, versions: _findings(selection, comparer(file), versions, comparison.mode(file)),
         lambda old, new: level_of(old.file.document if old else None, new.file.document, _without_prose),
+        _unchecked,
         refuse=references.refuse_newly_dangling,
     )
     outcome = checker.check(comparison, files)
     return replace(outcome, findings=without_repeats(outcome.findings))
+
+
+def _unchecked(old: Node | None, new: Node) -> list[str]:
+    mended = sorted({each.get("$ref") for each in references.repaired(old, new)}) if old else []
+    path = new.file.document.path
+    return [
+        f"in the baseline, $ref {each} of {path} led nowhere, so that part was not compared"
+        for each in mended
+    ]
 
 
 def _findings(
@@ -51,12 +61,12 @@ def _findings(
 
 
 def _against(old: Node, new: Node, mode: Compatibility, comparer: Comparer) -> list[Finding]:
-    parts = list(compared_parts(old, new))
+    parts, mended = list(compared_parts(old, new)), references.repaired(old, new)
     findings = [
         replace(finding, in_definition=True) if name else finding
         for before, after, name in parts
         for direction in mode.directions
-        for finding in comparer.compare(before, after, direction, name)
+        for finding in comparer.compare(before, after, direction, name, mended)
     ]
     return once_each(findings) if len(parts) > 1 else findings
 

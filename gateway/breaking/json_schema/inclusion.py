@@ -12,6 +12,7 @@ from gateway.breaking.json_schema.promises import (
     Promise,
     item_schemas,
     leading_items,
+    only_properties,
     other_properties,
     property_schemas,
 )
@@ -41,9 +42,12 @@ class Comparer:
         self._selection = selection
         self._known: dict[object, list[Finding]] = {}
 
-    def compare(self, old: Node, new: Node, direction: Direction, element: str) -> list[Finding]:
+    def compare(
+        self, old: Node, new: Node, direction: Direction, element: str, unknown: frozenset[Node]
+    ) -> list[Finding]:
+        """Nothing is compared with the old version's `unknown` parts."""
         reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
-        walk = _Walk(self._selection, self._known)
+        walk = _Walk(self._selection, self._known, unknown)
         findings = walk.accepts(Reading(reader, Promise.of([writer]), direction, element, new))
         self._known |= walk.learnt
         return findings
@@ -76,7 +80,10 @@ def _errors(findings: Iterable[Finding]) -> int:
 
 
 class _Walk:
-    def __init__(self, selection: Selection, known: Mapping[object, list[Finding]]) -> None:
+    def __init__(
+        self, selection: Selection, known: Mapping[object, list[Finding]], unknown: frozenset[Node]
+    ) -> None:
+        self._unknown = unknown
         self._apply = selection.apply
         self._known = known
         self.learnt: dict[object, list[Finding]] = {}
@@ -112,7 +119,7 @@ class _Walk:
         return self._done[key]
 
     def _differences(self, pair: Reading) -> Iterator[Finding]:
-        if _is_unchanged(pair):
+        if _is_unchanged(pair) or not self._unknown.isdisjoint((*pair.reader.parts, *pair.writer.nodes)):
             return
         if (alternatives := pair.writer.alternatives()) is not None:
             for writer in alternatives:
@@ -131,6 +138,7 @@ class _Walk:
         if pair.may_be("object"):
             yield from self._properties(pair)
             yield from self._other_properties(pair)
+            yield from self._unevaluated_properties(pair)
             yield from self._dependent_schemas(pair)
         if pair.may_be("array"):
             yield from self._items(pair)
@@ -193,6 +201,13 @@ class _Walk:
             )
         elif reader_names and not any(has_same(pair.reader, node, "propertyNames") for node in nodes):
             yield from self._apply(_as(OpaqueReading, pair))
+
+    def _unevaluated_properties(self, pair: Reading) -> Iterator[Finding]:
+        refusal, given = pair.reader.child("unevaluatedProperties"), _closed_on(pair)
+        if refusal and given is not None:
+            for name in sorted(given - (only_properties(pair.reader) or set())):
+                inner = pair.moved_to(refusal, pair.writer.of_property(name), pair.path_to(name))
+                yield from self._apply(_as(PropertyReading, inner))
 
     def _dependent_schemas(self, pair: Reading) -> Iterator[Finding]:
         keywords = ("dependencies", "dependentSchemas")
@@ -268,6 +283,13 @@ class _Walk:
         return False
 
 
+def _closed_on(pair: Reading) -> set[str] | None:
+    """Where `unevaluatedProperties` closes both sides on plain lists of names, gives the writer's."""
+    if other_properties(pair.reader) or only_properties(pair.reader) is None:
+        return None
+    return next((names for each in pair.writer.nodes if (names := only_properties(each)) is not None), None)
+
+
 def _opaque_parts_are_kept(pair: Reading) -> bool:
     """What no rule looks into must be in the writer word for word."""
     reader = pair.reader
@@ -280,7 +302,9 @@ def _opaque_parts_are_kept(pair: Reading) -> bool:
     # These depend on all that stands beside them, so something that changed there changed them too.
     closing = [
         reader.child("unevaluatedItems"),
-        None if other_properties(reader) else reader.child("unevaluatedProperties"),
+        None
+        if other_properties(reader) or _closed_on(pair) is not None
+        else reader.child("unevaluatedProperties"),
     ]
     return kept and (
         all(each is None or Promise.of([each]).is_open for each in closing) or _is_unchanged(pair)

@@ -13,6 +13,10 @@ from gateway.breaking.json_schema.model import Node, canonical
 
 Bound = tuple[Decimal | int, bool]
 """A limit, negated if it is an upper one, and whether it is exclusive. The greater is the stricter."""
+_EVALUATE_OTHERS = frozenset(
+    {"additionalProperties", "patternProperties", "anyOf", "oneOf", "if", "dependentSchemas"}
+    | {"dependencies", "$dynamicRef", "$recursiveRef"}
+)
 
 
 def type_of(value: Any) -> str:
@@ -67,6 +71,21 @@ def other_properties(node: Node) -> list[Node]:
     alone = node.keywords.keys().isdisjoint({"allOf", "anyOf", "oneOf", "$ref", "if", "dependentSchemas"})
     found = node.child("additionalProperties") or (node.child("unevaluatedProperties") if alone else None)
     return [found] if found else []
+
+
+def only_properties(node: Node) -> set[str] | None:
+    """The names that `unevaluatedProperties: false` leaves, where its parts simply list them."""
+    if node.get("unevaluatedProperties") is not False:
+        return None
+    for part in node.parts:
+        is_opened = part.get("unevaluatedProperties", False) is not False
+        if (
+            is_opened
+            or part.keywords.keys() & _EVALUATE_OTHERS
+            or ("$ref" in part.keywords and not part.target)
+        ):
+            return None
+    return {name for part in node.parts for name in part.get("properties", ())}
 
 
 def leading_items(node: Node) -> list[Node]:

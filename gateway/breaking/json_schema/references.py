@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from gateway.breaking.json_schema.definitions import Roots
@@ -10,10 +11,24 @@ from gateway.breaking.rules import Breach, Category, rule
 from gateway.violations import Severity
 from gateway.wording import quoted
 
+_HAS_SCHEME = re.compile(r"(?!file:)[\w+.-]+:").match
+
 
 def _references(root: Node) -> list[Node]:
     files = root.file.loaded.values()
     return [node for file in files for node in list(file.nodes.values()) if "$ref" in node.keywords]
+
+
+def repaired(old: Node, new: Node) -> frozenset[Node]:
+    """Gives the old version's references that led nowhere, and that have been mended since.
+
+    One to another site counts only if it stands as it did, since another address may mean another schema.
+    """
+    dangling = [each for each in _references(old) if each.target is None]
+    now = {each.get("$ref"): each.target for each in _references(new)} if dangling else {}
+    return frozenset(
+        each for each in dangling if now.get(each.get("$ref"), not _HAS_SCHEME(each.get("$ref")))
+    )
 
 
 def refuse_newly_dangling(old: Node | None, new: Node) -> None:
