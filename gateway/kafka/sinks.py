@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import itertools
 import time
 import uuid
 import warnings
@@ -15,6 +14,7 @@ from itertools import repeat
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
@@ -45,16 +45,20 @@ NOW = 0
 MOST_RECORD_BYTES = 100_000_000
 
 _TIMEOUT = 5.0
-_COLLECT_EVERY = 16
+_MOST_UNFREED = 16
 _FLUSH_STEP = 0.2
 _TRANSACTION_TIMEOUT_MS = 15_000
 # What a batch can fail with because of one of its records, or its size, without saying so.
 _UNCLEAR = (*PURGED, KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
 
-_discards = itertools.count(1)
+_discarded: WeakSet[Producer] = WeakSet()
 
 # Closing tries an abort. Where that fails, the next producer or the broker's timeout settles the transaction.
 warnings.filterwarnings("ignore", "Producer abort_transaction failed during close", RuntimeWarning)
+
+
+class _Traceable(Producer):
+    """Unlike the client's own class, it can be referred to weakly."""
 
 
 class Write(NamedTuple):
@@ -102,7 +106,7 @@ class Sink:
     def open(self) -> Producer:
         """Cheap once it has succeeded."""
         if self._producer is None:
-            self._producer = self._settings.client(Producer, self._defaults, self._required)
+            self._producer = self._settings.client(_Traceable, self._defaults, self._required)
         return self._producer
 
     def close(self) -> None:
@@ -260,8 +264,10 @@ class TransactionalSink(Sink):
         producer = super().open()
         if not self._initialised:
             try:
-                # With no broker connected yet, the client would sit out half a second first.
-                producer.list_topics(self._source.topic, _TIMEOUT)
+                # With no broker connected yet, the client would sit out half a second first. It drops the
+                # bootstrap connection that gave the first answer, so only the second leaves it with one.
+                for _ in range(2):
+                    producer.list_topics(self._source.topic, _TIMEOUT)
                 producer.init_transactions(2 * _TIMEOUT)
             except KafkaException as error:
                 if error.args[0].fatal() or not error.args[0].retriable():
@@ -352,5 +358,6 @@ def _discard(producer: Producer) -> None:
         producer.close()
     # A client holds one of the process's 1,024 thread-local keys until it is freed. The traceback of the
     # failure that ended it can hold it in a cycle, and `run` otherwise collects seldom.
-    if not next(_discards) % _COLLECT_EVERY:
+    _discarded.add(producer)
+    if len(_discarded) > _MOST_UNFREED:
         gc.collect()

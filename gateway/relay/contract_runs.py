@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from threading import Event, Lock, Thread
 
-from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
-
 from gateway.contract.loading import load_contracts, refuse, shared_topics
 from gateway.contract.model import Contract
 from gateway.errors import ContractError, GatewayError
@@ -24,6 +22,7 @@ from gateway.relay.options import Options
 from gateway.relay.preflight import STARTING_AT_ONCE, ContractPlan, check_contract, plan_streams, subjects_of
 from gateway.relay.reloading import changed_judges, refuse_new_identity
 from gateway.relay.revisions import Revision, RevisionWatch, digest_of
+from gateway.relay.series import PREFIX, Family, series_name
 from gateway.relay.stream import StreamRelay, StreamStoppedError
 from gateway.relay.turns import Turns
 from gateway.wording import printable, quoted
@@ -119,20 +118,16 @@ class ContractRun:
             self._job = Thread(target=self._attempt_in_turn, args=(work, revision), daemon=True)
             self._job.start()
 
-    def collect(self) -> Iterator[Metric]:
+    def collect(self) -> Iterator[Family]:
         for relay in self.threads:
             yield from relay.metrics.collect()
         if self._start_failures:
-            labels, values = ["file"], [printable(str(self.path))]
-            failed = GaugeMetricFamily(
-                "contract_gateway_start_failed", "1 while a contract cannot start.", labels=labels
-            )
-            failed.add_metric(values, self.start_error is not None)
-            tries = CounterMetricFamily(
-                "contract_gateway_start_failures", "Tries to start it that failed.", labels=labels
-            )
-            tries.add_metric(values, self._start_failures)
-            yield from (failed, tries)
+            labels = {"file": printable(str(self.path))}
+            for name, kind, about, value in (
+                ("start_failed", "gauge", "1 while a contract cannot start.", self.start_error is not None),
+                ("start_failures_total", "counter", "Tries to start it that failed.", self._start_failures),
+            ):
+                yield Family(PREFIX + name, kind, about, {series_name(PREFIX + name, labels): value})
 
     def _load(self) -> Contract:
         options = self._process.options

@@ -18,7 +18,7 @@ from gateway.kafka.settings import KafkaSettings
 from gateway.relay.turns import Turns
 
 READING_AT_ONCE = 16
-_TURN_SECONDS = 1.0
+_TURN_SECONDS = 3.0
 _FIRST_FETCH_SECONDS = 0.5
 _IDLE_SECONDS = 10.0
 _POLL_SECONDS = 1.0
@@ -52,7 +52,7 @@ class Seat:
         self.dozing = False
         self._crowd = crowd
         self._ticket = Event()
-        self._needs_turn = self._urgent = True
+        self._needs_turn, self._urgent = True, False
         self._turn_began: float | None = None
         self._busy_at = -math.inf
         self._wake_at = 0.0
@@ -84,6 +84,8 @@ class Seat:
             self._busy_at = now
         held = now - (self._turn_began or now)
         if not behind:
+            if self._turn_began and self._crowd.turns.contested and anything:
+                self._busy_at = -math.inf  # Others need the memory that its producer takes.
             if anything or held > _FIRST_FETCH_SECONDS:
                 self.step_back(needs_turn=False)
         elif self._crowd.turns.contested and (self._turn_began is None or held > _TURN_SECONDS):

@@ -4,27 +4,19 @@ from __future__ import annotations
 
 import socket
 import socketserver
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from operator import add
 from threading import Thread
 from typing import Protocol
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
-from prometheus_client.samples import Sample
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from gateway.errors import UsageError
 from gateway.relay.logs import Log
-
-# Counters and histograms add up over workers, and of any other gauge the largest stands.
-_GAUGES: dict[str, Callable[[float, float], float]] = {
-    "contract_gateway_assigned_partitions": add,
-    "contract_gateway_state_keys": add,
-    "contract_gateway_state_window_seconds": min,
-}
+from gateway.relay.series import Family, page
 
 
 @dataclass(frozen=True)
@@ -36,29 +28,9 @@ class Health:
 
 
 class Observable(Protocol):
-    def collect(self) -> list[Metric]: ...
+    def collect(self) -> list[Family]: ...
 
     def health(self) -> Health: ...
-
-
-def merged(families: Iterable[Metric]) -> list[Metric]:
-    """The families of several streams or workers, as if one registry held them all."""
-    by_name: dict[str, tuple[Metric, dict[object, Sample]]] = {}
-    for family in families:
-        _, samples = by_name.setdefault(family.name, (family, {}))
-        combine = _GAUGES.get(family.name, max) if family.type in ("gauge", "info") else add
-        for sample in family.samples:
-            if sample.name != f"{family.name}_created":
-                series = sample.name, frozenset(sample.labels.items())
-                other = samples.get(series)
-                samples[series] = (
-                    sample._replace(value=combine(other.value, sample.value)) if other else sample
-                )
-    result = []
-    for first, samples in by_name.values():
-        result.append(Metric(first.name, first.documentation, first.type))
-        result[-1].samples = list(samples.values())
-    return result
 
 
 class Endpoints(socketserver.ThreadingTCPServer):
@@ -72,7 +44,7 @@ class Endpoints(socketserver.ThreadingTCPServer):
         self.subject: Observable | None = None
         super().__init__((host, port), _Handler)
 
-    def collect(self) -> list[Metric]:
+    def collect(self) -> list[Family]:
         return self.subject.collect() if self.subject else []
 
     def health(self) -> Health:
@@ -108,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
         if path == "/metrics":
-            self._answer(HTTPStatus.OK, generate_latest(self.server), CONTENT_TYPE_PLAIN_0_0_4)
+            self._answer(HTTPStatus.OK, page(self.server.collect()), CONTENT_TYPE_PLAIN_0_0_4)
         elif path in ("/healthz", "/readyz"):
             health = self.server.health()
             problems = health.stuck + (health.unready if path == "/readyz" else ())

@@ -7,25 +7,23 @@ from collections import Counter as Occurrences
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from operator import itemgetter
-from threading import Lock
-from typing import TypeVar
+from threading import RLock
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Metric
+from prometheus_client import CollectorRegistry
 
 from gateway.contract.model import Contract, Stream
 from gateway.kafka.topics import FOREVER
 from gateway.relay.checkpoint import Committed
 from gateway.relay.guarantee_metrics import GuaranteeMetrics
 from gateway.relay.pacing import Cause
+from gateway.relay.series import PREFIX, Family, series_name
 from gateway.validation.keyed.memory import KeyMemory
 from gateway.violations import Code, Severity
-
-_Kind = TypeVar("_Kind", Counter, Gauge)
 
 OUTCOMES = ("forwarded", "warned", "dead_lettered")
 
 # Each with its help, and the labels that it has besides the stream's.
-_COUNTERS = {
+_COUNTERS: dict[str, tuple[str, ...]] = {
     "records": ("Records committed, by what became of them.", "outcome"),
     "failing_records": ("Records with any error, whatever the mode did with them.",),
     "violations": ("Violations in committed records.", "code", "rule", "field", "severity"),
@@ -36,7 +34,7 @@ _COUNTERS = {
     "reloads": ("Changed contracts put into force.",),
     "state_evicted_keys": ("Keys forgotten early because of --state-memory.",),
 }
-_GAUGES = {
+_GAUGES: dict[str, tuple[str, ...]] = {
     "contract_info": ("The contract in force.", "version", "owner"),
     "consumer_lag_records": ("Offsets of the raw topic that are not yet committed.", "partition"),
     "committed_offset": ("Where the group stands in the raw topic.", "partition"),
@@ -51,6 +49,10 @@ _GAUGES = {
     "key_spread": ("1 once a declared key has been seen in several partitions.",),
     "topic_retention_seconds": ("How long the clean topic keeps records.",),
 }
+_FAMILIES = {
+    **{name: Family(f"{PREFIX}{name}_total", "counter", about[0], {}) for name, about in _COUNTERS.items()},
+    **{name: Family(PREFIX + name, "gauge", about[0], {}) for name, about in _GAUGES.items()},
+}
 _RECORD_CODES = "framing unknown_schema wrong_subject malformed limit undeliverable"
 _VIOLATION_LABELS = itemgetter(0, 1, 5, 3)
 
@@ -60,23 +62,27 @@ class StreamMetrics:
 
     def __init__(self, contract: Contract, stream: Stream) -> None:
         self.totals = dict.fromkeys(OUTCOMES, 0)
-        self._lock = Lock()
+        self._lock = RLock()
         self._labels: dict[str, str] = {}
-        self._registry = CollectorRegistry()
-        self._counters = {name: self._new(Counter, name, *rest) for name, rest in _COUNTERS.items()}
-        self._gauges = {name: self._new(Gauge, name, *rest) for name, rest in _GAUGES.items()}
+        self._values: dict[str, dict[str, float]] = {name: {} for name in _FAMILIES}
+        self._names: dict[tuple[str, ...], str] = {}
+        self._guarantee_families: list[Family] = []
         self._shown_pause: set[Cause] = set()
         self._evicted = 0
         self._start_series(contract, stream)
 
-    def collect(self) -> list[Metric]:
+    def collect(self) -> list[Family]:
         with self._lock:
-            return [*self._registry.collect(), *self._guarantees.collect()]
+            own = [_FAMILIES[name]._replace(series=dict(values)) for name, values in self._values.items()]
+            self._guarantee_families = self._guarantee_families or list(
+                map(Family.of, self._guarantees.collect())
+            )
+            return own + self._guarantee_families
 
     def adopt(self, contract: Contract, stream: Stream) -> None:
         with self._lock:
             self._start_series(contract, stream)
-            self._counter("reloads").inc()
+            self._add("reloads", 1)
 
     def count(self, committed: Committed) -> None:
         with self._lock:
@@ -85,26 +91,26 @@ class StreamMetrics:
                 counts = len(routed.verdicts) - warned - rejected, warned, rejected
                 for outcome, count in zip(OUTCOMES, counts, strict=True):
                     self.totals[outcome] += count
-                    self._counter("records", outcome).inc(count)
-                self._counter("failing_records").inc(len(routed.failing))
-                self._counter("replayed_records").inc(len(routed.replays))
+                    self._add("records", count, outcome)
+                self._add("failing_records", len(routed.failing))
+                self._add("replayed_records", len(routed.replays))
                 for part in chain.from_iterable(routed.stubs.values()):
-                    self._counter("stubs", part).inc()
+                    self._add("stubs", 1, part)
                 violations = chain.from_iterable(filter(None, routed.verdicts))
                 for labels, count in Occurrences(map(_VIOLATION_LABELS, violations)).items():
-                    self._counter("violations", *labels).inc(count)
+                    self._add("violations", count, *labels)
             if committed.tally is not None:
                 self._guarantees.add(committed.tally, time.time())
+                self._guarantee_families = []
 
     def count_abort(self) -> None:
-        self._counter("aborted_batches").inc()
+        self._add("aborted_batches", 1)
 
     def count_skipped(self, offsets: int) -> None:
-        self._counter("skipped_records").inc(offsets)
+        self._add("skipped_records", offsets)
 
     def show_replaced(self, role: str) -> None:
-        with self._lock:
-            self._gauge("topic_replaced_timestamp_seconds", role).set(time.time())
+        self._set("topic_replaced_timestamp_seconds", time.time(), role)
 
     def show_pause(self, *given: Cause | None) -> None:
         causes = set(filter(None, given))
@@ -123,41 +129,39 @@ class StreamMetrics:
         self._replace("unlisted_fields", counts)
 
     def show_state(self, partitions: int, memories: Sequence[KeyMemory], evicted: int) -> None:
-        self._gauge("assigned_partitions").set(partitions)
-        self._gauge("state_keys").set(sum(map(len, memories)))
+        self._set("assigned_partitions", partitions)
+        self._set("state_keys", sum(map(len, memories)))
         windows = (memory.window_seconds for memory in memories)
-        self._gauge("state_window_seconds").set(min(windows, default=self._full_window))
-        self._counter("state_evicted_keys").inc(max(0, evicted - self._evicted))
+        self._set("state_window_seconds", min(windows, default=self._full_window))
+        self._add("state_evicted_keys", max(0, evicted - self._evicted))
         self._evicted = evicted
 
     def show_idle(self, idle: bool) -> None:
-        self._gauge("idle").set(idle)
+        self._set("idle", idle)
 
     def show_key_spread(self) -> None:
-        self._gauge("key_spread").set(1)
+        self._set("key_spread", 1)
 
     def show_reload_failed(self, failed: bool) -> None:
-        with self._lock:
-            self._gauge("reload_failed").set(failed)
+        self._set("reload_failed", failed)
 
     def show_retention(self, retention_ms: int) -> None:
-        with self._lock:
-            seconds = float("inf") if retention_ms == FOREVER else retention_ms / 1000
-            self._gauge("topic_retention_seconds").set(seconds)
+        seconds = float("inf") if retention_ms == FOREVER else retention_ms / 1000
+        self._set("topic_retention_seconds", seconds)
 
     def _start_series(self, contract: Contract, stream: Stream) -> None:
         labels = {"contract": contract.id, "topic": stream.topic, "mode": stream.mode.value}
         if labels != self._labels:
-            for metric in (*self._counters.values(), *self._gauges.values()):
-                metric.clear()
+            self._values, self._names = {name: {} for name in _FAMILIES}, {}
         self._labels = labels
         self._full_window = stream.unique_within.total_seconds()
         self._guarantees = GuaranteeMetrics(stream, labels, CollectorRegistry())
-        self._gauges["contract_info"].clear()
-        self._gauge("contract_info", contract.version, contract.owner or "").set(1)
+        self._guarantee_families = []
+        self._values["contract_info"].clear()
+        self._set("contract_info", 1, contract.version, contract.owner or "")
         self._set_pause()
         for name in ("reload_failed", "key_spread", "assigned_partitions"):
-            self._gauge(name)
+            self._add(name, 0)
         known = [(name,) for name, (_, *more_labels) in _COUNTERS.items() if not more_labels]
         for series in (
             *known,
@@ -165,27 +169,33 @@ class StreamMetrics:
             *(("stubs", part) for part in ("value", "headers", "key")),
             *(("violations", *labels) for labels in foreseeable_violations(stream)),
         ):
-            self._counter(*series)
+            self._add(series[0], 0, *series[1:])
 
     def _set_pause(self) -> None:
         for cause in Cause:
-            self._gauge("paused", cause).set(cause in self._shown_pause)
+            self._set("paused", cause in self._shown_pause, cause)
 
     def _replace(self, name: str, values: Mapping[str, int]) -> None:
         with self._lock:
-            self._gauges[name].clear()
+            self._values[name].clear()
             for label, value in values.items():
-                self._gauge(name, label).set(value)
+                self._set(name, value, label)
 
-    def _counter(self, name: str, *labels: str) -> Counter:
-        return self._counters[name].labels(*self._labels.values(), *labels)
+    def _add(self, name: str, amount: float, *labels: str) -> None:
+        with self._lock:
+            values, series = self._values[name], self._series(name, *labels)
+            values[series] = values.get(series, 0) + amount
 
-    def _gauge(self, name: str, *labels: str) -> Gauge:
-        return self._gauges[name].labels(*self._labels.values(), *labels)
+    def _set(self, name: str, value: float, *labels: str) -> None:
+        with self._lock:
+            self._values[name][self._series(name, *labels)] = value
 
-    def _new(self, kind: type[_Kind], name: str, help: str, *labels: str) -> _Kind:
-        names = ["contract", "topic", "mode", *labels]
-        return kind(name, help, names, namespace="contract_gateway", registry=self._registry)
+    def _series(self, *key: str) -> str:
+        if key not in self._names:
+            name, *labels = key
+            more = dict(zip((_COUNTERS.get(name) or _GAUGES[name])[1:], map(str, labels), strict=True))
+            self._names[key] = series_name(_FAMILIES[name].name, self._labels | more)
+        return self._names[key]
 
 
 def foreseeable_violations(stream: Stream) -> Iterator[tuple[str, str, str, str]]:

@@ -12,17 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from prometheus_client.metrics_core import GaugeMetricFamily, Metric
-
 from gateway.errors import GatewayError
 from gateway.kafka.admin import Admin
 from gateway.registry.factory import connect
 from gateway.relay.contract_runs import ContractRun, Process
 from gateway.relay.crowd import Crowd
-from gateway.relay.exposition import Health, merged
+from gateway.relay.exposition import Health
 from gateway.relay.folder import ContractFolders
 from gateway.relay.logs import Log
 from gateway.relay.preflight import Plan
+from gateway.relay.series import PREFIX, Family, merged, series_name
 from gateway.validation.keyed.rules import needs_memory
 
 DRAIN_SECONDS = 20
@@ -80,15 +79,13 @@ class Service:
         if failures:
             raise failures[0]
 
-    def collect(self) -> list[Metric]:
+    def collect(self) -> list[Family]:
         families = [family for run in self._process.runs.values() for family in run.collect()]
         if removed := self._removed:
             about = "1 for a while after the stream's contract was taken out of its folder."
-            families.append(
-                gauge := GaugeMetricFamily("contract_gateway_removed", about, labels=["contract", "topic"])
-            )
-            for labels in removed:
-                gauge.add_metric(labels, 1)
+            name = f"{PREFIX}removed"
+            series = {series_name(name, {"contract": of, "topic": topic}): 1.0 for of, topic in removed}
+            families.append(Family(name, "gauge", about, series))
         return merged(families)
 
     def health(self) -> Health:

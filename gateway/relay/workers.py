@@ -13,13 +13,12 @@ from multiprocessing.connection import Connection
 from threading import Event, Lock, Thread
 from typing import Any
 
-from prometheus_client import Metric
-
 from gateway.errors import GatewayError, UsageError
 from gateway.kafka.settings import KafkaSettings
-from gateway.relay.exposition import Health, merged
+from gateway.relay.exposition import Health
 from gateway.relay.logs import Log, LogStyle
 from gateway.relay.preflight import Plan
+from gateway.relay.series import Family, merged
 from gateway.relay.service import DRAIN_SECONDS, STUCK_SECONDS, Service
 
 _ANSWER_SECONDS = 2
@@ -57,7 +56,7 @@ class Workers:
             kind = UsageError if status == UsageError.exit_status else GatewayError
             raise kind(f"worker {failed.index} {how}, so the others were stopped")
 
-    def collect(self) -> list[Metric]:
+    def collect(self) -> list[Family]:
         return merged(family for worker in self._workers for family in worker.ask("collect") or ())
 
     def health(self) -> Health:

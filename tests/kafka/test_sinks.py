@@ -75,7 +75,7 @@ def test_a_call_that_outlasts_its_time_out_is_given_up_and_cannot_commit_later(k
             except (KafkaException, RuntimeError) as error:
                 late.append(error)
 
-    monkeypatch.setattr("gateway.kafka.sinks.Producer", Stalling)
+    monkeypatch.setattr("gateway.kafka.sinks._Traceable", Stalling)
     settings = KafkaSettings({"bootstrap.servers": kafka.address})
     source = Source(settings, raw, raw)
     sink = TransactionalSink(settings, source, 10**6, raw, lambda _: True)

@@ -2,21 +2,26 @@
 
 import time
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from prometheus_client import generate_latest
+from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.contract.loading import load_contract
 from gateway.kafka.batch import Batch
 from gateway.kafka.failures import Objection
-from gateway.relay.metrics import foreseeable_violations
+from gateway.relay.metrics import StreamMetrics, foreseeable_violations
 from gateway.relay.narrowing import narrowed
 from gateway.relay.pacing import BatchSize
 from gateway.relay.partitions import RecentErrors
+from gateway.relay.series import merged, page
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.validator import Validator
 from tests.support.pipeline import KEYED_FIELDS, Pipeline, order
+from tests.support.streams import contract_of, field
 
 
 def batch(partition, records):
@@ -69,6 +74,25 @@ def test_batches_grow_to_a_limit_and_shrink_for_large_records_and_slow_rules():
     assert size.records == 250
     size.learn([batch(0, [(None, bytes(1024 * 1024), 1)] * 2)], 0.01)
     assert size.records == 8
+
+
+def test_the_page_of_metrics_reads_back_with_any_text_in_a_label_and_workers_add_up():
+    contract = contract_of(field("id"), id='a "b" \\ é', version="1\n2")
+    workers = [StreamMetrics(contract, contract.streams[0]) for _ in range(2)]
+    for count, worker in enumerate(workers, 1):
+        worker.count_skipped(10**7 * count)
+        worker.show_progress({0: 5}, {0: 5 + count})
+        worker.show_state(count, [], 0)
+    text = page(merged(family for worker in workers for family in worker.collect())).decode()
+    families = list(text_string_to_metric_families(text))
+    assert generate_latest(SimpleNamespace(collect=lambda: families)).decode() == text
+    samples = {each.name.removeprefix("contract_gateway_"): each for f in families for each in f.samples}
+    assert (samples["contract_info"].labels["contract"], samples["contract_info"].labels["version"]) == (
+        contract.id,
+        "1\n2",
+    )
+    names = "skipped_records_total", "consumer_lag_records", "assigned_partitions"
+    assert [samples[name].value for name in names] == [3 * 10**7, 2, 3]
 
 
 def test_violations_of_the_contracts_rules_have_series_before_they_happen(tmp_path):
