@@ -51,6 +51,9 @@ def replay(
     skip_superseded: Annotated[
         bool, typer.Option("--skip-superseded", help="Leave out those that would overwrite a newer value.")
     ] = False,
+    accept_lost_ledger: Annotated[
+        bool, typer.Option("--accept-lost-ledger", help="Go on although the ledger was deleted or made anew.")
+    ] = False,
     form: FormOption = Form.TEXT,
 ) -> None:
     """Judge letters by today's contract, and with --execute send those that pass back to the raw topic.
@@ -59,7 +62,9 @@ def replay(
     """
     source = target.dead_letters
     require_enforceable(source.contract, source.decoder.limits)
-    run = Replay(source, target.selection, ReplayOptions(execute, max_attempts, skip_superseded))
+    run = Replay(
+        source, target.selection, ReplayOptions(execute, max_attempts, skip_superseded, accept_lost_ledger)
+    )
     if execute and source.cluster.admin.is_mock:
         note("this broker enforces no transactions, so a replay that is killed can repeat records")
     for topic in run.compacted.unknown:
@@ -111,7 +116,7 @@ def _checked_export(
 
 
 def _warnings(outcome: Outcome, compacted: list[str], executed: bool) -> list[str]:
-    warnings = []
+    warnings = [outcome.lost_ledger] if outcome.lost_ledger else []
     if outcome.overwrites:
         records, examples = counted(outcome.overwrites, "record"), ", ".join(outcome.overwrite_examples)
         warnings.append(

@@ -8,7 +8,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, Producer, TopicCollection
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
@@ -103,6 +110,29 @@ class Admin:
             return len(described[group].result().members)
         except KafkaException:
             return None
+
+    def group_note(self, group: str, topic: str) -> str:
+        """Gives the text that is kept with the group's offset on the topic's first partition, if any."""
+        if self.is_mock:
+            return ""
+        position = TopicPartition(topic, 0)
+        return self._ask_of_group(self.client.list_consumer_group_offsets, group, position).metadata or ""
+
+    def set_group_note(self, group: str, topic: str, note: str) -> None:
+        if not self.is_mock:
+            self._ask_of_group(
+                self.client.alter_consumer_group_offsets, group, TopicPartition(topic, 0, 0, note)
+            )
+
+    def _ask_of_group(self, call: Any, group: str, position: TopicPartition) -> TopicPartition:
+        try:
+            answers = call([ConsumerGroupTopicPartitions(group, [position])], request_timeout=TIMEOUT)
+            answer: TopicPartition = answers[group].result().topic_partitions[0]
+            if answer.error is not None:
+                raise KafkaException(answer.error)
+        except KafkaException as error:
+            raise failure(self._settings, error, f"use the offsets of the group {group}") from None
+        return answer
 
     def create(self, topics: Sequence[TopicSpec]) -> None:
         """With the cluster's own replication factor. Returns once they can be seen."""

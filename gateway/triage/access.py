@@ -22,6 +22,7 @@ def replay_acls(stream: Stream) -> Iterator[Acl]:
     yield Acl("Write", "topic", ledger, "record what is replayed")
     yield Acl("Write", "transactional-id", ledger, "send and record as one")
     yield Acl("Write", "topic", raw, "send records back")
+    yield Acl("Read", "group", ledger, "notice that the ledger was deleted or made anew", required=False)
     yield optional("Read", raw, "replay stubs, or replay at all if it is compacted")
     yield optional("Read", clean, "replay at all if it is compacted")
     for topic in (raw, clean):

@@ -18,7 +18,8 @@ from gateway.kafka.transactions import FencedError, Outgoing, SoleWriter
 from gateway.triage.corrections import Corrector
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.exports import Exported
-from gateway.triage.ledger import Ledger, ledger_topic, require_lasting
+from gateway.triage.ledger import Ledger, LedgerError, ledger_topic, require_lasting
+from gateway.triage.ledger_identity import LedgerIdentity
 from gateway.triage.letters import Letter, Selection
 from gateway.triage.overwrites import CompactedTopics
 from gateway.triage.report import Report
@@ -53,6 +54,7 @@ class ReplayOptions:
     execute: bool = False
     max_attempts: int = MAX_ATTEMPTS
     skip_superseded: bool = False
+    accept_lost_ledger: bool = False
 
 
 @dataclass
@@ -67,6 +69,7 @@ class Outcome:
     overwrites: int = 0
     overwrite_examples: list[str] = field(default_factory=list)
     refusal: str | None = None
+    lost_ledger: str | None = None
 
     def count(self, fate: Fate, letter: Letter) -> None:
         self.fates[fate] += 1
@@ -92,7 +95,12 @@ class Replay:
 
     def __enter__(self) -> Self:
         cluster = self._source.cluster
+        self._identity = LedgerIdentity(cluster.admin, self._stream)
+        if not self._options.accept_lost_ledger:
+            self.outcome.lost_ledger = self._identity.loss()
         if self._options.execute:
+            if self.outcome.lost_ledger:
+                raise LedgerError(self.outcome.lost_ledger)
             require_lasting(cluster, self._stream)
             try:
                 writer = SoleWriter(cluster.settings, ledger_topic(self._stream).name)
@@ -215,6 +223,7 @@ class Replay:
         admin, topic = self._source.cluster.admin, ledger_topic(self._stream)
         if not self.outcome.sent and not admin.partitions(topic.name):
             admin.create([topic])
+        self._identity.secure()
         abouts = list(map(_about, letters))
         records = [
             Outgoing(

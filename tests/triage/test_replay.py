@@ -44,6 +44,24 @@ def test_a_preview_sends_nothing_and_says_what_would_happen(cli, kafka, sales):
     assert kafka.read(sales.raw) == []
 
 
+@pytest.mark.parametrize("loss", ["deleted", "made anew"])
+def test_a_lost_ledger_stops_a_replay_until_the_loss_is_accepted_once(cli, kafka, sales, loss):
+    sales.reject([sale(0, timestamp=ago(DAY))])
+    sales.agree(ID, amount(1000))
+    assert sales.replay(cli, "--execute")["sent"] == 1
+    kafka.delete(ledger := f"{sales.dlq}.ledger")
+    if loss == "made anew":
+        kafka.create(ledger, config={"cleanup.policy": "compact"})
+    sales.reject([sale(1)], [Violation.of_record(Code.RANGE, "too much")])
+
+    assert "was deleted or made anew" in sales.dlq_command(cli, "replay").out
+    refused = sales.dlq_command(cli, "replay", "--execute")
+    assert (refused.status, len(kafka.read(sales.raw))) == (1, 1)
+    assert "leave those out with --since, and add --accept-lost-ledger" in refused.err
+    assert sales.replay(cli, "--execute", "--since", "1h", "--accept-lost-ledger")["sent"] == 1
+    assert sales.replay(cli, "--execute", "--since", "1h") == {"already_replayed": 1}
+
+
 def test_execute_returns_each_record_to_its_partition_once_stamped_now(cli, kafka, sales):
     then, headers = ago(DAY), [("trace", b"\xff"), ("trace", None)]
     returned = sale(0, partition=1, timestamp=then, headers=headers)
