@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,6 +13,7 @@ from gateway.breaking.comparison import Compatibility, Outcome, SchemaFile
 from gateway.breaking.recognition import contract_text, format_of, is_named_like_a_schema, unread_kind
 from gateway.breaking.relocation import with_moves
 from gateway.breaking.trees import FolderTree, Tree, is_within, same_file
+from gateway.breaking.version_names import version_of
 from gateway.errors import Place, UsageError
 from gateway.formats.source import FORMAT_BY_SUFFIX
 
@@ -51,6 +52,8 @@ def discover(tree: FolderTree, baseline: Baseline, only: str | None) -> Found:
             except UsageError as error:
                 inherited = same_file(tree, new, baseline.tree, old) and not _loads(baseline.tree, old, tree)
                 unchecked.append(unparsable(new, tree.path(new), error, inherited=inherited))
+        elif not only and _is_link_to_version(tree, new, pairs):
+            continue
         elif file := _pair(tree, new, baseline.tree, old, named=bool(only)):
             files[new] = file
         elif kind := unread_kind(tree, new) or unread_kind(baseline.tree, old):
@@ -65,6 +68,13 @@ def discover(tree: FolderTree, baseline: Baseline, only: str | None) -> Found:
     beyond = (name for name in gone if only or not is_within(name, "."))
     outside = [file for name in beyond if (file := _pair(tree, name, baseline.tree, name, named=False))]
     return Found(with_moves(found, outside, tree, baseline.tree), has_contracts, had_contracts, rest)
+
+
+def _is_link_to_version(tree: FolderTree, name: str, checked: Container[str]) -> bool:
+    """A link such as `latest.json` is another name for a version's file, which is checked under its own."""
+    path = tree.path(name)
+    target = tree.name_of(path.resolve()) if path.is_symlink() and path.exists() else ""
+    return target in checked and version_of(target) is not None
 
 
 def _nothing_to_check(tree: FolderTree, only: str | None, rest: Outcome) -> str:

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from gateway.breaking.trees import Revision, Tree, is_skipped
@@ -46,6 +46,7 @@ def run_git(folder: Path, *arguments: str, given: str = "") -> str:
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.blob = lru_cache(maxsize=256)(self._blob)  # A file is asked for several times in a row.
         shallow, inside = self.run("rev-parse", "--is-shallow-repository", "--is-inside-work-tree").split()
         self.is_shallow = shallow == "true"
         self.work_tree = (
@@ -69,7 +70,7 @@ class Repository:
             "(`git fetch origin`, or `fetch-depth: 0` for actions/checkout)"
         )
 
-    def blob(self, commit: str, path: str) -> bytes | None:
+    def _blob(self, commit: str, path: str) -> bytes | None:
         requests, answers = self._reader.stdin, self._reader.stdout
         assert requests and answers
         if "\n" in path:

@@ -2,42 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.comparison import Comparison, Compatibility, Outcome, SchemaFile
 from gateway.breaking.dispatch import check_schemas
 from gateway.breaking.recognition import text_or_none
 from gateway.breaking.trees import FolderTree, Revision
+from gateway.breaking.version_names import version_of
 from gateway.findings import Finding
 from gateway.formats.source import Format
-
-_NUMBER = r"(?:0|[1-9][0-9]{0,2})"
-# Without a `v`, only dots or Iglu's three hyphenated numbers make a version: `sensor_1_2` is a name.
-_VERSION = re.compile(
-    rf"(?<![^\W_])(?<![0-9][.-])(?:[vV]{_NUMBER}(?:[._-]{_NUMBER}){{0,2}}"
-    rf"|{_NUMBER}(?:\.{_NUMBER}){{1,2}}|(?P<iglu>{_NUMBER}-{_NUMBER}-{_NUMBER}))(?![^\W_]|[._-][0-9])"
-)
-
-
-class Version(NamedTuple):
-    series: tuple[str, int]
-    """The path without its version, and the major number."""
-    numbers: tuple[int, ...]
-    is_iglu: bool
-
-
-def version_of(name: str) -> Version | None:
-    if not (found := list(_VERSION.finditer(name))):
-        return None
-    digits = re.findall("[0-9]+", found[-1][0])
-    # It can stand in a folder's name too, or be a folder for each number.
-    path = re.sub(rf"(?<![0-9]){'[._/-]'.join(digits)}(?![0-9])", "*", name)
-    return Version((path, int(digits[0])), (*map(int, digits), 0, 0)[:3], bool(found[-1]["iglu"]))
 
 
 def check_series(comparison: Comparison, files: Sequence[SchemaFile], only: str | None) -> Iterator[Outcome]:

@@ -141,6 +141,19 @@ def test_a_namespace_with_the_version_in_it_may_change_and_a_shared_fault_is_tol
     assert (finding["type"], finding["path"]) == ("AVRO_TYPE_COMPATIBLE", "7/1/stop.v7_1.avsc")
 
 
+def test_a_working_copy_and_a_link_may_go_on_to_a_new_major_while_the_old_one_stays(project, breaking):
+    first, second = (obj(a=held) | {"$id": f"/trip/{n}.0.0"} for n, held in ((1, WHOLE), (2, TEXT)))
+    link = project.folder / "latest.json"
+    link.symlink_to("trip/1.0.0.json")
+    project.commit({"trip/1.0.0.json": first, "trip/current.json": first})
+    link.unlink()
+    link.symlink_to("trip/2.0.0.json")
+    project.write({"trip/2.0.0.json": second, "trip/current.json": second})
+    assert breaking(".", MAIN).findings == []
+    project.write({"trip/1.0.0.json": None})
+    assert breaking("trip/current.json", MAIN).rules() == {"JSON_TYPE_COMPATIBLE"}
+
+
 def test_an_iglu_addition_need_only_keep_old_data_valid(compare):
     old = {"1-0-0": obj(True, a=TEXT)}
     new = old | {"1-0-1": obj(True, a=TEXT, b=TEXT)}

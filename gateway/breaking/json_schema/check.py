@@ -14,6 +14,7 @@ from gateway.breaking.json_schema.inclusion import Comparer
 from gateway.breaking.json_schema.model import Node, load
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
 from gateway.breaking.trees import search_top
+from gateway.breaking.version_names import is_next_major
 from gateway.breaking.versions import Checker, Versions, level_of
 from gateway.findings import Finding
 from gateway.formats.json.local_files import Locator
@@ -49,15 +50,27 @@ def _unchecked(old: Node | None, new: Node) -> list[str]:
 def _findings(
     selection: Selection, comparer: Comparer, versions: Versions[Node], mode: Compatibility
 ) -> Iterator[Finding]:
-    old, new = versions.old, versions.new
+    new = versions.new
+    versions = replace(
+        versions, earlier=[(k, None if e and _lives_on(e, new) else e) for k, e in versions.earlier]
+    )
+    old = versions.old
     yield from across_versions(
         (label, _against(each, new, mode, comparer) if each else ()) for label, each in versions.under(mode)
     )
     if not mode.directions:
         return
     yield from selection.apply(Roots(old, new))
-    twins = (pair for part in (compared_parts(old, new) if old else ()) for pair in unknown.twins(*part))
-    yield from once_each(finding for pair in twins for finding in selection.apply(pair))
+    for pair in unknown.twins(compared_parts(old, new) if old else ()):
+        yield from selection.apply(pair)
+
+
+def _lives_on(old: Node, new: Node) -> bool:
+    """Tells whether a file such as `current.yaml` has gone on to a new major, and left the old one a file."""
+    file = new.file
+    if not is_next_major(old.base, new.base):
+        return False
+    return file.locator.locate(file.tree, file.name, old.base, new.base) not in (None, file.name)
 
 
 def _against(old: Node, new: Node, mode: Compatibility, comparer: Comparer) -> list[Finding]:

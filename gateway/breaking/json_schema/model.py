@@ -70,6 +70,12 @@ class Node:
     @cached_property
     def fingerprint(self) -> int:
         """Two nodes with the same one assert the same, through their references."""
+        own, targets = self._own
+        return _number((own, *(each._reach for each in targets)))
+
+    @cached_property
+    def _reach(self) -> int:
+        """A number for it and all that its references lead to, which can be itself again."""
         reached = [self]
         seen = {self}
         for node in reached:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -27,8 +27,10 @@ class Twins:
     element: str
 
 
-def twins(old: Node, new: Node, element: str) -> Iterator[Twins]:
-    pending, seen = [Twins(old, new, element)], {(old, new)}
+def twins(starts: Iterable[tuple[Node, Node, str]]) -> Iterator[Twins]:
+    """Yields each pair once. A start is an old and a new subschema, with their name."""
+    pending = [Twins(*each) for each in starts]
+    seen = {(each.old, each.new) for each in pending}
     for pair in pending:
         yield pair
         for inner in _inner_twins(pair):
