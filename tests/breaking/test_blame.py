@@ -194,10 +194,12 @@ def test_a_bare_one_page_contract_is_still_one(compare, rest):
 WITH_OPTIONS = """syntax = "proto3";
 import "google/api/annotations.proto";
 import "google/api/field_behavior.proto";
+import "google/api/httpbody.proto";
 import "validate/validate.proto";
 import "gogoproto/gogo.proto";
 option (gogoproto.marshaler_all) = true;
-service Shop { rpc Get(Order) returns (Order) { option (google.api.http) = { get: "/v1/{a};]" }; } }
+service Shop { rpc Get(Order) returns (google.api.HttpBody) {
+  option (google.api.http) = { get: "/v1/{a};]" }; } }
 message Order {
   %s a = 1 [(google.api.field_behavior) = REQUIRED, json_name = "A", (validate.rules).any = {in: ["x"]}];
 }
@@ -207,7 +209,7 @@ message Order {
 def test_imports_that_give_only_options_need_not_be_there(compare):
     old, new = ({"a.proto": WITH_OPTIONS % each} for each in ("int64", "string"))
     assert compare(old, old).findings == []
-    assert compare(old, new).only("FIELD_WIRE_JSON_COMPATIBLE_TYPE")["start_line"] == 9
+    assert compare(old, new).only("FIELD_WIRE_JSON_COMPATIBLE_TYPE")["start_line"] == 11
     renamed = {"a.proto": old["a.proto"].replace('"A"', '"B"')}
     assert compare(old, renamed).rules() == {"FIELD_SAME_JSON_NAME"}
 

@@ -46,6 +46,8 @@ def bundled_file(name: str) -> FileDescriptorProto | None:
         module = _installed("confluent_kafka", f"schema_registry/{stem}_pb2.py")
     elif re.fullmatch(r"google/type/\w+\.proto", name):
         module = _installed("google.type", f"{stem.rpartition('/')[2]}_pb2.py")
+    elif name == "google/api/httpbody.proto":  # The one type that services take among google/api's options.
+        module = _installed("google.api", "httpbody_pb2.py")
     else:
         return None
     if name == "confluent/types/decimal.proto":  # An older spelling, which only re-exports the newer.
