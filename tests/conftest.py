@@ -6,7 +6,12 @@ from hypothesis import HealthCheck, settings
 
 from gateway.cli.app import run
 
-pytest_plugins = ["tests.support.services", "tests.support.registries"]
+pytest_plugins = [
+    "tests.support.services",
+    "tests.support.registries",
+    "tests.support.aws",
+    "tests.support.native",
+]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

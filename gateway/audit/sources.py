@@ -15,8 +15,8 @@ from gateway.kafka.admin import Admin
 from gateway.kafka.reading import Record, TopicReader, read_topic
 from gateway.kafka.settings import KafkaSettings
 from gateway.registry.catalog import Catalog
-from gateway.registry.connection import RegistrySettings
 from gateway.registry.factory import open_registry
+from gateway.registry.settings import RegistrySettings
 from gateway.samples.files import FileKind
 from gateway.samples.rows import Rows
 from gateway.samples.sources import entries_at
@@ -73,7 +73,7 @@ class Topic:
         ):
             # Every record was written before the audit began, so one reading of the subjects serves all.
             lookup = Catalog(client, stream.subjects, rows.limits).resolve if client else None
-            resolver = Resolver(stream, rows.schema, lookup, rows.limits)
+            resolver = Resolver(stream.served_by(client), rows.schema, lookup, rows.limits)
             for record in records:
                 yield _decoded(record, resolver, rows)
 

@@ -37,6 +37,11 @@ def lint_subjects(stream: Stream, registry: Registry, limits: Limits) -> Iterato
                 for gap in gaps:
                     yield Finding("UNENFORCED", f"in {version.label}: {gap}", place, Severity.WARNING)
 
+    try:
+        stream = stream.served_by(registry)
+    except UsageError as error:
+        yield Finding("MISSING_SUBJECT", str(error), stream.place_of("framing"))
+        return
     own = None
     with suppress(UsageError):  # It has a finding of its own.
         own = contract_schema(stream)

@@ -61,5 +61,8 @@ def _of_settings(scope: Scope) -> Iterator[_Gap]:
             yield f"the uniqueness of {' and '.join(key.fields)}", reason, key.place
     if stream.message_type and stream.format is Format.JSON:
         yield "messageType", "it applies to Protobuf and Avro only", stream.place_of("messageType")
+    for setting in ("apicurioId", "apicurioIdBytes", "avroEncoding"):
+        if setting in stream.setting_places and stream.framing != "apicurio":
+            yield setting, "it applies to `framing: apicurio` only", stream.place_of(setting)
     if stream.subjects and not stream.uses_registry:
         yield "subjects", "with `framing: none` a record names no schema", stream.place_of("subjects")

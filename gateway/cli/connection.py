@@ -13,7 +13,7 @@ import typer
 
 from gateway.errors import Place, UsageError
 from gateway.kafka.settings import KafkaSettings, canonical, is_secret
-from gateway.registry.connection import RegistrySettings
+from gateway.registry.settings import RegistrySettings
 from gateway.textfiles import read_text
 from gateway.wording import did_you_mean
 

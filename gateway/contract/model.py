@@ -15,9 +15,10 @@ from typing import Any, Literal
 
 from gateway.contract.guarantees import Guarantee
 from gateway.contract.terms import Check, Model, Rule, Scalar, Threshold
-from gateway.errors import Place
+from gateway.errors import Place, UsageError
 from gateway.findings import Finding
-from gateway.formats.source import Format
+from gateway.formats.source import Dialect, Format, IdKind
+from gateway.registry.protocol import REGISTRY_URLS, Registry
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.framing import FRAMINGS
 
@@ -133,6 +134,11 @@ class Stream(Model):
     message_type: str | None = None
     subjects: tuple[str, ...] = ()
     key_subjects: tuple[str, ...] = ()
+    apicurio_id: IdKind | None = None
+    apicurio_id_bytes: int | None = None
+    avro_encoding: Literal["binary", "json"] = "binary"
+    dialect: Dialect = Dialect()
+    """Of the registry in use, and not from the contract: see `served_by`."""
     mode: Mode = Mode.ENFORCE
     halt_above: Decimal | None = None
     """A share from 0 to 1."""
@@ -172,6 +178,17 @@ class Stream(Model):
     def uses_registry(self) -> bool:
         """Whether its values name their schemas in a registry."""
         return FRAMINGS[self.framing].uses_registry
+
+    def served_by(self, registry: Registry | None) -> Stream:
+        """Gives the stream with that registry's defaults. Raises UsageError for one of another kind."""
+        if registry is None:
+            return self
+        if self.uses_registry and self.framing != registry.dialect.framing:
+            raise UsageError(
+                f"{self.raw_topic} has `framing: {self.framing}`, and the registry at {registry.url} serves "
+                f"`framing: {registry.dialect.framing}`; change the one or the other. {REGISTRY_URLS}"
+            )
+        return self.model_copy(update={"dialect": registry.dialect})
 
     @property
     def pauses_on_unreadable_schema(self) -> bool:

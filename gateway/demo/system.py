@@ -22,8 +22,8 @@ from gateway.kafka.mock_cluster import MockCluster
 from gateway.kafka.reading import Record, TopicReader
 from gateway.kafka.settings import KafkaSettings
 from gateway.limits import DEFAULT_LIMITS
-from gateway.registry.connection import RegistrySettings
 from gateway.registry.factory import open_registry
+from gateway.registry.settings import RegistrySettings
 from gateway.triage.decoding import Decoder, UndecodableError
 
 _PATIENCE_SECONDS = 120

@@ -4,10 +4,45 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal, NamedTuple
 from uuid import UUID
 
-SchemaId = int | UUID
+from gateway.wording import quoted
+
+IdKind = Literal["global", "content"]
+
+
+class ApicurioId(NamedTuple):
+    """Apicurio counts versions and their contents apart, so one number can name two schemas."""
+
+    kind: IdKind
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.kind}Id {self.number}"
+
+
+class Coordinates(NamedTuple):
+    """A version in Apicurio, by its names."""
+
+    group: str
+    artifact: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{quoted(f'{self.group}:{self.artifact}', 200)} version {quoted(self.version)}"
+
+
+SchemaId = int | UUID | ApicurioId | Coordinates
 """What a record names its schema by."""
+
+
+class Dialect(NamedTuple):
+    """How a registry's own serializers frame a record, unless they are told otherwise."""
+
+    framing: str = "registry"
+    id_kind: IdKind = "content"
+    id_bytes: int = 4
 
 
 class Format(StrEnum):

@@ -5,6 +5,8 @@ after its record was fetched, so a schema registered a moment ago is never misse
 whole batch, however many ids it invents. Asking about an id itself only picks the violation's code.
 
 A registry's replica can lag behind the node that gave out an id. So a `patient` catalog rejects nothing.
+
+Where the credentials may not read the subjects, each new id has to be asked about, and waits for its turn.
 """
 
 from __future__ import annotations
@@ -15,7 +17,7 @@ from collections.abc import Sequence
 from gateway.errors import OutageError
 from gateway.formats.source import SchemaId, SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.registry.protocol import Elsewhere, RegisteredSchema, Registry
+from gateway.registry.protocol import DeniedError, Elsewhere, RegisteredSchema, Registry
 from gateway.registry.ration import Ration
 from gateway.violations import Code, Violation
 from gateway.wording import quoted
@@ -23,6 +25,7 @@ from gateway.wording import quoted
 _REQUESTS_PER_SUBJECT = 2
 _MAX_REMEMBERED_IDS = 10_000
 _SUBJECTS_SHOWN = 3
+_ASKING_SECONDS = 2
 
 
 class SchemaPendingError(Exception):
@@ -51,17 +54,26 @@ class Catalog:
         self._asked: set[SchemaId] = set()
         self._most_asked = limits.registry_lookups_per_second
         self._refreshed_at = -math.inf
+        self._by_id_alone = False
+        self._absent: set[SchemaId] = set()
+        self._cut_short = False
 
     def begin_batch(self, reuse_seconds: float = 0) -> None:
         """Call after fetching records. A reading of the subjects that began so long ago will do for them."""
         if self._ration.clock() - self._refreshed_at >= reuse_seconds:
             self._refreshed = False
             self._asked.clear()
+        # A batch that comes again keeps its answers, or a long one would never get through.
+        if not self._cut_short:
+            self._absent.clear()
+        self._cut_short = False
 
     def resolve(self, schema_id: SchemaId) -> SchemaSource | Violation:
         """May block on the registry, and raise `OutageError`. A violation holds for this batch only."""
         if schema_id not in self._members and not self._refreshed:
             self._refresh_for(schema_id)
+        if schema_id not in self._members and self._by_id_alone:
+            self._look_up(schema_id)
         if schema_id not in self._members and self.patient:
             raise SchemaPendingError
         if schema_id not in self._members and self._may_ask_about(schema_id):
@@ -72,7 +84,10 @@ class Catalog:
 
     def probe(self) -> list[str]:
         """Read the subjects and name those that are missing. Raises `OutageError` if it cannot."""
-        return [self._missing(subject) for subject in self._versions if not self._read(subject)]
+        try:
+            return [self._missing(subject) for subject in self._versions if not self._read(subject)]
+        except DeniedError as error:
+            return [f"{error}. Until then, each new schema id is looked up by itself"]
 
     def unmirrored(self, subject: str) -> list[RegisteredSchema]:
         """Lists the stream's live versions that `subject` lacks, oldest first."""
@@ -88,7 +103,12 @@ class Catalog:
     def _refresh_for(self, schema_id: SchemaId) -> None:
         self._ration.wait_for(_REQUESTS_PER_SUBJECT * len(self._versions))
         began = self._ration.clock()
-        missing = [subject for subject in self._versions if not self._read(subject)]
+        try:
+            missing = [subject for subject in self._versions if not self._read(subject)]
+        except DeniedError:
+            self._by_id_alone, self._refreshed, self._refreshed_at = True, True, began
+            return
+        self._by_id_alone = False
         # The wrong registry, and Karapace without permission, say "not found" to everything. So
         # believe a registry only while it shows a subject of ours, and each one that it showed before.
         suspect = [name for name in missing if self._versions[name] or len(missing) == len(self._versions)]
@@ -109,8 +129,24 @@ class Catalog:
             self._versions[subject] = found
         return bool(found)
 
+    def _look_up(self, schema_id: SchemaId) -> None:
+        """Asks about an id that no reading of the subjects can speak for."""
+        if schema_id in self._foreign or schema_id in self._absent:
+            return
+        self._cut_short = True
+        if len(self._asked) >= _ASKING_SECONDS * self._most_asked:
+            raise OutageError(
+                "records name many unknown schema ids, and each needs a request of its own, since these "
+                f"credentials may not read the versions of {self._subject_names} at {self._registry.url}"
+            )
+        self._ration.wait_for(1)
+        self._ask_about(schema_id)
+        self._cut_short = False
+        if schema_id not in self._members and not self.patient:
+            self._absent.add(schema_id)
+
     def _may_ask_about(self, schema_id: SchemaId) -> bool:
-        if schema_id in self._foreign or schema_id in self._asked:
+        if self._by_id_alone or schema_id in self._foreign or schema_id in self._asked:
             return False
         if not self._asked:
             # Refreshes could use up the whole ration, so each batch may wait for one question.
@@ -120,7 +156,12 @@ class Catalog:
         return len(self._asked) < self._most_asked and self._ration.take_spare()
 
     def _ask_about(self, schema_id: SchemaId) -> None:
-        found = self._registry.locate(schema_id, self._versions)
+        try:
+            found = self._registry.locate(schema_id, self._versions)
+        except DeniedError:
+            if self._by_id_alone:
+                raise
+            found = None  # The reading has shown that it is not ours.
         if isinstance(found, Elsewhere):
             self._note_foreign(schema_id, _listed(found.subjects, ", ") or "another subject")
         elif found:

@@ -7,18 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any, Literal, Self, TypeVar, cast
+from functools import cached_property
+from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 from uuid import UUID
 
-from pydantic import TypeAdapter, ValidationError
-
 from gateway.errors import OutageError, SchemaError
-from gateway.formats.source import Format, SchemaId, SchemaSource
+from gateway.formats.source import Dialect, SchemaId, SchemaSource
 from gateway.registry.answers import Definition, Identified, Reference, SubjectVersion, Version
-from gateway.registry.connection import Connection, RefusedError, RegistrySettings
-from gateway.registry.protocol import NO_VERSIONS, Elsewhere, RegisteredSchema, Versions
+from gateway.registry.connection import Connection, RefusedError
+from gateway.registry.protocol import NO_VERSIONS, Elsewhere, RegisteredSchema, Versions, format_named
+from gateway.registry.settings import RegistrySettings
 from gateway.wording import quoted
 
 T = TypeVar("T")
@@ -60,8 +59,10 @@ class _Registered:
 class ConfluentRegistry:
     """A `Registry`. Each request blocks for up to the timeout."""
 
+    dialect = Dialect()
+
     def __init__(self, settings: RegistrySettings) -> None:
-        self._connection = Connection(settings)
+        self._connection = Connection(settings, "Confluent's API", "application/vnd.schemaregistry.v1+json")
 
     def __enter__(self) -> Self:
         return self
@@ -99,7 +100,7 @@ class ConfluentRegistry:
         try:
             if isinstance(schema_id, UUID):
                 return self._locate_guid(schema_id, ours)
-            return self._locate_id(schema_id, ours)
+            return self._locate_id(schema_id, ours) if isinstance(schema_id, int) else None
         except RefusedError as error:
             # Waiting for a registry that has no such call, or hides other teams' schemas, would never end.
             if error.status == 401:
@@ -161,14 +162,14 @@ class ConfluentRegistry:
     def _definition(self, schema_id: SchemaId) -> Definition | None:
         if isinstance(schema_id, UUID):
             return self._find(f"/schemas/guids/{schema_id}", Definition, _NO_SCHEMA)
-        if schema_id > _LARGEST_ID:
+        if not isinstance(schema_id, int) or schema_id > _LARGEST_ID:
             return None
         return self._find(f"/schemas/ids/{schema_id}", Definition, _NO_SCHEMA)
 
     def _add(self, subject: str, definition: Definition) -> int:
         path = f"{_subject_path(subject)}/versions"
         try:
-            return self._read(path, Identified, self._connection.request(path, definition.as_request())).id
+            return self._connection.request(path, Identified, definition.as_request()).id
         except RefusedError as error:
             if error.status not in (409, 422):
                 raise
@@ -196,7 +197,7 @@ class ConfluentRegistry:
             references[reference.name] = source
         rules = definition.rule_set.active if definition.rule_set else []
         return SchemaSource(
-            _format(definition, label),
+            format_named(definition.schema_type or "AVRO", label),
             definition.text,
             label,
             references,
@@ -222,30 +223,16 @@ class ConfluentRegistry:
     def _find(self, path: str, kind: type[T], *absent: int, body: dict[str, Any] | None = None) -> T | None:
         """The answer, or None for a 404 with one of the `absent` error codes."""
         try:
-            return self._read(path, kind, self._connection.request(path, body))
+            return self._connection.request(path, kind, body)
         except RefusedError as error:
             if error.status == 404 and error.code in absent:
                 return None
             raise
 
-    def _read(self, path: str, kind: type[T], answer: object) -> T:
-        try:
-            return cast(T, _adapter(cast(type, kind)).validate_python(answer))
-        except ValidationError:
-            raise OutageError(
-                f"the answer of {self.url} to {path.partition('?')[0]} is not a schema registry's; "
-                "check that the URL is the root of Confluent's API"
-            ) from None
-
 
 def _answer(version: RegisteredSchema) -> Version:
     assert isinstance(version, _Registered)
     return version.answer
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
 
 
 def _subject_path(subject: str) -> str:
@@ -257,11 +244,3 @@ def _in_context_of(referrer: Definition, subject: str) -> str:
     if isinstance(referrer, Version) and referrer.subject.startswith(":.") and not subject.startswith(":."):
         return f":{referrer.subject.split(':')[1]}:{subject}"
     return subject
-
-
-def _format(definition: Definition, label: str) -> Format:
-    name = definition.schema_type or "AVRO"
-    try:
-        return Format(name.lower())
-    except ValueError:
-        raise SchemaError(f"{label} has the type {quoted(name)}, not Avro, Protobuf or JSON") from None

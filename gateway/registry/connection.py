@@ -1,44 +1,20 @@
-"""HTTP to a schema registry: credentials, TLS, time limits, and what counts as an answer."""
+"""Requests to a registry's HTTP API: which of its URLs to ask, and what counts as an answer."""
 
 from __future__ import annotations
 
 import json
-import ssl
-import time
-from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from functools import cache
+from typing import Any, TypeVar, cast
 
-import httpx2
+from pydantic import TypeAdapter, ValidationError
 
-from gateway.errors import OutageError, UsageError
-from gateway.wording import printable
+from gateway.errors import OutageError
+from gateway.registry.credentials import Credentials
+from gateway.registry.http import Http, json_or_none, split_url, tls_context
+from gateway.registry.settings import RegistrySettings
 
-_MEDIA_TYPE = "application/vnd.schemaregistry.v1+json"
-_MAX_ANSWER_BYTES = 64 * 1024 * 1024
-_ADVICE = {
-    401: "check the registry's credentials",
-    403: "let these credentials read the stream's subjects",
-    404: "check that the URL is the root of Confluent's API",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class RegistrySettings:
-    url: str = field(repr=False)
-    """One URL, or several with commas between them. It may hold `user:password@`."""
-    basic_auth: str | None = field(default=None, repr=False)
-    """`user:password`"""
-    bearer_token: str | None = field(default=None, repr=False)
-    ca_file: Path | None = None
-    certificate_file: Path | None = None
-    key_file: Path | None = None
-    key_password: str | None = field(default=None, repr=False)
-    timeout: float = 5.0
-    """Seconds for one request."""
+T = TypeVar("T")
 
 
 class RefusedError(OutageError):
@@ -48,25 +24,29 @@ class RefusedError(OutageError):
         super().__init__(message)
         self.status = status
         self.code = code
+        """Confluent's error code, or the name of Apicurio's exception."""
         self.reason = reason
         """The registry's own words."""
 
 
 class Connection:
-    """Never retries, so that the caller can keep polling Kafka through an outage. Safe in threads."""
+    """Waits for nothing but an answer, so that the caller can keep polling Kafka. Safe in threads."""
 
-    def __init__(self, settings: RegistrySettings) -> None:
-        addresses = [_split_url(url.strip()) for url in settings.url.split(",")]
+    def __init__(self, settings: RegistrySettings, api: str, media_type: str = "application/json") -> None:
+        """`api` names, for messages, the API that the URL should be the root of."""
+        example = "https://registry.example.com:8081"
+        addresses = [split_url(url.strip(), "the registry URL", example) for url in settings.url.split(",")]
         self._urls = [url for url, _ in addresses]
-        self._timeout = settings.timeout
-        basic_auth = settings.basic_auth or next((user for _, user in addresses if user), None)
-        headers = {"Accept": f"{_MEDIA_TYPE}, application/json"}
-        self._secrets = [basic_auth.partition(":")[2]] if basic_auth else []
-        if authorization := _authorization(basic_auth, settings.bearer_token):
-            headers["Authorization"] = authorization
-            self._secrets.append(authorization.partition(" ")[2])
-        self._http = httpx2.Client(
-            headers=headers, verify=_tls_context(settings), timeout=settings.timeout, trust_env=False
+        self._media_type, self._headers = media_type, dict(settings.headers)
+        self._wrong_url = f"check that the URL is the root of {api}"
+        self._advice = {
+            401: "check the registry's credentials",
+            403: "let these credentials read the stream's subjects",
+            404: self._wrong_url,
+        }
+        self._http = Http(tls_context(settings), settings.timeout)
+        self._credentials = Credentials(
+            settings, next((user for _, user in addresses if user), None), self._http
         )
 
     @property
@@ -75,116 +55,69 @@ class Connection:
         return self._urls[0]
 
     def close(self) -> None:
+        self._credentials.close()
         self._http.close()
 
-    def request(self, path: str, body: Mapping[str, Any] | None = None) -> Any:
-        """The JSON answer to a GET, or to a POST of `body`, from the first URL that gives one."""
+    def request(
+        self,
+        path: str,
+        kind: type[T],
+        body: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> T:
+        """Gives the JSON answer to a GET, or to a POST of `body`."""
+        sent = {"Accept": ", ".join(dict.fromkeys((self._media_type, "application/json")))}
+        if body is not None:
+            sent["Content-Type"] = self._media_type
+        content = self._from_any_url(path, body, sent | dict(headers or {}), as_json=True)
+        try:
+            return cast(T, _adapter(cast(type, kind)).validate_python(json.loads(content)))
+        except ValidationError:
+            raise OutageError(
+                f"the answer of {self.url} to {path.partition('?')[0]} is not a schema registry's; "
+                f"{self._wrong_url}"
+            ) from None
+
+    def text(self, path: str) -> str:
+        """Gives an answer that is a schema's own text."""
+        return self._from_any_url(path, None, {"Accept": "*/*"}, as_json=False).decode("utf-8-sig", "replace")
+
+    def _from_any_url(self, path: str, body: Any, headers: dict[str, str], as_json: bool) -> bytes:
         urls = self._urls
         for position, url in enumerate(urls[:-1]):
             try:
-                return self._ask(url, path, body)
+                return self._ask(url, path, body, headers, as_json)
             except RefusedError:
                 raise
             except OutageError:
                 self._urls = urls[position + 1 :] + urls[: position + 1]
-        return self._ask(urls[-1], path, body)
+        return self._ask(urls[-1], path, body, headers, as_json)
 
-    def _ask(self, url: str, path: str, body: Mapping[str, Any] | None) -> Any:
-        status, content = self._exchange(url, path, body)
-        try:
-            answer = json.loads(content)
-        except (ValueError, RecursionError):
-            answer = None
-        if status == 200 and answer is not None:
-            return answer
+    def _ask(self, url: str, path: str, body: Any, headers: dict[str, str], as_json: bool) -> bytes:
+        def exchange(authorization: str | None) -> tuple[int, bytes]:
+            sent = self._headers | headers | ({"Authorization": authorization} if authorization else {})
+            method = "GET" if body is None else "POST"
+            return self._http.exchange(f"the registry at {url}", method, url + path, json=body, headers=sent)
+
+        status, content = exchange(authorization := self._credentials.header())
+        if status == 401 and (renewed := self._credentials.renewed(authorization)):
+            status, content = exchange(renewed)
+        answer, is_page = json_or_none(content), content.lstrip().startswith(b"<")
+        if status == 200 and (answer is not None if as_json else content and not is_page):
+            return content
         message = f"the registry at {url} answered {status} to {path.partition('?')[0]}"
-        if content.lstrip().startswith(b"<"):
+        if is_page:
             message += " with a web page"
         if status < 400:
             raise OutageError(f"{message} instead of JSON; check the URL, and any proxy or login before it")
         if status in (408, 429) or (status >= 500 and status != 501):
             raise OutageError(message)
         details = answer if isinstance(answer, dict) else {}
-        advice = f"; {_ADVICE[status]}" if status in _ADVICE else ""
-        reason = self._without_secrets(str(details.get("message", "")))
-        raise RefusedError(message + advice, status, details.get("error_code"), reason)
-
-    def _exchange(self, url: str, path: str, body: Mapping[str, Any] | None) -> tuple[int, bytes]:
-        # httpx times each read, so an answer that trickles in needs a deadline of its own.
-        deadline = time.monotonic() + self._timeout
-        too_slow = f"the registry at {url} did not answer within {self._timeout:g} s"
-        method, headers = ("GET", {}) if body is None else ("POST", {"Content-Type": _MEDIA_TYPE})
-        content = bytearray()
-        try:
-            with self._http.stream(method, url + path, json=body, headers=headers) as response:
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    if time.monotonic() > deadline:
-                        raise OutageError(too_slow)
-                    if len(content) > _MAX_ANSWER_BYTES:
-                        raise OutageError(f"the registry at {url} sent an answer of over 64 MiB")
-                return response.status_code, bytes(content)
-        except httpx2.TimeoutException:
-            raise OutageError(too_slow) from None
-        except (httpx2.HTTPError, OSError) as error:
-            cause = self._without_secrets(str(error)) or type(error).__name__
-            advice = "; if a private CA signed it, give that CA's file" if "certificate" in cause else ""
-            raise OutageError(f"cannot reach the registry at {url}: {cause}{advice}") from None
-
-    def _without_secrets(self, text: str) -> str:
-        for secret in filter(None, self._secrets):
-            text = text.replace(secret, "***")
-        return printable(text[:500])
+        advice = f"; {self._advice[status]}" if status in self._advice else ""
+        reason = self._http.without_secrets(str(details.get("message") or details.get("title") or ""))
+        raise RefusedError(message + advice, status, details.get("name") or details.get("error_code"), reason)
 
 
-def _split_url(url: str) -> tuple[str, str | None]:
-    """A URL that is safe to print, and the `user:password` that it held."""
-    # A URL that does not parse may hold a password anywhere, so it is not repeated.
-    unusable = UsageError(
-        "the registry URL must look like https://registry.example.com:8081, "
-        "with special characters in a password percent-encoded"
-    )
-    try:
-        parts = urlsplit(url)
-        userinfo, _, address = parts.netloc.rpartition("@")
-        bare = f"{parts.scheme}://{address}{parts.path.rstrip('/')}"
-        usable = parts.hostname and parts.port != 0 and httpx2.URL(bare).scheme in ("http", "https")
-    except (ValueError, httpx2.InvalidURL):
-        raise unusable from None
-    if not usable or parts.query or parts.fragment or "@" in parts.path:
-        raise unusable
-    return bare, unquote(userinfo) or None
-
-
-def _authorization(basic_auth: str | None, bearer_token: str | None) -> str | None:
-    if basic_auth and bearer_token:
-        raise UsageError("the registry has both basic auth and a bearer token; give one of them")
-    if basic_auth:
-        if ":" not in basic_auth:
-            raise UsageError("the registry's basic auth must be written user:password")
-        return "Basic " + b64encode(basic_auth.encode(errors="surrogateescape")).decode()
-    if bearer_token:
-        token = bearer_token.strip()
-        if not (token.isascii() and token.isprintable()):
-            raise UsageError("the registry's bearer token must be one line of ASCII")
-        return f"Bearer {token}"
-    return None
-
-
-def _tls_context(settings: RegistrySettings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-    except OSError as error:
-        raise UsageError(f"cannot use {settings.ca_file} as the registry's CA (PEM): {error}") from None
-    if settings.certificate_file:
-        try:
-            # With no password at all, OpenSSL would ask for one on the terminal.
-            context.load_cert_chain(settings.certificate_file, settings.key_file, settings.key_password or "")
-        except OSError as error:
-            raise UsageError(
-                f"cannot use {settings.certificate_file} as the client certificate for the registry: "
-                f"{error}; check it, its key and the key's password"
-            ) from None
-    elif settings.key_file:
-        raise UsageError("the registry's client key needs its certificate too")
-    return context
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

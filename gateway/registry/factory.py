@@ -6,12 +6,23 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 
+from gateway.extras import needing_extra
+from gateway.registry.apicurio import ApicurioRegistry
 from gateway.registry.confluent import ConfluentRegistry
-from gateway.registry.connection import RegistrySettings
 from gateway.registry.protocol import Registry
+from gateway.registry.settings import RegistrySettings
+
+
+def _glue(settings: RegistrySettings) -> Registry:
+    with needing_extra("aws", "a glue:// registry"):
+        from gateway.registry.glue import GlueRegistry
+    return GlueRegistry(settings)
+
 
 # By a pattern that is sought in the URL. The first match counts.
 REGISTRIES: dict[str, Callable[[RegistrySettings], Registry]] = {
+    r"^\s*glue:": _glue,
+    r"/apis/registry/v[23]\b": ApicurioRegistry,
     "": ConfluentRegistry,
 }
 

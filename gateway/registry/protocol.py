@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Protocol
 
-from gateway.formats.source import SchemaId, SchemaSource
+from gateway.errors import OutageError, SchemaError
+from gateway.formats.source import Dialect, Format, SchemaId, SchemaSource
+from gateway.wording import quoted
+
+REGISTRY_URLS = (
+    "The URL ends in /apis/registry/v2 or v3 for `apicurio`, is glue://REGION/NAME for `glue`, and is the "
+    "root of Confluent's API for `registry`"
+)
+
+
+class DeniedError(OutageError):
+    """The registry is up, and these credentials may not make this call, though they may make others."""
 
 
 class RegisteredSchema(Protocol):
@@ -57,13 +68,16 @@ class Registry(Protocol):
     def url(self) -> str:
         """Its address, which is safe to print: it holds no credentials."""
 
+    @property
+    def dialect(self) -> Dialect: ...
+
     def close(self) -> None: ...
 
     def versions(self, subject: str, known: Versions = NO_VERSIONS) -> Iterator[RegisteredSchema]:
         """Yields a subject's versions, oldest first, and none where there is no such subject.
 
         Soft-deleted ones count, since their records are still in topics. Those of `known` that still hold
-        need not be fetched again.
+        need not be fetched again. After a DeniedError, `locate` may still work.
         """
 
     def latest(self, subject: str) -> RegisteredSchema | None: ...
@@ -76,7 +90,8 @@ class Registry(Protocol):
     ) -> RegisteredSchema | Elsewhere | None:
         """Asks where an id is registered. `ours` has the subjects of interest, with their known versions.
 
-        Gives None where the registry has no such schema, or will not say.
+        Gives None where the registry has no such schema, or will not say. A client whose `versions` can
+        raise DeniedError raises it here too, and gives None only for a schema that does not exist.
         """
 
     def unmirrored(self, subjects: Iterable[str], mirror: str) -> list[RegisteredSchema]:
@@ -84,3 +99,10 @@ class Registry(Protocol):
 
     def mirror(self, version: RegisteredSchema, mirror: str) -> None:
         """Registers a version under the subject `mirror` too. Raises SchemaError if it is refused."""
+
+
+def format_named(name: str, label: str) -> Format:
+    try:
+        return Format(name.lower())
+    except ValueError:
+        raise SchemaError(f"{label} has the type {quoted(name)}, not Avro, Protobuf or JSON") from None

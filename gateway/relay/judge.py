@@ -41,7 +41,7 @@ class Judge:
         self._mirrors = options.mirror_subjects
         self.subjects = subjects
         self._validator = Validator(
-            stream,
+            subjects.served(stream),
             values=subjects.values.resolve if subjects.values else None,
             keys=subjects.keys.resolve if subjects.keys else None,
             limits=options.limits,

@@ -10,7 +10,7 @@ from typing import Literal
 from gateway.contract.model import Mode, Stream
 from gateway.kafka.settings import KafkaSettings
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.registry.connection import RegistrySettings
+from gateway.registry.settings import RegistrySettings
 
 DEFAULT_GROUP_PREFIX = "gateway"
 

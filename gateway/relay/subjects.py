@@ -6,7 +6,7 @@ from gateway.contract.model import Mode, Stream
 from gateway.errors import OutageError, SchemaError, UsageError
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
-from gateway.registry.protocol import Registry
+from gateway.registry.protocol import DeniedError, Registry
 from gateway.registry.ration import Ration
 from gateway.relay.logs import Log
 from gateway.wording import quoted
@@ -16,7 +16,7 @@ class Subjects:
     """For one thread at a time. `values` and `keys` are None where they need no registry."""
 
     def __init__(self, stream: Stream, client: Registry | None, limits: Limits, log: Log) -> None:
-        self._stream = stream
+        self._stream = stream.served_by(client)
         self._client = client
         self._log = log
         ration = Ration(limits.registry_lookups_per_second)
@@ -39,6 +39,10 @@ class Subjects:
     @property
     def use_registry(self) -> bool:
         return bool(self._catalogs)
+
+    def served(self, stream: Stream) -> Stream:
+        """Gives this version of the stream with the registry's defaults."""
+        return stream.served_by(self._client)
 
     def begin_batch(self, reuse_seconds: float) -> None:
         for catalog in self._catalogs:
@@ -69,6 +73,8 @@ class Subjects:
                 held = latest.source.format if latest else self._stream.format
             except SchemaError:
                 continue  # `unreadableSchema` decides, once a record names it.
+            except DeniedError:
+                continue  # These credentials may look up ids alone.
             if held is not self._stream.format:
                 raise UsageError(
                     f"the subject {quoted(subject, 200)} holds {held} schemas, and the "

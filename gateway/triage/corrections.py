@@ -78,7 +78,7 @@ class Corrector:
             schema = schema.named(stream.message_type)
         if schema is None:
             raise UnfitError("", f"it names no schema, and {latest.label} has no {stream.message_type}")
-        found = resolver.resolve(resolver.framing.prefix(latest.id, schema), None)
+        found = resolver.resolve(resolver.framing.prefix(resolver.framing.id_among(latest.ids), schema), None)
         if isinstance(found, Violation):
             raise UnfitError("", f"it names no schema, and {latest.label} will not do: {found.message}")
         return found

@@ -46,7 +46,7 @@ class Decoder:
     """For one thread. Nothing but `validator` fails for want of the registry: `outage` says so instead."""
 
     def __init__(self, stream: Stream, client: Registry | None, limits: Limits) -> None:
-        self.stream = stream
+        self.stream = stream = stream.served_by(client)
         self.client = client
         self.limits = limits
         self.own_schema = own = contract_schema(stream)

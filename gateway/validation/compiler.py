@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gateway.contract.model import Field, LogicalType, Stream
+from gateway.formats.avro.schema import JsonEncodedAvro
 from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.schemas import Schema
@@ -76,6 +77,7 @@ def compile_payloads(stream: Stream, writer: Writer, limits: Limits) -> Compiled
     code: Source = compiler.code
     emit_size_limit(code, limits)
     if format is Format.AVRO:
+        emit_transcoding(code, schema, limits)
         AvroReader(compiler.scope, code).payload(schema.shape, compiler.demand)
     elif format is Format.PROTOBUF:
         compiler.read_protobuf(schema)
@@ -98,6 +100,13 @@ def compile_documents(stream: Stream, schema: Schema | None, limits: Limits) -> 
 def emit_size_limit(code: Source, limits: Limits) -> None:
     with code.block(f"if (size := len(data)) > {limits.record_bytes}:"):
         code.add(f"raise {code.const(LimitError.past)}({code.const(limits)}, {code.const('record_bytes')})")
+
+
+def emit_transcoding(code: Source, schema: Schema, limits: Limits) -> None:
+    if isinstance(schema, JsonEncodedAvro):
+        code.add(
+            f"data = {code.const(schema.to_binary)}(data, p, {code.const(limits)})", "p, size = 0, len(data)"
+        )
 
 
 class _Compiler:

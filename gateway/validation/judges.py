@@ -52,7 +52,7 @@ class Judges:
         judge = self._compiled.get(writer) or self._compile_registered(writer)
         if isinstance(judge, Violation):
             return self._refusal(judge)
-        if content is data and not self.resolver.framing_headers(headers):
+        if self.resolver.follows_from_prefix(payload, data) and not self.resolver.framing_headers(headers):
             by_prefix = self._by_size[start]
             if len(by_prefix) < MOST_PREFIXES:
                 by_prefix[data[:start]] = judge

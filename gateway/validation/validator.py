@@ -96,7 +96,7 @@ class Validator:
         try:
             judge(value, start, found, key, headers, timestamp, offset, replayed, memory, tally)
         except _FAULTS as fault:
-            found.append(self.violation_for(fault))
+            found.append(self.resolver.with_advice(self.violation_for(fault), value, headers))
         return found if not found or len(found) <= self._most else self._trimmed(found)
 
     def check_payload(

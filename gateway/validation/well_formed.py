@@ -9,7 +9,7 @@ from gateway.contract.model import Stream
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.validation.compiler import emit_size_limit
+from gateway.validation.compiler import emit_size_limit, emit_transcoding
 from gateway.validation.readers.avro import AvroReader
 from gateway.validation.readers.binary import Unbound
 from gateway.validation.scope import Scope
@@ -23,6 +23,7 @@ def payload_check(schema: Schema, limits: Limits) -> Check:
     scope = Scope(Stream.without_rules(), None, None, limits)
     emit_size_limit(scope.code, limits)
     if schema.format is Format.AVRO:
+        emit_transcoding(scope.code, schema, limits)
         AvroReader(scope, scope.code).payload(schema.shape, Unbound.SKIP)
     else:
         from gateway.validation.readers.protobuf import ProtobufReader

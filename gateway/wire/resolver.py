@@ -14,7 +14,7 @@ from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.source import Format, SchemaId, SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.violations import Code, Violation
-from gateway.wire.framing import FRAMINGS
+from gateway.wire.framing import FRAMINGS, recognised
 from gateway.wire.framing.protocol import Frame, FramingError, Headers, Side, StreamSettings
 from gateway.wire.unreadable import as_violation, read_registered
 from gateway.wire.writers import Writer, expected_shape, is_message, message_in, message_name
@@ -26,6 +26,7 @@ Lookup = Callable[[SchemaId], SchemaSource | Violation]
 MOST_PREFIXES = 10_000
 # A broken reference can be mended, but asking for each record would flood the registry.
 _LOOKUP_RETRY_SECONDS = 1.0
+_OF_FRAMING = (Code.FRAMING, Code.UNKNOWN_SCHEMA, Code.WRONG_SUBJECT, Code.MALFORMED)
 
 
 class Payload(NamedTuple):
@@ -63,19 +64,18 @@ class Resolver:
         """`own` is the stream's `contract_schema`.
 
         The contract says which format and message its values are, unless `any_schema` is set. Keys can be
-        anything. They are framed as the values are, or in Confluent's way where those name no registry.
+        anything. They are framed as the values are, or in the registry's own way where those name none.
         """
-        framing = FRAMINGS[stream.framing]
-        if side == "key" and not framing.uses_registry:
-            framing = FRAMINGS["registry"]
-        self.framing = framing(stream, side)
+        as_stated = side == "value" or FRAMINGS[stream.framing].uses_registry
+        self._framing_name, self._side = stream.framing if as_stated else stream.dialect.framing, side
+        self.framing = FRAMINGS[self._framing_name](stream, side)
         self._stream, self._own, self._lookup, self._limits = stream, own, lookup or _no_registry, limits
         described = side == "value" and not any_schema
         self._format = stream.format if described else None
         self._message_type = stream.message_type if described else None
         self._schemas: dict[SchemaId | Path, _Loaded] = {}
         self._unreadable: dict[SchemaId, tuple[Violation, float]] = {}
-        self._writers: dict[tuple[SchemaId | Path, str], Writer | Violation] = {}
+        self._writers: dict[tuple[SchemaId | Path, str, type], Writer | Violation] = {}
         self._by_prefix: dict[tuple[Headers, bytes], Writer] = {}
         self._prefix_sizes: set[int] = set()
         self.own_writer = Writer(None)
@@ -83,7 +83,7 @@ class Resolver:
         if own and stream.schema_file:
             self.own_writer = self.writer_of(own, stream.schema_file.name)
             self._schemas[stream.schema_file] = _Loaded(own, stream.schema_file.name)
-            self._writers[stream.schema_file, message_name(own)] = self.own_writer
+            self._writers[stream.schema_file, message_name(own), type(own)] = self.own_writer
 
     def resolve(self, data: bytes, headers: Headers | None) -> Payload | Violation:
         """Finds a record's payload, or says why it has none. May block, and raise OutageError."""
@@ -94,13 +94,29 @@ class Resolver:
         try:
             found = self._locate(self.framing.read(data, headers, self._limits))
         except FramingError as error:
-            return Violation.of_record(Code.FRAMING, str(error))
+            found = Violation.of_record(Code.FRAMING, str(error))
         except LimitError as error:
             return Violation.of_record(Code.LIMIT, str(error))
-        if isinstance(found, Payload) and found.data is data and len(self._by_prefix) < MOST_PREFIXES:
+        if isinstance(found, Violation):
+            return self.with_advice(found, data, headers)
+        if self.follows_from_prefix(found, data) and len(self._by_prefix) < MOST_PREFIXES:
             self._by_prefix[naming, data[: found.start]] = found.writer
             self._prefix_sizes.add(found.start)
         return found
+
+    def follows_from_prefix(self, payload: Payload, data: bytes) -> bool:
+        """Tells whether each record with the same framing headers and prefix resolves alike."""
+        return payload.data is data and payload.writer.codec.format not in self.framing.peeks_into
+
+    def with_advice(self, violation: Violation, data: bytes, headers: Headers | None) -> Violation:
+        """Adds the key to set, where a record may have been refused for being framed in another way."""
+        if violation.code not in _OF_FRAMING:
+            return violation
+        name, words = recognised(data, headers, self._side) or (self._framing_name, "")
+        advice = self.framing.advice(data, headers)
+        if not advice and name != self._framing_name:
+            advice = f"it seems to have {words}; set `framing: {name}`"
+        return violation._replace(message=f"{violation.message}; {advice}") if advice else violation
 
     def framing_headers(self, headers: Headers | None) -> Headers:
         """Picks the headers that name the record's schema."""
@@ -142,8 +158,8 @@ class Resolver:
         self._schemas[frame.schema] = loaded
         schema, start = self.framing.locate(frame, loaded.schema, self._message_type)
         if schema is None:
-            raise FramingError(f"its Protobuf message indexes lead to no message of {loaded.label}")
-        key = frame.schema, message_name(schema)
+            raise FramingError(f"its Protobuf message name or indexes lead to no message of {loaded.label}")
+        key = frame.schema, message_name(schema), type(schema)
         if key not in self._writers:
             self._writers[key] = self._writer(loaded, schema)
         writer = self._writers[key]

@@ -6,15 +6,15 @@ from types import SimpleNamespace
 import pytest
 
 from gateway.contract.loading import load_contracts
-from gateway.formats.source import Format, SchemaSource
+from gateway.formats.source import Dialect, Format, SchemaSource
 from gateway.registry.catalog import Catalog
-from gateway.registry.connection import RegistrySettings
 from gateway.registry.factory import REGISTRIES, connect
+from gateway.registry.settings import RegistrySettings
 from gateway.validation.validator import Validator
 from gateway.wire.envelopes import ENVELOPES
 from gateway.wire.envelopes.base import Envelope
 from gateway.wire.framing import FRAMINGS
-from gateway.wire.framing.protocol import Frame, FramingError
+from gateway.wire.framing.protocol import Frame, Framing, FramingError
 from tests.support.streams import check, contract_text, field
 from tests.support.topics import Record, unique
 from tests.validation.harness import avro_bytes, record, summary
@@ -23,7 +23,7 @@ SCHEMA = record(body=record("Body", total="long"))
 URL = "http://127.0.0.1:1/toy"
 
 
-class IdInAHeader:
+class IdInAHeader(Framing):
     uses_registry = True
 
     def __init__(self, stream, side):
@@ -39,6 +39,8 @@ class IdInAHeader:
 
 
 class OneSchema:
+    dialect = Dialect("toy")
+
     def __init__(self, settings):
         self.url = settings.url
         self._source = SchemaSource(Format.AVRO, json.dumps(SCHEMA), "the toy schema")

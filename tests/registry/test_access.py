@@ -9,7 +9,7 @@ import pytest
 from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.formats.source import Format, SchemaSource
 from gateway.registry.confluent import ConfluentRegistry
-from gateway.registry.connection import RegistrySettings
+from gateway.registry.settings import RegistrySettings
 from tests.support.broker import free_port
 from tests.support.registries import FaultyRegistry
 from tests.support.secured import make_certificates

@@ -8,7 +8,7 @@ from confluent_kafka.schema_registry import Schema
 from gateway.errors import OutageError, SchemaError
 from gateway.formats.source import Format, SchemaSource
 from gateway.registry.confluent import ConfluentRegistry
-from gateway.registry.connection import RegistrySettings
+from gateway.registry.settings import RegistrySettings
 from tests.support.broker import free_port
 from tests.support.registries import FAULTS
 

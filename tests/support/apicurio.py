@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gateway.errors import OutageError
 from gateway.registry.confluent import ConfluentRegistry
-from gateway.registry.connection import RegistrySettings
+from gateway.registry.settings import RegistrySettings
 from tests.support.broker import free_port
 from tests.support.environment import ROOT
 

@@ -57,8 +57,9 @@ QUICK_GROUPS = {
 }
 
 
-def _jar_folder():
-    return ROOT / ".tools" / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
+def _jar_folder(pom=_POM):
+    name = pom.stem.removesuffix("-pom")
+    return ROOT / ".tools" / f"{name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
 
 
 def why_unavailable():
@@ -73,16 +74,16 @@ def require_kafka():
         missing(reason)
 
 
-def class_path():
+def class_path(pom=_POM):
     """Fetches the jars on first use. Parallel test processes wait for one another."""
-    folder = _jar_folder()
+    folder = _jar_folder(pom)
     folder.parent.mkdir(exist_ok=True)
     with folder.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.is_dir():
             partial = folder.with_suffix(".partial")
             options = ["-DincludeScope=runtime", f"-DoutputDirectory={partial}"]
-            subprocess.run(["mvn", "-q", "-B", "-f", _POM, _COPY_JARS, *options], check=True)
+            subprocess.run(["mvn", "-q", "-B", "-f", pom, _COPY_JARS, *options], check=True)
             partial.rename(folder)
     return f"{folder}/*"
 

@@ -14,7 +14,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from gateway.demo.registry import EmbeddedRegistry, RequestHandler
 from gateway.formats.source import Format, SchemaSource
 from gateway.registry.confluent import ConfluentRegistry
-from gateway.registry.connection import RegistrySettings
+from gateway.registry.settings import RegistrySettings
 from tests.support.apicurio import ApicurioServer, why_unavailable
 from tests.support.confluent_text import rendered
 from tests.support.environment import missing
@@ -63,21 +63,27 @@ class RegistryAccess:
         return SchemaRegistryClient({"url": self.url})
 
 
-class _FaultyHandler(RequestHandler):
+class FaultyHandler(RequestHandler):
+    def serve(self, body):
+        super().respond(body)
+
+    def request_line(self):
+        return f"{self.command} {self.path}"
+
     def respond(self, body):
         registry = self.server
         if self.path.startswith(registry.SIDE_DOOR):
             self.path = self.path.removeprefix(registry.SIDE_DOOR)
-            return super().respond(body)
-        registry.requests.append(f"{self.command} {self.path}")
+            return self.serve(body)
+        registry.requests.append(self.request_line())
         registry.gate.wait()
         fault = registry.fault if registry.fault_path in self.path else None
         given = self.headers.get("Authorization")
-        if registry.authorization not in (None, given):
+        if not registry.admits(given, self.headers):
             # Some proxies repeat what they were sent.
             return self.send(401, json.dumps({"error_code": 401, "message": f"Refused {given}"}).encode())
         if fault is None:
-            return super().respond(body)
+            return self.serve(body)
         return self._misbehave(fault)
 
     def _misbehave(self, fault):
@@ -95,40 +101,28 @@ class _FaultyHandler(RequestHandler):
         return None
 
 
-class FaultyRegistry(EmbeddedRegistry, RegistryAccess):
-    """Set `fault` to one of FAULTS, and back to None. `register` works, uncounted, whatever is set."""
+class Faults:
+    """For a server with a `FaultyHandler`. Set `fault` to one of FAULTS, and back to None."""
 
     SIDE_DOOR = "/side-door"
 
-    def __init__(self, tls=None):
-        super().__init__(_FaultyHandler)
+    def __init__(self):
         self.fault = None
         self.fault_path = ""
         self.authorization = None
-        self.renders = False
-        """Whether a descriptor is served as Confluent's text for it, and not as it was registered."""
         self.requests = []
         self.stopping = threading.Event()
         self.gate = threading.Event()
         """While it is cleared, requests are noted and then wait for their answer."""
         self.gate.set()
-        if tls:
-            self.socket = tls.wrap_socket(self.socket, server_side=True)
-            self.url = self.url.replace("http:", "https:")
 
     def __exit__(self, *error):
         self.stopping.set()
         self.gate.set()
         super().__exit__(*error)
 
-    def answer(self, method, target, body):
-        status, answer = super().answer(method, target, body)
-        as_text = self.renders and isinstance(answer, dict) and "format=serialized" not in target
-        if as_text and answer.get("schemaType") == "PROTOBUF" and _BASE64.fullmatch(answer["schema"]):
-            answer = answer | {
-                "schema": rendered(FileDescriptorProto.FromString(b64decode(answer["schema"])))
-            }
-        return status, answer
+    def admits(self, authorization, headers):
+        return self.authorization in (None, authorization)
 
     @contextmanager
     def failing(self, fault, path=""):
@@ -139,6 +133,39 @@ class FaultyRegistry(EmbeddedRegistry, RegistryAccess):
             yield
         finally:
             self.fault, self.fault_path = None, ""
+
+
+class FaultyRegistry(Faults, EmbeddedRegistry, RegistryAccess):
+    """`register` works, uncounted, whatever fault is set."""
+
+    framing = "registry"
+
+    def __init__(self, tls=None):
+        EmbeddedRegistry.__init__(self, FaultyHandler)
+        Faults.__init__(self)
+        self.renders = False
+        """Whether a descriptor is served as Confluent's text for it, and not as it was registered."""
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+            self.url = self.url.replace("http:", "https:")
+
+    def answer(self, method, target, body):
+        status, answer = super().answer(method, target, body)
+        as_text = self.renders and isinstance(answer, dict) and "format=serialized" not in target
+        if as_text and answer.get("schemaType") == "PROTOBUF" and _BASE64.fullmatch(answer["schema"]):
+            answer = answer | {
+                "schema": rendered(FileDescriptorProto.FromString(b64decode(answer["schema"])))
+            }
+        return status, answer
+
+    def subject_of(self, topic):
+        return f"{topic}-value"
+
+    def invented(self, number):
+        return 1_900_000_000 + number
+
+    def prefix(self, schema_id):
+        return prefix(schema_id)
 
     def guid(self, schema_id):
         return UUID(self.store.schema(str(schema_id))["guid"])

@@ -4,6 +4,7 @@ from uuid import UUID
 import pytest
 
 from gateway.errors import OutageError
+from gateway.formats.source import ApicurioId
 from tests.validation.harness import Gate, field, prefix, record, source, summary
 
 GUID = UUID(int=7)
@@ -105,3 +106,45 @@ def test_a_replay_is_judged_at_its_original_time_and_skips_no_field_rule():
     assert summary(
         gate.violations(value, headers=[("__contract.attempt", b"1"), original], timestamp=now)
     ) == ["range x"]
+
+
+OTHER_FRAMINGS = [
+    ("registry", prefix(9) + b"\x02\x02\x02\x02", None),
+    ("apicurio", b"\x00" + (9).to_bytes(8) + b"\x02", None),
+    ("apicurio", b"\x02\x02", [("apicurio.value.globalId", bytes(8))]),
+    ("glue", b"\x03\x00" + GUID.bytes + b"\x02", None),
+]
+
+
+@pytest.mark.parametrize("stated", ["registry", "apicurio", "glue", "none"])
+def test_a_record_in_another_framing_is_told_the_key_to_set(stated):
+    gate = Gate("json", framing=stated, apicurioIdBytes=8)
+    for framing, value, headers in OTHER_FRAMINGS:
+        (violation,) = gate.violations(value, headers=headers)
+        assert (f"set `framing: {framing}`" in violation.message) == (framing != stated), violation.message
+
+
+@pytest.mark.parametrize(
+    ("payload", "fault"),
+    [
+        (b'{"x": 1, "u": null}', None),
+        (b'{"u": {"bytes": "\\u00ff"}, "x": 1}', None),
+        (b'{"x": 1, "u": {"float": "NaN"}}', None),
+        (b'{"x": 1}', "lacks the field u"),
+        (b'{"x": 1, "u": null, "hush": 1}', "has a field that its schema lacks"),
+        (b'{"x": 2147483648, "u": null}', "x is not int"),
+        (b'{"x": true, "u": null}', "x is not int"),
+        (b'{"x": 1, "u": "hush"}', "u is not [null, bytes, float]"),
+        (b'{"x": 1, "u": {"bytes": "\\u0100"}}', "u is not bytes"),
+        (b'{"x": 1, "u": {"float": 1e39}}', "u is not float"),
+        (b'{"x": 1, "u": {"float": [1]}}', "u is not float"),
+        (b"\x02\x00", "not valid JSON"),
+    ],
+)
+def test_avros_json_encoding_is_read_strictly(payload, fault):
+    gate = Gate("avro", record(x="int", u=["null", "bytes", "float"]), framing="apicurio")
+    gate.sources[ApicurioId("global", 1)] = gate.sources[1]
+    headers = [("apicurio.value.globalId", (1).to_bytes(8)), ("apicurio.value.encoding", b"JSON")]
+    found = gate.violations(payload, headers=headers)
+    assert [(each.code, fault in each.message) for each in found] == [("malformed", True)] * bool(fault)
+    assert "hush" not in str(found)

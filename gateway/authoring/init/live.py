@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
 from itertools import islice
 
 from gateway.authoring.init.document import FirstContract, topic_name
+from gateway.authoring.init.framings import readings, settings_of, usual_framing
 from gateway.authoring.init.sources import Sample, Wishes, from_samples, from_schema, written
 from gateway.authoring.init.yaml_text import Comment
 from gateway.contract.model import Stream
@@ -18,13 +20,15 @@ from gateway.formats.source import Format, SchemaId, SchemaSource
 from gateway.kafka.reading import Record, read_topic
 from gateway.kafka.settings import KafkaSettings
 from gateway.limits import Limits
-from gateway.registry.protocol import Elsewhere, Registry
+from gateway.registry.protocol import REGISTRY_URLS, Elsewhere, Registry
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation, first_error
+from gateway.wire.framing import FRAMINGS
 from gateway.wire.resolver import Resolver
 from gateway.wire.unreadable import UNREADABLE, read_registered
 from gateway.wording import counted, quoted
 
+_RECORDS_TRIED = 100
 _MOST_SCHEMAS = 20
 """Garbage that starts with a zero byte names a new schema with each record."""
 
@@ -39,9 +43,12 @@ def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
             raise UsageError(f"{latest.source.label} has no message {quoted(wishes.message_type, 200)}")
         schema = message
     first = from_schema(schema, subject, f"{subject} version {latest.version}")
-    first.settings["subjects"] = [subject]
-    if subject.endswith("-value"):
-        _reading_from(first, subject.removesuffix("-value"), wishes)
+    first.settings |= {**settings_of(Stream.without_rules(client.dialect.framing)), "subjects": [subject]}
+    suffix = FRAMINGS[client.dialect.framing].default_subject.format(topic="")
+    if subject.endswith(suffix):
+        # In Apicurio the name of a group may come first.
+        topic = subject.rpartition(":")[2] if client.dialect.framing == "apicurio" else subject
+        _reading_from(first, topic.removesuffix(suffix), wishes)
     else:
         first.name = wishes.name or subject
     return written(first)
@@ -50,12 +57,22 @@ def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
 def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes: Wishes) -> str:
     with closing(read_topic(kafka, topic)) as records:
         sampled = list(islice((record for record in records if record.value is not None), wishes.records))
-    sampler = _Sampler(client, wishes.limits)
+    framing = usual_framing(sampled, client)
+    if client and framing != client.dialect.framing:
+        raise UsageError(
+            f"the records of {topic} have `framing: {framing}`, which the registry at {client.url} does not "
+            f"serve. {REGISTRY_URLS}"
+        )
+    samplers = [_Sampler(each, client, wishes.limits) for each in readings(framing, sampled, client)]
+    sampler = max(samplers, key=lambda each: each.fit(sampled, topic)) if samplers[1:] else samplers[0]
     decoded = [sampler.read(record) for record in sampled]
     framed = [schema_id for schema_id, sample in decoded if schema_id is not None]
     mostly_framed = len(framed) * 2 > len(decoded)
     if mostly_framed and client is None:
-        raise UsageError(f"the records of {topic} name their schemas; give the registry with --registry URL")
+        how = "" if framing == "registry" else f" (`framing: {framing}`)"
+        raise UsageError(
+            f"the records of {topic} name their schemas{how}; give the registry with --registry URL"
+        )
     samples = [sample for schema_id, sample in decoded if sample and (schema_id is not None) == mostly_framed]
     if sampled and not samples:
         none = f"none of {counted(len(sampled), 'record')} of {topic} is JSON or has a known schema"
@@ -68,7 +85,7 @@ def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes
         subjects = (
             name for schema_id, _ in used.most_common() for name in _subjects(client, schema_id, topic)
         )
-        first.settings["subjects"] = list(dict.fromkeys(subjects))
+        first.settings |= {**settings_of(sampler.stream), "subjects": list(dict.fromkeys(subjects))}
     encoding = first.settings.pop("format", Format.JSON.value)
     first.servers = [
         {"server": "sampled", "type": "kafka", "host": kafka.bootstrap_servers, "format": encoding}
@@ -86,8 +103,12 @@ def _reading_from(first: FirstContract, topic: str, wishes: Wishes) -> None:
     first.settings = topics | first.settings
 
 
+def _usual_subject(client: Registry, topic: str) -> str:
+    return FRAMINGS[client.dialect.framing].default_subject.format(topic=topic)
+
+
 def _subjects(client: Registry, schema_id: SchemaId, topic: str) -> list[str]:
-    usual = f"{topic}-value"
+    usual = _usual_subject(client, topic)
     found = client.locate(schema_id, {})
     subjects = list(found.subjects) if isinstance(found, Elsewhere) else []
     return [usual] if usual in subjects or not subjects else subjects
@@ -96,12 +117,11 @@ def _subjects(client: Registry, schema_id: SchemaId, topic: str) -> list[str]:
 class _Sampler:
     """Reads whatever a topic holds. A record that cannot be read gives no sample."""
 
-    def __init__(self, client: Registry | None, limits: Limits) -> None:
+    def __init__(self, stream: Stream, client: Registry | None, limits: Limits) -> None:
+        self.stream = stream
         self._client = client
         self._limits = limits
-        self._resolver = Resolver(
-            Stream.without_rules("registry"), None, self._lookup, limits, any_schema=True
-        )
+        self._resolver = Resolver(stream, None, self._lookup, limits, any_schema=True)
         self._validator = Validator(Stream.without_rules(), limits=limits)
         self._judge_for = cache(self._validator.judge_for)
         self._sources: dict[SchemaId, SchemaSource | None] = {}
@@ -117,6 +137,15 @@ class _Sampler:
             return schema_id, self._framed(value, record)
         except (MalformedError, LimitError):
             return schema_id, None
+
+    def fit(self, records: Sequence[Record], topic: str) -> tuple[int, int]:
+        """Counts the records that it reads with a schema under the topic's own subject, and with any."""
+        if self._client is None:
+            return 0, 0
+        read = [schema_id for schema_id, sample in map(self.read, records[:_RECORDS_TRIED]) if sample]
+        versions = self._client.versions(_usual_subject(self._client, topic))
+        own = {schema_id for version in versions for schema_id in version.ids}
+        return sum(each in own for each in read), len(read)
 
     def _framed(self, value: bytes, record: Record) -> Sample | None:
         payload = self._resolver.resolve(value, record.headers)

@@ -21,7 +21,7 @@ from gateway.breaking.contract.unframed import misreading
 from gateway.breaking.contract.verdict import judge, while_tuning
 from gateway.breaking.rules import ALL_READERS, DEFAULT_CATEGORIES, Category
 from gateway.contract.loading import shared_topics
-from gateway.contract.model import Mode
+from gateway.contract.model import Mode, Stream
 from gateway.findings import Finding
 from gateway.violations import Severity
 
@@ -118,11 +118,15 @@ def _taken_topics(pairing: Pairing) -> Iterator[Outcome]:
             yield Outcome(_about(new, [finding], binding=owner.binds()))
 
 
+def _wire(stream: Stream) -> object:
+    return stream.format, stream.framing, stream.apicurio_id, stream.apicurio_id_bytes, stream.avro_encoding
+
+
 def _encoding(link: Link) -> Outcome:
     """A wire break that no schema file shows. Within one major version it already fails as a change."""
     before, after = link.before, link.after
     messages = {each.message_type.rpartition(".")[2] for each in (before, after) if each.message_type}
-    same = (before.format, before.framing) == (after.format, after.framing) and len(messages) < 2
+    same = _wire(before) == _wire(after) and len(messages) < 2
     if same or not link.same_topic or major_of(link.new) == major_of(link.old):
         return Outcome()
     finding = Finding(

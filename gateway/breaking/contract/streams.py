@@ -51,6 +51,15 @@ def _transport(old: Stream, new: Stream) -> Iterator[Change]:
         *_setting(ContractRule.TOPIC_CHANGED, "the topic", old.topic, new.topic, new),
         *_setting(ContractRule.FORMAT_CHANGED, "the format", old.format, new.format, new),
         *_setting(ContractRule.FORMAT_CHANGED, "the framing", old.framing, new.framing, new),
+        *_setting(ContractRule.FORMAT_CHANGED, "the apicurioId", old.apicurio_id, new.apicurio_id, new),
+        *_setting(
+            ContractRule.FORMAT_CHANGED,
+            "the apicurioIdBytes",
+            old.apicurio_id_bytes,
+            new.apicurio_id_bytes,
+            new,
+        ),
+        *_setting(ContractRule.FORMAT_CHANGED, "the avroEncoding", old.avro_encoding, new.avro_encoding, new),
         *_setting(ContractRule.FORMAT_CHANGED, "the envelope", old.envelope, new.envelope, new),
         *_setting(ContractRule.FORMAT_CHANGED, "the messageType", old.message_type, new.message_type, new),
     ]

@@ -27,6 +27,7 @@ STREAM_KEYS = (
     *("topic", "rawTopic", "deadLetterTopic", "format", "schemaFile", "messageType", "framing", "subjects"),
     *("keySubjects", "mode", "eventTime", "maxLateness", "maxClockSkew", "uniqueWithin", "orderedBy"),
     *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history", "unreadableSchema"),
+    *("apicurioId", "apicurioIdBytes", "avroEncoding"),
 )
 
 
@@ -78,6 +79,7 @@ def _transport(block: Node, topic: str, server_format: Format | None) -> dict[st
     encoding = block["format"].choice(*Format) or server_format or by_extension or Format.JSON
     default_framing = "none" if encoding is Format.JSON and not subjects else "registry"
     framing = block["framing"].choice(*FRAMINGS) or default_framing
+    default_subject = FRAMINGS[framing].default_subject.format(topic=raw_topic)
     return {
         "topic": topic,
         "raw_topic": raw_topic,
@@ -86,9 +88,19 @@ def _transport(block: Node, topic: str, server_format: Format | None) -> dict[st
         "framing": framing,
         "schema_file": schema_file,
         "message_type": block["messageType"].text(),
-        "subjects": subjects or ((f"{raw_topic}-value",) if FRAMINGS[framing].uses_registry else ()),
+        "subjects": subjects or ((default_subject,) if FRAMINGS[framing].uses_registry else ()),
         "key_subjects": block["keySubjects"].texts(),
+        **_apicurio(block),
     }
+
+
+def _apicurio(block: Node) -> dict[str, Any]:
+    size = block["apicurioIdBytes"].choice("8", "4")
+    return given(
+        apicurio_id=block["apicurioId"].choice("global", "content"),
+        apicurio_id_bytes=size and int(size),
+        avro_encoding=block["avroEncoding"].choice("binary", "json"),
+    )
 
 
 def _behaviour(block: Node) -> dict[str, Any]:

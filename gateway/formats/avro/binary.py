@@ -28,6 +28,18 @@ def read_long(data: bytes, start: int, bits: int = 64) -> tuple[int, int]:
     return (zigzag >> 1) ^ -(zigzag & 1), position + 1
 
 
+def written_long(number: int) -> bytes:
+    zigzag, data = (number << 1) ^ (number >> 63), bytearray()
+    while zigzag > 0x7F:
+        data.append(zigzag & 0x7F | 0x80)
+        zigzag >>= 7
+    return bytes([*data, zigzag])
+
+
+def sized(data: bytes) -> bytes:
+    return written_long(len(data)) + data
+
+
 def read_span(data: bytes, start: int) -> tuple[int, int]:
     """Where the content of a string or bytes starts and ends."""
     length, position = read_long(data, start)

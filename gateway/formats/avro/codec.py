@@ -13,7 +13,7 @@ from typing import Any
 from uuid import UUID
 
 from gateway.formats import scalars
-from gateway.formats.avro.binary import read_block, read_index, read_long, read_span
+from gateway.formats.avro.binary import read_block, read_index, read_long, read_span, sized, written_long
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import Kind, Shape
@@ -134,22 +134,22 @@ def _write(value: Any, shape: Shape, field: str) -> bytes:
         case "boolean":
             return bytes([scalars.of_type(value, bool, shape, field)])
         case "int" | "long":
-            return _long(scalars.as_integer(_ticks(value, shape, field), shape, field))
+            return written_long(scalars.as_integer(_ticks(value, shape, field), shape, field))
         case "float" | "double" as name:
             return _FLOATS[name].pack(scalars.as_float(value, shape, field))
         case "string":
-            return _sized(scalars.as_utf8(value, shape, field))
+            return sized(scalars.as_utf8(value, shape, field))
         case "bytes":
-            return _sized(_binary(value, shape, field))
+            return sized(_binary(value, shape, field))
         case "fixed":
             return _fixed(value, shape, field)
         case "enum":
-            return _long(scalars.as_symbol(value, shape, field))
+            return written_long(scalars.as_symbol(value, shape, field))
         case "union":
             return _union(value, shape, field)
         case "array" | "map":
             items = list(_items(value, shape, field))
-            return (_long(len(items)) if items else b"") + b"".join(items) + b"\x00"
+            return (written_long(len(items)) if items else b"") + b"".join(items) + b"\x00"
     members = scalars.members_of(value, shape, field)
     return b"".join(_write(item, member.shape, path) for member, item, path in members)
 
@@ -169,7 +169,7 @@ def _union(value: Any, shape: Shape, field: str) -> bytes:
     failures = []
     for index, branch in sorted(enumerate(shape.wire.branches), key=lambda each: _strain(value, each[1])):
         try:
-            return _long(index) + _write(value, branch, field)
+            return written_long(index) + _write(value, branch, field)
         except UnfitError as error:
             failures.append(error)
     raise max([UnfitError.expected(shape, field), *failures], key=lambda error: len(error.field))
@@ -213,15 +213,3 @@ def _fixed(value: Any, shape: Shape, field: str) -> bytes:
     if len(data) > shape.wire.size:
         raise UnfitError.expected(shape, field, f", which has {shape.wire.size} bytes")
     return data.rjust(shape.wire.size, b"\xff" if data[:1] > b"\x7f" else b"\x00")
-
-
-def _sized(data: bytes) -> bytes:
-    return _long(len(data)) + data
-
-
-def _long(number: int) -> bytes:
-    zigzag, data = (number << 1) ^ (number >> 63), bytearray()
-    while zigzag > 0x7F:
-        data.append(zigzag & 0x7F | 0x80)
-        zigzag >>= 7
-    return bytes([*data, zigzag])

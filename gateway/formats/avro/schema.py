@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gateway.formats.avro import codec
+from gateway.formats.avro import codec, json_encoding
 from gateway.formats.avro.files import read_avro_file
 from gateway.formats.avro.model import Type
 from gateway.formats.avro.parser import Parser, defined_names
@@ -56,8 +57,28 @@ class AvroSchema:
     def canonical(self, payload: bytes) -> bytes:
         return payload
 
+    @cached_property
+    def json_encoded(self) -> JsonEncodedAvro:
+        return JsonEncodedAvro(self.type, self.shape)
+
     def unsized(self) -> AvroSchema:
         """Gives the schema under which top-level `bytes` have no length. Any other stays as it is."""
         if self.shape.wire.type != "bytes":
             return self
         return replace(self, shape=replace(self.shape, wire=Encoding("bytes", unsized=True)))
+
+
+class JsonEncodedAvro(AvroSchema):
+    """The same type, for payloads in Avro's JSON encoding."""
+
+    def to_binary(self, data: bytes, start: int, limits: Limits) -> bytes:
+        return json_encoding.to_binary(self.type, data, start, limits)
+
+    def decode(self, payload: bytes, limits: Limits = DEFAULT_LIMITS) -> Any:
+        return super().decode(self.to_binary(payload, 0, limits), limits)
+
+    def encode(self, plain: Any) -> bytes:
+        return json_encoding.from_binary(self.type, super().encode(plain))
+
+    def canonical(self, payload: bytes) -> bytes:
+        return json_encoding.from_binary(self.type, self.to_binary(payload, 0, DEFAULT_LIMITS))

@@ -151,6 +151,20 @@ class ProtobufSchema:
         found = self._definitions.among(self._definitions.names, name)
         return self._definitions.schema(found) if found else None
 
+    def with_short_name(self, name: str, message_type: str | None) -> ProtobufSchema | None:
+        """Gives a message of the same file by its last name: `message_type`, or else the least nested."""
+        definitions = self._definitions
+        names = [each for each in definitions.names if each.rpartition(".")[2] == name]
+        if not names:
+            return None
+        wanted = message_type and definitions.among(names, message_type)
+        return definitions.schema(wanted or min(names, key=lambda each: each.count(".")))
+
+    @cached_property
+    def sorted_names(self) -> list[str]:
+        """The full names of the file's messages, with the entries of maps, as AWS Glue counts them."""
+        return sorted(each.name for each in self._definitions.outline.walk())
+
     def at(self, indexes: Sequence[int], message_type: str | None = None) -> ProtobufSchema | None:
         """Gives the message of the same file that Confluent's indexes lead to.
 

@@ -8,7 +8,8 @@ from uuid import UUID
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format, SchemaId
 from gateway.limits import Limits
-from gateway.wire.framing.protocol import Frame, FramingError, Headers, Side, StreamSettings
+from gateway.wire.framing.protocol import Frame, Framing, FramingError, Headers, Side, StreamSettings
+from gateway.wire.framing.varints import read_indexes, written_indexes
 
 if TYPE_CHECKING:
     from gateway.formats.avro.schema import AvroSchema
@@ -16,16 +17,20 @@ if TYPE_CHECKING:
 
 _PREFIX_SIZE = 5
 _GUID_HEADER_SIZE = 17
-_GLUE_PREFIXES = (b"\x03\x00", b"\x03\x05")
-_GLUE_PREFIX_SIZE = 18
-_MAX_INDEXES = 100
 
 
-class ConfluentFraming:
+class ConfluentFraming(Framing):
     uses_registry: ClassVar[bool] = True
 
     def __init__(self, stream: StreamSettings, side: Side) -> None:
         self.headers = frozenset({f"__{side}_schema_id"})
+
+    @staticmethod
+    def recognise(data: bytes, headers: Headers | None, side: Side) -> str | None:
+        in_header = any(name == f"__{side}_schema_id" for name, _ in headers or ())
+        # No registry has given out enough ids to need the first of the four bytes.
+        in_prefix = len(data) >= _PREFIX_SIZE and data.startswith(b"\x00\x00")
+        return "Confluent's framing" if in_header or in_prefix else None
 
     def read(self, data: bytes, headers: Headers | None, limits: Limits) -> Frame:
         # The last such header wins, as in Confluent's Java client.
@@ -46,11 +51,11 @@ class ConfluentFraming:
         return schema, frame.start
 
     def prefix(self, schema_id: SchemaId, schema: Schema) -> bytes:
-        prefix = b"\x00" + int(schema_id).to_bytes(_PREFIX_SIZE - 1)
+        assert isinstance(schema_id, int)
+        prefix = b"\x00" + schema_id.to_bytes(_PREFIX_SIZE - 1)
         if schema.format is not Format.PROTOBUF:
             return prefix
-        indexes = cast("ProtobufSchema", schema).indexes
-        return prefix + b"".join(map(_written_index, (0,) if indexes == (0,) else (len(indexes), *indexes)))
+        return prefix + written_indexes(cast("ProtobufSchema", schema).indexes)
 
 
 def _read_header(name: str, header: bytes, data: bytes) -> Frame:
@@ -64,8 +69,8 @@ def _read_header(name: str, header: bytes, data: bytes) -> Frame:
 def _message_indexes(frame: Frame) -> tuple[tuple[int, ...], int]:
     """Gives the path to a Protobuf message in its file, and where the payload starts."""
     if frame.header is None:
-        return _read_indexes(frame.data, frame.start)
-    indexes, end = _read_indexes(frame.header, 0)
+        return read_indexes(frame.data, frame.start)
+    indexes, end = read_indexes(frame.header, 0)
     if end != len(frame.header):
         raise FramingError("the schema header goes on after its message indexes")
     return indexes, frame.start
@@ -74,39 +79,7 @@ def _message_indexes(frame: Frame) -> tuple[tuple[int, ...], int]:
 def _why_unframed(data: bytes) -> str:
     if not data:
         return "it is empty, so it names no schema"
-    if data.startswith(_GLUE_PREFIXES) and len(data) >= _GLUE_PREFIX_SIZE:
-        return "it has the framing of AWS Glue Schema Registry, which is not supported"
     if data[0] == 0:
         return f"it ends after {len(data)} of the 5 bytes that name its schema"
     looks = " (it looks like plain JSON)" if data[:1] in b"{[" else ""
     return f"it does not start with 0x00 and a schema id{looks}; write it with a Schema Registry serializer"
-
-
-def _read_indexes(data: bytes, position: int) -> tuple[tuple[int, ...], int]:
-    count, position = _read_index(data, position)
-    if count > _MAX_INDEXES:
-        raise FramingError(f"it claims {count} Protobuf message indexes")
-    indexes = []
-    for _ in range(count):
-        index, position = _read_index(data, position)
-        indexes.append(index)
-    return tuple(indexes) or (0,), position
-
-
-def _read_index(data: bytes, position: int) -> tuple[int, int]:
-    zigzag = 0
-    for size, byte in enumerate(data[position : position + 5]):
-        zigzag |= (byte & 0x7F) << 7 * size
-        if byte < 0x80:
-            if zigzag & 1:
-                raise FramingError("one of its Protobuf message indexes is negative")
-            return zigzag >> 1, position + size + 1
-    raise FramingError("its Protobuf message indexes are cut short")
-
-
-def _written_index(index: int) -> bytes:
-    zigzag, varint = index << 1, bytearray()
-    while zigzag > 0x7F:
-        varint.append(zigzag & 0x7F | 0x80)
-        zigzag >>= 7
-    return bytes([*varint, zigzag])

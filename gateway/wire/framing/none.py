@@ -7,10 +7,10 @@ from typing import ClassVar
 from gateway.formats.schemas import Schema
 from gateway.formats.source import SchemaId
 from gateway.limits import Limits
-from gateway.wire.framing.protocol import Frame, Headers, Side, StreamSettings
+from gateway.wire.framing.protocol import Frame, Framing, Headers, Side, StreamSettings
 
 
-class NoFraming:
+class NoFraming(Framing):
     uses_registry: ClassVar[bool] = False
 
     def __init__(self, stream: StreamSettings, side: Side) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from gateway.errors import Place
 from gateway.formats.schemas import Schema
-from gateway.formats.source import Format, SchemaId
+from gateway.formats.source import Dialect, Format, IdKind, SchemaId
 from gateway.limits import Limits
 
 Headers = Sequence[tuple[str, bytes | None]]
@@ -38,6 +38,18 @@ class StreamSettings(Protocol):
     def message_type(self) -> str | None: ...
 
     @property
+    def apicurio_id(self) -> IdKind | None: ...
+
+    @property
+    def apicurio_id_bytes(self) -> int | None: ...
+
+    @property
+    def avro_encoding(self) -> str: ...
+
+    @property
+    def dialect(self) -> Dialect: ...
+
+    @property
     def place(self) -> Place: ...
 
 
@@ -50,8 +62,8 @@ class Frame(NamedTuple):
     """The record's own bytes, or their content where the framing compresses it."""
     start: int
     """Where `data` goes on after the id."""
-    header: bytes | None = None
-    """What a header says besides the id, where one frames the record."""
+    header: Any = None
+    """What the headers say besides the id, for the framing's own `locate`."""
 
 
 class Framing(Protocol):
@@ -61,10 +73,22 @@ class Framing(Protocol):
     """
 
     uses_registry: ClassVar[bool]
+    default_subject: ClassVar[str] = "{topic}-value"
+    peeks_into: ClassVar[frozenset[Format]] = frozenset()
+    """The formats in which `locate` looks at the payload's first bytes. Such answers are not cached."""
     headers: frozenset[str]
     """The headers that can name the schema."""
 
     def __init__(self, stream: StreamSettings, side: Side) -> None: ...
+
+    @staticmethod
+    def recognise(data: bytes, headers: Headers | None, side: Side) -> str | None:
+        """Names this framing in words, where a record seems to have it."""
+        return None
+
+    def advice(self, data: bytes, headers: Headers | None) -> str | None:
+        """Says which setting of this framing may be wrong, for a record that could not be read."""
+        return None
 
     def read(self, data: bytes, headers: Headers | None, limits: Limits) -> Frame:
         """Finds the schema's name. Raises FramingError, or LimitError where the content is too large."""
@@ -75,6 +99,10 @@ class Framing(Protocol):
         The type is None where the record names a message that the schema lacks. `message_type` is the one
         that the stream carries, and settles a name that could mean two. Raises FramingError.
         """
+
+    def id_among(self, ids: tuple[SchemaId, ...]) -> SchemaId:
+        """Picks, of a registered schema's ids, the one that goes into a prefix."""
+        return ids[0]
 
     def prefix(self, schema_id: SchemaId, schema: Schema) -> bytes:
         """Gives the bytes that go before a new payload of this schema."""
