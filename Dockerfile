@@ -1,7 +1,7 @@
 ARG PYTHON_IMAGE=python:3.11-slim
 
 FROM ${PYTHON_IMAGE} AS build
-ARG EXTRAS=audit,console
+ARG EXTRAS=audit,aws,console
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY gateway gateway

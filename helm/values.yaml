@@ -25,9 +25,9 @@ kafka:
 registry:
   url: ""
   grace: 10s # How long a new schema may take to reach the replica that the gateway asks.
-  properties: {} # username, timeout
-  secretProperties: {} # username, password, token, key.password
-  secretFiles: {} # ca, certificate, key
+  properties: {} # username, timeout, bearer.auth.*
+  secretProperties: {} # username, password, token, key.password, bearer.auth.client.secret
+  secretFiles: {} # ca, certificate, key; and password.file, token.file or bearer.auth.client.secret.file, which may rotate
 
 # The flags of `gateway run`.
 group: gateway
@@ -73,6 +73,11 @@ pod:
   tolerations: []
   affinity: {}
   topologySpreadConstraints: []
+
+# For workload identity. It is named `pod.serviceAccountName`, or else after the release.
+serviceAccount:
+  create: false
+  annotations: {} # {eks.amazonaws.com/role-arn: ...}
 
 deployment:
   enabled: true # false where the gateway is a sidecar.

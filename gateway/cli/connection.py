@@ -11,11 +11,13 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.registry_options import REGISTRY_KEYS, USER_INFO, registry_key, registry_settings
 from gateway.errors import Place, UsageError
 from gateway.kafka.settings import KafkaSettings, canonical, is_secret
+from gateway.kafka.signing_in import PROVIDER, REGION, msk_region
 from gateway.registry.settings import RegistrySettings
+from gateway.secrets import FileSecret
 from gateway.textfiles import read_text
-from gateway.wording import did_you_mean
 
 BootstrapOption = Annotated[
     str | None,
@@ -39,11 +41,7 @@ PropertyFileOption = Annotated[
     Path | None, typer.Option("-F", metavar="FILE", help="Such properties, one KEY=VALUE a line.")
 ]
 
-_REGISTRY_KEYS = tuple(
-    f"registry.{key}"
-    for key in ("url", "username", "password", "token", "ca", "certificate", "key", "key.password", "timeout")
-)
-_CONFLUENT_KEYS = {"schema.registry.url": "registry.url", "bearer.auth.token": "registry.token"}
+_LOGIN = ("registry.username", "registry.password")
 _FILE_SUFFIX = ".file"
 _KEY = re.compile(r"[a-z][a-z0-9._]*")
 # What Kubernetes puts into every pod for a Service named gateway-kafka or gateway-registry.
@@ -56,32 +54,16 @@ class Connection:
 
     def kafka(self, brokers: str | None = None) -> KafkaSettings:
         """`brokers` serves where the user gave none."""
-        properties = {key: value for key, value in self.properties.items() if key not in _REGISTRY_KEYS}
+        properties = {
+            key: value for key, value in self.properties.items() if key not in (*REGISTRY_KEYS, USER_INFO)
+        }
         address = properties.get("bootstrap.servers") or brokers
         if not address:
             raise UsageError("no brokers are given; use -b HOST:PORT or set GATEWAY_BOOTSTRAP_SERVERS")
         return KafkaSettings(properties | {"bootstrap.servers": address})
 
     def registry(self) -> RegistrySettings | None:
-        url, username, password, token, ca, certificate, key, key_password, timeout = (
-            self.properties.get(name) or None for name in _REGISTRY_KEYS
-        )
-        if url is None:
-            return None
-        if (username is None) != (password is None):
-            raise UsageError("give both registry.username and registry.password, or neither")
-        if timeout and not (re.fullmatch(r"[0-9]{1,2}(\.[0-9]+)?", timeout) and float(timeout)):
-            raise UsageError("registry.timeout must be a number of seconds above 0 and under 100")
-        return RegistrySettings(
-            url,
-            basic_auth=username and f"{username}:{password}",
-            bearer_token=token,
-            ca_file=Path(ca) if ca else None,
-            certificate_file=Path(certificate) if certificate else None,
-            key_file=Path(key) if key else None,
-            key_password=key_password,
-            timeout=float(timeout or 5),
-        )
+        return registry_settings(self.properties)
 
 
 def read_connection(
@@ -94,7 +76,10 @@ def read_connection(
     merged: dict[str, str] = {}
     for layer in (*layers, {key: value for key, value in named.items() if value}):
         for key, value in layer.items():
-            merged |= _understood(key, value)
+            _take(merged, key, value)
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    if region and PROVIDER in merged and not msk_region(merged.get("bootstrap.servers", "")):
+        merged.setdefault(REGION, region)
     return Connection(merged)
 
 
@@ -128,26 +113,17 @@ def _from_environment(environment: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
-def _understood(key: str, value: str) -> dict[str, str]:
-    """A property under our name for it, with its value read from a file if that is asked."""
+def _take(merged: dict[str, str], key: str, value: str) -> None:
+    """Adds a property under our name for it, with its value read from a file if that is asked."""
     bare = key.removesuffix(_FILE_SUFFIX)
-    if bare != key and (is_secret(bare) or bare.endswith((".username", ".token", ".user.info"))):
-        key, value = bare, _read_secret(key, value)
-    key = _CONFLUENT_KEYS.get(key) or canonical(key)
-    if key.endswith("basic.auth.user.info"):
-        username, _, password = value.partition(":")
-        return {"registry.username": username, "registry.password": password}
-    if key.endswith("auth.credentials.source"):
-        return {}
-    if key.startswith("registry.") and key not in _REGISTRY_KEYS:
-        hint = did_you_mean(key, _REGISTRY_KEYS) or f"; there are {', '.join(_REGISTRY_KEYS)}"
-        raise UsageError(f"there is no setting {key}{hint}")
-    return {key: value}
-
-
-def _read_secret(key: str, path: str) -> str:
-    try:
-        return read_text(Path(path), 1024 * 1024).rstrip("\n")
-    except UsageError:
-        # Neither is the path quoted: it may be the secret itself, given to the wrong key.
-        raise UsageError(f"{key} does not name a text file that can be read") from None
+    if bare != key and (
+        is_secret(bare) or bare.endswith((".username", ".token", ".user.info", "auth.client.id"))
+    ):
+        key, value = bare, FileSecret.read(key, Path(value))
+    name = registry_key(key)
+    if name == USER_INFO:
+        merged |= dict(zip(_LOGIN, value.partition(":")[::2], strict=True))
+    elif name in _LOGIN:
+        merged.pop(USER_INFO, None)  # A later layer has changed a half of it.
+    if name != "":
+        merged[name or canonical(key)] = value

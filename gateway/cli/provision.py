@@ -11,7 +11,14 @@ from typing import Annotated, Literal
 import typer
 
 from gateway.authoring.lint import require_enforceable
-from gateway.cli.connection import BootstrapOption, PropertyFileOption, PropertyOption, read_connection
+from gateway.cli.connection import (
+    BootstrapOption,
+    PropertyFileOption,
+    PropertyOption,
+    RegistryOption,
+    read_connection,
+)
+from gateway.cli.iam_policy import iam_policy
 from gateway.cli.options import ContractsArgument, MaxOption, StreamOption, pick_stream, read_limits
 from gateway.cli.run_options import (
     DeliveryOption,
@@ -77,8 +84,16 @@ def command(
     mode: ModeOption = None,
     delivery: DeliveryOption = Delivery.EXACTLY_ONCE,
     form: Annotated[
-        Literal["text", "json"], typer.Option("--format", help="text is a shell script.")
+        Literal["text", "json", "iam"],
+        typer.Option("--format", help="text is a shell script; iam is an AWS policy."),
     ] = "text",
+    cluster_arn: Annotated[
+        str, typer.Option("--cluster-arn", metavar="ARN", help="The MSK cluster, for --format iam.")
+    ] = "",
+    role: Annotated[
+        Literal["run", "dlq", "replay"], typer.Option("--role", help="Whose policy, for --format iam.")
+    ] = "run",
+    registry: RegistryOption = None,
     bootstrap_servers: BootstrapOption = None,
     properties: PropertyOption = None,
     property_file: PropertyFileOption = None,
@@ -99,9 +114,17 @@ def command(
     if stream_name or not streams:
         streams = [pick_stream(contracts, stream_name)]
     beginning = parse_start(start) if start else None
-    connection = read_connection(bootstrap_servers, None, properties, property_file)
-    admin = Admin(connection.kafka()) if "bootstrap.servers" in connection.properties else None
+    connection = read_connection(bootstrap_servers, registry, properties, property_file)
+    admin = (
+        Admin(connection.kafka()) if "bootstrap.servers" in connection.properties and form != "iam" else None
+    )
     needs = [_needs(*pair, admin, partitions, group, delivery, beginning) for pair in streams]
+    if form == "iam":
+        acls = [acl for each in needs for acl in each.acls.get(role, ())]
+        subjects = [name for _, each in streams for name in (*each.subjects, *each.key_subjects)]
+        url = connection.properties.get("registry.url", "")
+        print(json.dumps(iam_policy(cluster_arn, acls, url, subjects), indent=2))
+        return
     print(*(_json if form == "json" else _script)(needs, principals), sep="\n")
 
 

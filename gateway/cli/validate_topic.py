@@ -12,6 +12,7 @@ from gateway.triage.decoding import Decoder
 from gateway.triage.dry_run import DryRun
 from gateway.triage.scan import Cluster, Period, Scan
 from gateway.triage.views import Viewer
+from gateway.wire.framing import FRAMINGS
 from gateway.wording import counted
 
 
@@ -29,9 +30,10 @@ def check_topic(
 ) -> bool:
     """Prints the report, and tells whether a record would be rejected or there are too few."""
     period, settings = Period.parse(since, until), connection.registry()
-    if topic != stream.raw_topic and stream.subjects == (f"{stream.raw_topic}-value",):
+    subject_of = FRAMINGS[stream.framing].default_subject.format
+    if topic != stream.raw_topic and stream.subjects == (subject_of(topic=stream.raw_topic),):
         # Before the gateway is there, producers write to another topic, and register under its name.
-        stream = stream.model_copy(update={"subjects": (*stream.subjects, f"{topic}-value")})
+        stream = stream.model_copy(update={"subjects": (*stream.subjects, subject_of(topic=topic))})
     with open_registry(settings) as client:
         decoder = Decoder(stream, client, limits)
         run = DryRun(contract, decoder, topic)

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from gateway.errors import GatewayError, OutageError, UsageError
-from gateway.kafka.settings import KafkaSettings
+
+if TYPE_CHECKING:
+    from gateway.kafka.settings import KafkaSettings
 
 
 class BrokerError(OutageError):

@@ -11,6 +11,9 @@ from typing import Any, TypeVar
 from confluent_kafka import KafkaError, KafkaException
 
 from gateway.errors import OutageError, UsageError
+from gateway.kafka.failures import BrokerError
+from gateway.kafka.services import way_around
+from gateway.kafka.signing_in import signed_in
 
 _Client = TypeVar("_Client")
 Properties = Mapping[str, Any]
@@ -75,7 +78,8 @@ class KafkaSettings:
         return text
 
     def describe(self, error: KafkaError) -> str:
-        return self.redact(error.str())
+        advice = way_around(error)
+        return self.redact(error.str()) + (f"; {advice}" if advice else "")
 
     def client(
         self,
@@ -87,9 +91,13 @@ class KafkaSettings:
         chosen = {name: value for name, value in self.properties.items() if canonical(name) not in _GUARDED}
         base = {"client.id": "contract-gateway", "allow.auto.create.topics": False, "logger": _Log(self)}
         try:
-            return kind({**base, **(defaults or {}), **chosen, **(required or {})})
+            return signed_in(kind, {**base, **(defaults or {}), **chosen, **(required or {})})
+        except OutageError as error:
+            raise BrokerError(str(error)) from None
         except KafkaException as error:
             problem = self.describe(error.args[0])
+            if error.args[0].code() == KafkaError.SASL_AUTHENTICATION_FAILED:  # No first token came in time.
+                raise BrokerError(f"cannot sign in to Kafka: {problem}") from None
         except (TypeError, ValueError) as error:
             problem = self.redact(str(error))
         except RuntimeError as error:  # Each client holds one of the process's 1,024 thread-local keys.

@@ -5,7 +5,6 @@ A role may have no right to list a schema's versions. `GetSchemaVersion` then gi
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from pydantic.alias_generators import to_pascal
 from gateway.errors import OutageError, SchemaError, UsageError
 from gateway.formats.source import Dialect, SchemaId, SchemaSource
 from gateway.registry.glue_calls import GlueCalls, UnservedError
+from gateway.registry.glue_names import glue_address, schema_named
 from gateway.registry.protocol import (
     NO_VERSIONS,
     DeniedError,
@@ -28,9 +28,6 @@ from gateway.registry.protocol import (
 )
 from gateway.registry.settings import RegistrySettings
 
-_URL = re.compile(r"glue://([a-z]+(?:-[a-z]+)+-[0-9]+)(?:/([\w$#.-]{1,255})?)?/?", re.ASCII)
-_NAME = re.compile(r"[\w$#.-]{1,255}", re.ASCII)
-_DEFAULT_REGISTRY = "default-registry"
 _PAGE = 100
 
 
@@ -97,13 +94,11 @@ class GlueRegistry:
     dialect = Dialect("glue")
 
     def __init__(self, settings: RegistrySettings) -> None:
-        if not (parts := _URL.fullmatch(settings.url.strip())):
-            raise UsageError("a Glue registry's URL must look like glue://eu-west-1/default-registry")
+        region, self._name = glue_address(settings.url)
         if settings.basic_auth or settings.bearer_token or settings.oauth:
             raise UsageError("Glue takes the AWS SDK's credentials; remove the registry's password or token")
-        self._name = parts[2] or _DEFAULT_REGISTRY
-        self.url = f"glue://{parts[1]}/{self._name}"
-        self._calls = GlueCalls(self.url, parts[1], settings)
+        self.url = f"glue://{region}/{self._name}"
+        self._calls = GlueCalls(self.url, region, settings)
         self._lists = True
 
     def close(self) -> None:
@@ -198,10 +193,8 @@ class GlueRegistry:
         return self._calls.call("GetSchemaVersion", _Version, SchemaVersionId=str(schema_id))
 
     def _schema_id(self, subject: str) -> dict[str, str]:
-        registry, _, schema = subject.rpartition("/")
-        if not all(map(_NAME.fullmatch, (registry or self._name, schema))):
-            raise UsageError("a schema's name in Glue has only letters, digits and the signs - _ $ # .")
-        return {"RegistryName": registry or self._name, "SchemaName": schema}
+        registry, schema = schema_named(subject, self._name)
+        return {"RegistryName": registry, "SchemaName": schema}
 
     def _subject(self, version: _Version) -> str:
         registry, schema = version.owner

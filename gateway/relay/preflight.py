@@ -14,6 +14,7 @@ from gateway.authoring.lint import require_enforceable
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.kafka.admin import Admin, ClusterFacts
+from gateway.kafka.services import likely_refusals
 from gateway.registry.factory import open_registry
 from gateway.registry.protocol import Registry
 from gateway.relay.capacity import require_room, shards_for
@@ -72,6 +73,10 @@ def prepare(
 ) -> Plan | None:
     """None if told to stop meanwhile. Raises one error that names what is wrong with every stream."""
     options.kafka.refuse_unsafe()
+    for refusal in likely_refusals(
+        options.kafka.properties, transactions=options.delivery is Delivery.EXACTLY_ONCE
+    ):
+        Log().warning("service_limit", refusal)
     streams = [stream for contract in contracts for stream in contract.streams]
     strict = [] if options.keep_going else contracts
     revisions = {contract.path: {contract.path: digest_of(contract.path)} for contract in strict}

@@ -155,7 +155,7 @@ livenessProbe:
 
 {{/* Takes `root` and `selector`. The pod template's metadata, and its spec less containers and volumes. */}}
 {{- define "kafka-contract-gateway.pod" -}}
-{{- $pod := .root.Values.pod -}}
+{{- $pod := merge (dict "serviceAccountName" (include "kafka-contract-gateway.serviceAccount" .root)) .root.Values.pod -}}
 metadata:
   labels:
     {{- merge (fromYaml .selector) ($pod.labels | default dict) | toYaml | nindent 4 }}

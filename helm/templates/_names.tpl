@@ -20,6 +20,12 @@
 {{- include "kafka-contract-gateway.shortened" (dict "name" (.Values.fullnameOverride | default $name) "length" 53) -}}
 {{- end -}}
 
+{{/* Empty for the namespace's default. */}}
+{{- define "kafka-contract-gateway.serviceAccount" -}}
+{{- $own := (.Values.serviceAccount).create | default false | ternary (include "kafka-contract-gateway.fullname" .) "" -}}
+{{- .Values.pod.serviceAccountName | default $own -}}
+{{- end -}}
+
 {{- define "kafka-contract-gateway.selector" -}}
 app.kubernetes.io/name: {{ include "kafka-contract-gateway.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

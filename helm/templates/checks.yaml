@@ -28,6 +28,10 @@
   {{- end -}}
 {{- end -}}
 
+{{- if and (.Values.serviceAccount).annotations (not .Values.serviceAccount.create) -}}
+  {{- fail "serviceAccount.annotations go on the account that the chart makes; set serviceAccount.create" -}}
+{{- end -}}
+
 {{- with ((.Values.resources).limits).memory -}}
   {{- /* A table of keys takes a third more while it grows. */ -}}
   {{- $state := include "kafka-contract-gateway.bytes" $.Values.stateMemory -}}

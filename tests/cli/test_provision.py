@@ -102,3 +102,51 @@ def test_a_topic_named_like_the_wildcard_gets_no_acl(cli, stream):
     finished = cli("provision", stream.contract)
     assert (finished.status, finished.out) == (2, "")
     assert json.dumps("*") in finished.err
+
+
+CLUSTER = "arn:aws:kafka:eu-west-1:111122223333:cluster/shop/ab-12"
+
+
+def allowed(cli, stream, *flags):
+    """Each pair of an action and a resource, without what every resource of the cluster starts with."""
+    policy = json.loads(
+        cli("provision", stream.contract, "--format", "iam", "--cluster-arn", CLUSTER, *flags).out
+    )
+    assert {each["Effect"] for each in policy["Statement"]} == {"Allow"}
+    return {
+        (
+            action.removeprefix("kafka-cluster:"),
+            resource.split(":", 5)[-1].replace("shop/ab-12/", "").replace(stream.clean, "T"),
+        )
+        for each in policy["Statement"]
+        for action in each["Action"]
+        for resource in each["Resource"]
+    }
+
+
+def test_the_iam_policy_allows_what_the_acls_do_and_the_streams_schemas(cli, stream):
+    stream.write(KEYED_FIELDS, framing="glue")
+    topics = {
+        "T.raw": ["ReadData"],
+        "T": ["WriteData"],
+        "T.dlq": ["WriteData"],
+        "gateway.T.changelog": ["ReadData", "WriteData"],
+    }
+    describing = ["DescribeTopic", "DescribeTopicDynamicConfiguration"]
+    assert allowed(cli, stream, "--registry", "glue://eu-west-1/shop") == {
+        *((action, f"topic/{topic}") for topic, actions in topics.items() for action in actions + describing),
+        *((action, "cluster/shop/ab-12") for action in ("Connect", "WriteDataIdempotently")),
+        *((f"{verb}Group", "group/gateway.T") for verb in ("Describe", "Alter")),
+        *((f"{verb}TransactionalId", "transactional-id/gateway.T.*") for verb in ("Describe", "Alter")),
+        ("glue:GetSchemaVersion", "*"),
+        *(("glue:ListSchemaVersions", each) for each in ("registry/shop", "schema/shop/T.raw")),
+    }
+
+
+def test_the_iam_policy_follows_the_role_and_makes_no_wildcard_of_a_name(cli, stream):
+    assert not [
+        action for action, _ in allowed(cli, stream, "--role", "dlq") if "Write" in action or "glue" in action
+    ]
+    assert ("DescribeGroup", "group/old${*}") in allowed(cli, stream, "--start", "group:old*")
+    refused = cli("provision", stream.contract, "--format", "iam")
+    assert (refused.status, "--cluster-arn arn:aws:kafka:" in refused.err) == (2, True)

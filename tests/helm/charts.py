@@ -43,12 +43,16 @@ EVERYTHING = MINIMAL | {
     "pod": {
         "labels": {"team": "platform"},
         "annotations": {"example.com/note": "yes"},
-        "serviceAccountName": "default",
+        "serviceAccountName": "contracts",
         "nodeSelector": {"kubernetes.io/os": "linux"},
         "tolerations": [{"key": "streaming", "operator": "Exists"}],
         "topologySpreadConstraints": [
             {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
         ],
+    },
+    "serviceAccount": {
+        "create": True,
+        "annotations": {"iam.gke.io/gcp-service-account": "gateway@example.com"},
     },
     "podDisruptionBudget": {"maxUnavailable": "25%"},
     "networkPolicy": {"enabled": True, "egress": [{"ports": [{"port": 9093}, {"port": 443}]}]},

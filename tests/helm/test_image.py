@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -27,6 +28,11 @@ def test_the_files_that_the_dockerfile_copies_build_a_whole_wheel(tmp_path):
     [wheel] = tmp_path.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as opened:
         assert {"gateway/cli/run.py", "gateway/demo/bundled/avro/orders.avsc"} <= set(opened.namelist())
+
+
+def test_the_image_holds_each_extra_that_a_command_needs():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert set(re.search(r"ARG EXTRAS=(.*)", DOCKERFILE)[1].split(",")) == set(extras) - {"bench", "dev"}
 
 
 def test_the_image_and_the_chart_run_as_one_user():

@@ -9,6 +9,7 @@ from dataclasses import fields
 import pytest
 from ruamel.yaml import YAML
 
+from gateway.cli.registry_options import REGISTRY_KEYS, registry_key
 from gateway.contract.loading import load_contracts
 from gateway.contract.model import Mode
 from gateway.limits import Limits
@@ -69,6 +70,8 @@ def test_lint_finds_nothing(helm, values):
     ("change", "message"),
     [
         ({"replicaCount": 3}, "replicaCount"),
+        ({"serviceAccount": {"annotations": {"a": "b"}}}, "set serviceAccount.create"),
+        ({"registry": {"properties": {"bearer.auth.client.secret": "x"}}}, "bearer.auth.client.secret"),
         ({"keda": {"enable": True}}, "enable"),
         ({"mode": "strict"}, "mode"),
         ({"contracts": {}}, "no contracts are given"),
@@ -96,6 +99,32 @@ def test_lint_finds_nothing(helm, values):
 def test_a_mistake_in_the_values_is_refused_by_name(helm, change, message):
     with pytest.raises(RefusedError, match=re.escape(message)):
         helm.render(MINIMAL | change)
+
+
+def test_workload_identity_reaches_the_account_and_every_pod(helm):
+    role, label = (
+        {"eks.amazonaws.com/role-arn": "arn:aws:iam::111122223333:role/g"},
+        {"azure.workload.identity/use": "true"},
+    )
+    values = {"pod": {"labels": label}, "serviceAccount": {"create": True, "annotations": role}}
+    rendered = helm.render(EVERYTHING | values | {"registry": {"url": "glue://eu-west-1/shop"}})
+    account = rendered.one("ServiceAccount")["metadata"]
+    assert account["annotations"] == role
+    for pod in (rendered.pod, rendered.one("CronJob")["spec"]["jobTemplate"]["spec"]["template"]):
+        assert pod["spec"]["serviceAccountName"] == account["name"]
+        assert label.items() <= pod["metadata"]["labels"].items()
+    assert "serviceAccountName" not in helm.render(MINIMAL).pod["spec"]
+
+
+def test_each_registry_setting_of_the_chart_is_one_that_the_gateway_has():
+    groups = SCHEMA["properties"]["registry"]["properties"]
+    names = [
+        name
+        for key in ("properties", "secretProperties", "secretFiles")
+        for name in groups[key]["propertyNames"]["enum"]
+    ]
+    known = {registry_key(f"registry.{name}".removesuffix(".file")) for name in names}
+    assert known == set(REGISTRY_KEYS) - {"registry.url"}
 
 
 def test_the_schema_keeps_up_with_the_gateway():

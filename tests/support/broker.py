@@ -131,7 +131,7 @@ class Broker(Cluster):
         self.folder.mkdir(parents=True, exist_ok=True)
         properties = self.folder / "server.properties"
         properties.write_text("".join(f"{key}={value}\n" for key, value in self.settings.items()))
-        java = [*_JAVA, *self._java_options, "-cp", class_path()]
+        java = [*_JAVA, *self._java_options, "-cp", f"{class_path()}:{self.folder}"]
         with self.log.open("ab") as log:
             if not (self.folder / "data").exists():
                 storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={_CLUSTER}", "-c", properties]
