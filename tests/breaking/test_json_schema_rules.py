@@ -149,3 +149,12 @@ def test_an_object_that_is_closed_over_its_parts_is_judged_by_their_names(schema
     assert schemas(old, wider, "--compatibility", "backward").status == 0
     assert schemas(old, wider).only("JSON_PROPERTY_ALLOWED")["element"] == "c"
     assert schemas(schema({"patternProperties": {"^a": TEXT}}), old).status == 100
+
+
+def test_a_fault_is_told_of_the_branch_with_the_same_tag(schemas):
+    def union(held):
+        bodies = {"start": obj(a=held, b=held), "end": obj(a=WHOLE, b=WHOLE)}
+        return {"anyOf": [{"type": "array", "prefixItems": [{"const": k}, v]} for k, v in bodies.items()]}
+
+    findings = schemas(union(WHOLE), union(TEXT)).findings
+    assert {each["element"] for each in findings} == {"[1].a", "[1].b"}

@@ -222,7 +222,7 @@ class _Walk:
     def _items(self, pair: Reading) -> Iterator[Finding]:
         leading = max(len(leading_items(node)) for node in (pair.reader, *pair.writer.nodes))
         for index in range(int(min([leading + 1, *pair.writer.all("maxItems")]))):
-            writer = Promise.of(each for node in pair.writer.nodes for each in item_schemas(node, index))
+            writer = pair.writer.of_item(index)
             for reader in item_schemas(pair.reader, index):
                 yield from self._inner(
                     pair, reader, writer, f"{pair.element}[{index if index < leading else ''}]"
@@ -230,11 +230,14 @@ class _Walk:
 
     def _branches(self, pair: Reading, keyword: str) -> list[Finding]:
         branches = pair.reader.children(keyword)
-        candidates = [each for each in branches if not pair.writer.excludes(Promise.of([each]))]
-        results = [self._inner(pair, each, pair.writer) for each in candidates]
+        promises = {each: Promise.of([each]) for each in branches}
+        candidates = [each for each in branches if not pair.writer.excludes(promises[each])]
+        # A branch with another tag cannot take the writer's values, and its faults would only mislead.
+        likely = [each for each in candidates if not pair.writer.has_other_tag(promises[each])] or candidates
+        results = [self._inner(pair, each, pair.writer) for each in likely]
         best = min(results, key=lambda findings: (_errors(findings), len(findings)), default=None)
         if best is not None and not _errors(best):
-            others = [each for each in candidates if each is not candidates[results.index(best)]]
+            others = [each for each in candidates if each is not likely[results.index(best)]]
             overlaps = keyword == "oneOf" and not all(self._was_ruled_out(pair, each) for each in others)
             return [*best, *(self._apply(_as(OverlapReading, pair)) if overlaps else ())]
         if len(candidates) > 1 and (cases := pair.writer.cases()):

@@ -161,6 +161,9 @@ class Promise:
     def _properties(self) -> dict[str, Promise]:
         return {}
 
+    def of_item(self, index: int) -> Promise:
+        return Promise.of(each for node in self.nodes for each in item_schemas(node, index))
+
     def declares(self, name: str) -> bool:
         return any(property_schemas(node, name)[1] for node in self.nodes)
 
@@ -181,6 +184,21 @@ class Promise:
                 [replace(self, only_value=i) for i in range(len(self.values))] if len(self.values) > 1 else []
             )
         return [replace(self, only_type=each) for each in sorted(self.types)] if len(self.types) > 1 else []
+
+    def has_other_tag(self, other: Promise) -> bool:
+        """Whether the two fix a property or a tuple's item to different values, should it be there."""
+        mine, theirs = self._tags, other._tags
+        return any(mine[key].isdisjoint(theirs[key]) for key in mine.keys() & theirs.keys())
+
+    @cached_property
+    def _tags(self) -> dict[str | int, set[Any]]:
+        most = min(self.all("maxItems"), default=None)
+        items = (each for node in self.nodes for each in leading_items(node)[: most and int(most)])
+        members = [*items] if self.types == {"array"} else []
+        if self.types == {"object"}:
+            members = [each for node in self.nodes for each in node.children("properties")]
+        listed = ((each.pointer[-1], listed_values(part)) for each in members for part in each.parts)
+        return {key: set(map(canonical, values)) for key, values in listed if values}
 
     def excludes(self, other: Promise, depth: int = 3) -> bool:
         """Whether it can be shown that no value satisfies both."""
