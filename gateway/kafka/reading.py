@@ -40,13 +40,13 @@ def fetch_tuning(
     `share` shrinks the queue of a consumer that is one of many in its process.
     """
     sizes = ("message.max.bytes", "fetch.max.bytes", "max.partition.fetch.bytes")
-    chosen = (settings.properties.get(name, "") for name in sizes)
-    most = min(max([fetch_bytes, *map(int, filter(str.isdecimal, chosen))]), 10**9)
+    chosen = [int(size) for size in map(settings.properties.get, sizes) if size and size.isdecimal()]
+    most = min(max([fetch_bytes, *chosen]), 10**9)
     return {
         "fetch.queue.backoff.ms": 10,
         "fetch.wait.max.ms": 100,
         # The client wants a fetch to be no smaller than this. The broker sends a larger record anyway.
-        "message.max.bytes": fetch_bytes,
+        "message.max.bytes": max(1000, min([fetch_bytes, *chosen])),
         "fetch.max.bytes": most,
         "max.partition.fetch.bytes": most,
         "receive.message.max.bytes": max(UNPACKED_BYTES, most + 512),
