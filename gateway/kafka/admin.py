@@ -111,6 +111,20 @@ class Admin:
         except KafkaException:
             return None
 
+    def has_lost_offsets(self, group: str) -> bool:
+        """Tells whether the group exists without any offset, as it does for a while after its topic's end."""
+        if self.is_mock:
+            return False
+        try:
+            described = self.client.describe_consumer_groups([group], request_timeout=_OPTIONAL_TIMEOUT)
+            if described[group].result().state.name in ("DEAD", "UNKNOWN"):
+                return False
+            asked = [ConsumerGroupTopicPartitions(group)]
+            listed = self.client.list_consumer_group_offsets(asked, request_timeout=_OPTIONAL_TIMEOUT)
+            return not listed[group].result().topic_partitions
+        except KafkaException:
+            return False
+
     def group_note(self, group: str, topic: str) -> str:
         """Gives the text that is kept with the group's offset on the topic's first partition, if any."""
         if self.is_mock:

@@ -80,7 +80,7 @@ class Continuity:
         for role, topic in self._topics.items():
             if topic not in found:
                 self._missed.add(topic)
-                restart = "" if role is Role.DEAD_LETTERS else ", and restart with --skip-lost-offsets"
+                restart = "" if role is Role.DEAD_LETTERS else f", and {self._restart(role)}"
                 kind = RawTopicMissingError if role is Role.RAW else OutputError
                 raise kind(
                     f"the {role} topic {topic} no longer exists, so {_LOSSES[role]}; create it again{restart}"
@@ -126,13 +126,18 @@ class Continuity:
         problem = f"the {role} topic {topic} was deleted and made anew, so {_LOSSES[role]}"
         # People empty a dead-letter topic in this way, and no later verdict depends on what it held.
         if role is not Role.DEAD_LETTERS and not self._options.skip_lost_offsets:
-            raise LossError(f"{problem}; restart with --skip-lost-offsets {_WAYS_ON[role]}")
+            raise LossError(f"{problem}; {self._restart(role)} {_WAYS_ON[role]}")
         if old_id == NO_ID or (role, old_id) not in self._accepted:
             self._accepted.add((role, old_id))
             self._log.error(
                 "topic_replaced", f"{problem}; going on with the new topic", name=topic, role=role
             )
             self._on_replaced(role)
+
+    def _restart(self, role: Role) -> str:
+        # Kafka drops a group's offsets with their topic, so a --start that was long ignored applies again.
+        interferes = role is Role.RAW and self._options.start not in (None, "earliest")
+        return "restart with --skip-lost-offsets" + " and without --start" * interferes
 
     def _topics_of(self, stream: Stream) -> dict[Role, str]:
         topics = {Role.RAW: stream.raw_topic}

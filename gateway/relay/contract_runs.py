@@ -67,10 +67,11 @@ class ContractRun:
         self._due: float | None = 0.0
         self._problem: str | None = None
         self._start_failures = 0
+        self._tried = False
 
     @property
     def untried(self) -> bool:
-        return not self.started and self.start_error is None
+        return not self._tried
 
     @property
     def alive(self) -> bool:
@@ -90,8 +91,9 @@ class ContractRun:
                 for thread in threads.values():
                     thread.start()
                 self.threads = threads
-        self.contract, self.started, self.start_error = plan.contract, True, None
+        self.contract, self.started, self.start_error = plan.contract, self.ours, None
         self._watch, self._due, self._problem = RevisionWatch(plan.revision), None, None
+        self._tried = True
 
     def stop(self) -> None:
         with self._lock:
@@ -101,7 +103,7 @@ class ContractRun:
 
     def look(self) -> None:
         """Call about once a second. What may block on the broker or the registry goes to another thread."""
-        if self.stopping or (self._job and self._job.is_alive()) or (self.started and not self.ours):
+        if self.stopping or (self._job and self._job.is_alive()):
             return
         if self._watch.look():
             if self._watch.differs:
@@ -196,7 +198,7 @@ class ContractRun:
         return None
 
     def _report_start(self, error: GatewayError) -> None:
-        self.start_error = error.with_traceback(None)
+        self.start_error, self._tried = error.with_traceback(None), True
         if self.ours:
             self._start_failures += 1
             if self._problem != str(error):

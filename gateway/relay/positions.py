@@ -32,6 +32,13 @@ def settle_positions(
             repeats = forwarded and options.start is None
             if repeats and options.skip_lost_offsets:
                 repeats = _shares_records(stream, layout, options, group)
+            skips = forwarded and options.start not in (None, "earliest") and not options.skip_lost_offsets
+            if skips and admin.has_lost_offsets(group):
+                raise UsageError(
+                    f"the group {group} has lost its offsets, as when {stream.raw_topic} is made anew, and "
+                    "--start would pass over records; use --skip-lost-offsets without --start to read them, "
+                    "or with it to leave them out"
+                )
             starts = _starts(admin, raw, stream, partitions, options, log)
             # Another replica may have begun meanwhile.
             offsets = raw.group_offsets(partitions)

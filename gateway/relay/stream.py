@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -28,6 +27,7 @@ from gateway.relay.batching import REREAD_SECONDS, commit_in_parts
 from gateway.relay.checkpoint import Checkpoint, Committed
 from gateway.relay.continuity import Continuity, LossError, RawTopicMissingError, Role
 from gateway.relay.crowd import Crowd, Seat
+from gateway.relay.ending import Ending
 from gateway.relay.judge import Judge
 from gateway.relay.logs import Log
 from gateway.relay.metrics import StreamMetrics
@@ -90,7 +90,8 @@ class StreamRelay:
         self._pause = Pause(self.log)
         self._size = BatchSize(crowd.share)
         self._in_hand: Sequence[Batch] = ()
-        self._watch_at = self._gauges_at = self._end_check_at = 0.0
+        self._watch_at = self._gauges_at = 0.0
+        self._ending = None if plan.ends is None else Ending(plan.ends, self._source)
         self._finished = plan.ends == {}
 
     @property
@@ -194,8 +195,8 @@ class StreamRelay:
         self._note_blocked()
         if self._pause.cause is not Cause.HALTED and (partitions.ready or partitions.all_ready):
             self._pause.end_if_past(partitions.positions)
-        if self.plan.ends is not None:
-            self._finished = self._at_end(self.plan.ends)
+        if self._ending:
+            self._finished = partitions.all_ready and self._ending.is_reached(partitions.positions)
             if self._pause.cause is Cause.HALTED:
                 raise StreamStoppedError(f"{self.plan.stream.topic} was halted by haltAbove")
         self._make_way(batches)
@@ -227,9 +228,8 @@ class StreamRelay:
 
     def _wanted(self, batches: list[Batch]) -> list[Batch]:
         """Those that move their partition on, cut off at the end that `--exit-at-end` stops at."""
-        if (ends := self.plan.ends) is not None:
-            cuts = [(batch, min(batch.end, ends.get(batch.partition, 0))) for batch in batches]
-            batches = [batch.part(0, bisect_left(batch.offsets, end), end) for batch, end in cuts]
+        if self._ending:
+            batches = list(map(self._ending.cut, batches))
         return [batch for batch in batches if batch.end > self._partitions.ready[batch.partition].position]
 
     def _relay(self, batches: Sequence[Batch]) -> None:
@@ -289,7 +289,7 @@ class StreamRelay:
             self._source.hold()
         settled = self.joined and partitions.all_ready and len(lags) == len(partitions.ready)
         at_rest = settled and max(lags, default=0) <= 0 and self._pause.cause is None
-        if at_rest and self.seat.drowsy and self.plan.ends is None and not self._source.has_revoked:
+        if at_rest and self.seat.drowsy and not self._ending and not self._source.has_revoked:
             self._source.hold()
             if self._sink:
                 self._sink.close()
@@ -352,20 +352,6 @@ class StreamRelay:
             self._pause.end()
         version = judge.contract.version
         self.log.info("reloaded", f"version {version} is in force, in {stream.mode} mode", version=version)
-
-    def _at_end(self, ends: dict[int, int]) -> bool:
-        """Whether the whole group is there: other members may still hand their partitions to us."""
-        positions = self._partitions.positions
-        if not self._partitions.all_ready:
-            return False
-        if any(position < ends.get(partition, 0) for partition, position in positions.items()):
-            return False
-        if others := ends.keys() - positions.keys():
-            if self.heartbeat < self._end_check_at:
-                return False
-            self._end_check_at = self.heartbeat + _GAUGE_SECONDS
-            positions |= {number: commit.offset for number, commit in self._source.committed(others).items()}
-        return all(positions.get(partition, 0) >= end for partition, end in ends.items())
 
     def _show_gauges(self) -> None:
         self._gauges_at = self.heartbeat + _GAUGE_SECONDS
