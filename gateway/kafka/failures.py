@@ -139,6 +139,7 @@ def plain_errors(producer: Producer) -> Iterator[None]:
         yield
     except SystemError as garbled:
         cause = garbled.__cause__
+        garbled.__traceback__ = None  # The client is about to keep it for ever, so it must hold no producer.
         error = cause.args[0] if isinstance(cause, KafkaException) else standing_error(producer)
         if error is None or not error.fatal():
             error = KafkaError(KafkaError._FATAL, "the producer has failed for good", fatal=True)

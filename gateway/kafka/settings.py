@@ -46,6 +46,10 @@ _client_log = logging.getLogger("gateway.kafka")
 _client_log.addHandler(logging.NullHandler())
 
 
+class NoClientError(OutageError):
+    """The process has as many Kafka clients as it can have."""
+
+
 def is_secret(name: str) -> bool:
     return _SECRET.search(name) is not None
 
@@ -101,7 +105,7 @@ class KafkaSettings:
         except (TypeError, ValueError) as error:
             problem = self.redact(str(error))
         except RuntimeError as error:  # Each client holds one of the process's 1,024 thread-local keys.
-            raise OutageError(f"cannot make another Kafka client: {error}") from None
+            raise NoClientError(f"cannot make another Kafka client: {error}") from None
         raise UsageError(f"cannot use the Kafka settings (-X, -F, GATEWAY_KAFKA_*): {problem}")
 
 

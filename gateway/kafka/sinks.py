@@ -161,15 +161,21 @@ class Sink:
                 self._end(commits)
         except (KafkaException, BufferError) as error:
             cause = error.args[0] if isinstance(error, KafkaException) else KafkaError(KafkaError._QUEUE_FULL)
-            verdict = self._classify(self._denial(producer) or cause, count, [*records, *state])
-            self._abort(producer, cause)
-            raise verdict from None
-        except GatewayError:
+            problem: KafkaError | GatewayError = cause
+        except GatewayError as error:
+            problem = error
+        else:
+            self._commit(producer)
+            return self._state_ends
+        # Outside the handlers: a call of the client that fails inside one keeps the exception that is being
+        # handled for ever, and with it this frame, its producer and the batch.
+        if isinstance(problem, GatewayError):
             if self._producer is producer:
                 self._abort(producer, None)
-            raise
-        self._commit(producer)
-        return self._state_ends
+            raise problem
+        verdict = self._classify(self._denial(producer) or problem, count, [*records, *state])
+        self._abort(producer, problem)
+        raise verdict
 
     def _send(self, producer: Producer, writes: Sequence[Write], listener: object) -> None:
         produce: Any = producer.produce
@@ -191,6 +197,7 @@ class Sink:
             self._raise_if_failed(producer)
         if self._failures:
             raise KafkaException(self._failures[0][0])
+        self._raise_if_failed(producer)
 
     def _report(self, error: KafkaError | None, message: Message) -> None:
         if error is not None:
@@ -297,7 +304,7 @@ class TransactionalSink(Sink):
         _within(_TIMEOUT + 1, partial(producer.send_offsets_to_transaction, positions, membership, _TIMEOUT))
 
     def _raise_if_failed(self, producer: Producer) -> None:
-        # Requests in flight behind a refused one never finish. Only a transactional call tells of it.
+        # Without callbacks only a transactional call tells of a refusal. Requests behind it never finish.
         if (error := standing_error(producer)) is not None and (error.fatal() or error.txn_requires_abort()):
             raise KafkaException(error)
 

@@ -21,6 +21,7 @@ from gateway.kafka.failures import (
     UnknownOutcomeError,
 )
 from gateway.kafka.refusals import TopicLimits
+from gateway.kafka.settings import NoClientError
 from gateway.kafka.sinks import Sink, TransactionalSink
 from gateway.kafka.source import Source
 from gateway.relay.batching import REREAD_SECONDS, commit_in_parts
@@ -51,7 +52,7 @@ _CAUSES = (
     (RawTopicMissingError, Cause.OFFSETS),
     (OutputError, Cause.OUTPUT),
     (SchemaError, Cause.SCHEMA),
-    (BrokerError | UsageError, Cause.BROKER),
+    (BrokerError | NoClientError | UsageError, Cause.BROKER),
     (OutageError, Cause.REGISTRY),
 )
 

@@ -1,14 +1,15 @@
 import gc
-import threading
+import weakref
+from contextlib import suppress
 from threading import Event
 
 import pytest
 from confluent_kafka import KafkaException, Producer
 
 from gateway.errors import OutageError
-from gateway.kafka.failures import BrokerError, RebalanceError, plain_errors
+from gateway.kafka.failures import BrokerError, RebalanceError, RefusedError, plain_errors
 from gateway.kafka.settings import KafkaSettings
-from gateway.kafka.sinks import Sink, TransactionalSink, Write
+from gateway.kafka.sinks import TransactionalSink, Write
 from gateway.kafka.source import Commit, Source
 from tests.support.topics import PATIENCE, eventually, unique
 
@@ -117,16 +118,32 @@ def test_a_fatal_error_that_the_client_loses_among_callbacks_is_still_told(kafka
     assert raised.value.args[0].fatal()
 
 
-def test_a_process_can_replace_more_producers_than_it_has_thread_local_keys():
-    """Each is left in a cycle, as the traceback of the failure that ended it leaves it."""
-    settings = KafkaSettings({"bootstrap.servers": ""})
-    sink = Sink(settings, None, 10**6)
+@pytest.mark.parametrize("count", [1, 3], ids=["with callbacks", "without"])
+def test_producers_that_a_refusal_ended_are_freed(kafka, monkeypatch, count):
+    """Each holds one of the process's 1,024 thread-local keys until it is."""
+    kafka.create(raw := unique(), clean := unique(), config={"cleanup.policy": "compact"})
+    alive = weakref.WeakSet()
+
+    class Counted(Producer):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            alive.add(self)
+
+    monkeypatch.setattr("gateway.kafka.sinks._Traceable", Counted)
+    settings = KafkaSettings({"bootstrap.servers": kafka.address})
+    source = Source(settings, raw, raw)
+    sink = TransactionalSink(settings, source, 10**6, raw, lambda _: True)
+    keyless = Write(clean, [b"v"] * count, *([column] * count for column in (None, 0, 0, None)))
     gc.disable()
     try:
-        for _ in range(1200):
-            cycle = [sink.open()]
-            cycle.append(cycle)
-            sink.close()
-            eventually(lambda: threading.active_count() < 100)
+        source.join()
+        eventually(lambda: source.fetch(1, 0.05) or source.owned, "the source to join")
+        for _ in range(50):
+            with suppress(RefusedError):
+                sink.deliver([keyless], [], {0: Commit(count)}, lambda: None)
+                pytest.fail("the topic took a record without a key")
+        assert len(alive) < 25
     finally:
         gc.enable()
+        sink.close()
+        source.close()

@@ -80,7 +80,7 @@ def test_a_restart_goes_on_after_a_halt_and_takes_a_new_id(pipeline):
 def test_the_advice_about_the_registry_leads_to_a_stream_that_flows(pipeline, registry):
     pipeline.create()
     good = prefix(registry.register(f"{pipeline.raw}-value", {"type": "object"}, "json")) + order(1)
-    broken = prefix(registry.register(f"{pipeline.raw}-value", {"type": "nothing"}, "json")) + order(2)
+    broken = prefix(registry.register(f"{pipeline.raw}-value", {"$ref": "#/nothing"}, "json")) + order(2)
     pipeline.send([good, broken])
     pipeline.write(FIELDS[:1], format="avro", framing="registry")
     assert "use --registry URL" in pipeline.drain(status=2).log

@@ -10,7 +10,7 @@ from gateway.kafka.refusals import MOST_HEADERS, TopicLimits
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.sinks import Write
 from gateway.kafka.topics import TopicConfig
-from tests.support.pipeline import KEYED_FIELDS, order, orders
+from tests.support.pipeline import FIELDS, KEYED_FIELDS, order, orders
 from tests.support.topics import Record, unique
 
 NOISE = random.Random(1).randbytes(200_000).hex()
@@ -61,6 +61,27 @@ def test_a_record_near_a_limit_goes_alone_and_kafka_decides(pipeline, kafka):
         ["undeliverable"] * 2,
     )
     assert_nothing_aborted(pipeline)
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_a_refusal_that_could_not_be_foreseen_is_narrowed_down_without_a_pause(
+    pipeline, kafka, tmp_path, keyed
+):
+    """As without the ACL to read a topic's settings."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "from gateway.kafka import admin\nadmin.Admin.config = lambda *_: None"
+    )
+    pipeline.write(KEYED_FIELDS if keyed else FIELDS)
+    pipeline.create()
+    kafka.create(pipeline.clean, config={"max.message.bytes": "5000", "cleanup.policy": "compact"})
+    records = [
+        Record(order(n, pad=NOISE[: 20_000 if n == 150 else 0]), b"k" if n % 100 else None)
+        for n in range(400)
+    ]
+    pipeline.send(records)
+    gateway = pipeline.start("--exit-at-end", env={"PYTHONPATH": str(tmp_path)})
+    assert (gateway.wait(), gateway.events("paused")) == (0, [])
+    assert (len(pipeline.forwarded()), pipeline.codes()) == (395, ["undeliverable"] * 5)
 
 
 def test_a_limit_that_was_just_raised_rejects_nothing(pipeline, kafka):

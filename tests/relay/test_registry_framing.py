@@ -1,4 +1,3 @@
-import json
 import time
 from uuid import UUID
 
@@ -138,7 +137,7 @@ def test_an_edit_during_a_registry_outage_keeps_the_schemas_that_were_known(pipe
 
 def test_a_registered_schema_that_cannot_be_read_pauses(pipeline, registry):
     use(pipeline, registry, "json", {"type": "object"})
-    broken = registry.register(f"{pipeline.raw}-value", json.dumps({"type": "nothing"}), "json")
+    broken = registry.register(f"{pipeline.raw}-value", {"$ref": "#/nothing"}, "json")
     pipeline.send([prefix(broken) + order(1)])
     pipeline.start("--registry", registry.url).await_metric("paused", 1, cause="schema")
     assert pipeline.dead_letters() == []
