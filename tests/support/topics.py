@@ -140,7 +140,13 @@ class Cluster:
         """Set the offsets, {partition: offset}, of a group that has no members."""
         positions = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
         request = [ConsumerGroupTopicPartitions(group, positions)]
-        self.admin.alter_consumer_group_offsets(request)[group].result(PATIENCE)
+
+        def is_stored():
+            # A coordinator that is still loading refuses each partition, and the request itself succeeds.
+            answer = self.admin.alter_consumer_group_offsets(request)[group].result(PATIENCE)
+            return not any(each.error for each in answer.topic_partitions)
+
+        eventually(is_stored, f"the offsets of {group} to be stored")
 
     def _await_partitions(self, topic, count):
         eventually(lambda: len(self.partitions(topic)) == count, f"{count} partitions of {topic}")
