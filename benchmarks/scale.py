@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,15 +43,17 @@ class Scale:
 
     def idle(self) -> tuple[str, str]:
         with self._pipelines(self.contracts) as pipelines, self._running(pipelines) as gateway:
-            pid = gateway.process.pid
             _wait(gateway, lambda: gateway.get("/readyz")[0] == 200)
             time.sleep(_IDLE_SECONDS / 2)
-            before, began = cpu_seconds(pid), time.monotonic()
+            before, began = _total(cpu_seconds, gateway), time.monotonic()
             time.sleep(_IDLE_SECONDS)
-            cores = (cpu_seconds(pid) - before) / (time.monotonic() - began)
-            held = f"{threads(pid):,} threads, {connections(pid):,} connections, {mebibytes(pid):.0f} MiB"
+            cores = (_total(cpu_seconds, gateway) - before) / (time.monotonic() - began)
+            held = (
+                f"{_total(threads, gateway):,} threads, {_total(connections, gateway):,} connections, "
+                f"{_total(mebibytes, gateway):.0f} MiB"
+            )
             waits = []
-            for pipeline in pipelines[:: max(1, len(pipelines) // 10)]:
+            for pipeline in pipelines[:: max(1, len(pipelines) // 30)]:
                 with _probe(pipeline, 0) as passage:
                     waits.append(passage(0))
         return (
@@ -65,10 +68,10 @@ class Scale:
             self._send((pipeline.raw, value, 0, 0) for pipeline in pipelines for value in values)
             with self._running(pipelines) as gateway:
                 scrape = _drain(gateway, len(values) * len(pipelines))
-                pid = gateway.process.pid
+                peak = _total(partial(mebibytes, peak=True), gateway)
                 return (
                     f"{self.contracts:,} contracts, each with a backlog of 1,000 records of 1 kB",
-                    f"{mebibytes(pid, peak=True):.0f} MiB at the peak, {cpu_seconds(pid):.0f} s of CPU; "
+                    f"{peak:.0f} MiB at the peak, {_total(cpu_seconds, gateway):.0f} s of CPU; "
                     f"the slowest scrape takes {scrape:.2f} s",
                 )
 
@@ -161,15 +164,8 @@ class Scale:
 
     @contextmanager
     def _running(self, pipelines: Sequence[Pipeline]) -> Iterator[Gateway]:
-        arguments = [
-            pipelines[0].folder,
-            "-b",
-            self.kafka.address,
-            "--create-topics",
-            "--state-memory",
-            "1Gi",
-        ]
-        gateway = Gateway(self.folder, *arguments)
+        flags = "--create-topics", "--keep-going", "--state-memory", "1Gi"
+        gateway = Gateway(self.folder, pipelines[0].folder, "-b", self.kafka.address, *flags)
         try:
             yield gateway
             gateway.stop()
@@ -235,6 +231,13 @@ def _wait(gateway: Gateway, condition: Callable[[], Any], pause: float = 1) -> A
             return result
         time.sleep(pause)
     raise RuntimeError(f"the gateway ended, or did not get there:\n{gateway.log[-3000:]}")
+
+
+def _total(measure: Callable[[int], float], gateway: Gateway) -> float:
+    """Over the gateway and its workers, if it has so many streams that it needs some."""
+    return sum(
+        map(measure, [gateway.process.pid, *(each["pid"] for each in gateway.events("worker_started"))])
+    )
 
 
 def _moment(event: dict[str, Any]) -> float:
