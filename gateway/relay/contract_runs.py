@@ -28,6 +28,8 @@ from gateway.relay.turns import Turns
 from gateway.wording import printable, quoted
 
 _RETRY_SECONDS = 15
+# Long enough that a process which is only short of CPU does not start ever more contracts at once.
+_START_STALL_SECONDS = 3
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Process:
     on_crash: Callable[[BaseException], None]
     runs: dict[Path, ContractRun] = field(default_factory=dict)
     """It is replaced whole, so any thread may read it."""
-    starting: Turns = field(default_factory=lambda: Turns(STARTING_AT_ONCE))
+    starting: Turns = field(default_factory=lambda: Turns(STARTING_AT_ONCE, _START_STALL_SECONDS))
 
     @property
     def relays(self) -> list[StreamRelay]:

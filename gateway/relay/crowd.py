@@ -21,7 +21,8 @@ READING_AT_ONCE = 16
 _TURN_SECONDS = 3.0
 _FIRST_FETCH_SECONDS = 0.5
 _IDLE_SECONDS = 10.0
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 2.0
+_WOKEN_SECONDS = 2.0
 _LONGEST_DOZE_SECONDS = 600
 
 
@@ -109,11 +110,11 @@ class Seat:
             self._crowd.lookout.watch(topic, positions, self.alarm)
 
     def is_woken(self) -> bool:
-        """Waits a second at most, after which the stream must answer its group."""
+        """Waits two seconds at most, after which the stream must answer its group."""
         return self.alarm.wait(_POLL_SECONDS) or time.monotonic() > self._wake_at
 
     def wake(self) -> None:
         self.alarm.clear()
         self.dozing, self._urgent = False, True
         # Long enough to fetch whatever it was woken for.
-        self._busy_at = time.monotonic() - _IDLE_SECONDS + 2 * _POLL_SECONDS
+        self._busy_at = time.monotonic() - _IDLE_SECONDS + _WOKEN_SECONDS

@@ -6,8 +6,6 @@ import time
 from collections import deque
 from threading import Event, Lock
 
-_STALL_SECONDS = 0.3
-
 
 class Turns:
     """A fair semaphore. Whenever its line has stood still for a moment, the oldest holder stops counting.
@@ -15,7 +13,8 @@ class Turns:
     A ticket is an Event of the caller's own, which is set for as long as the caller has a turn.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, stall_seconds: float = 0.3) -> None:
+        self._stall_seconds = stall_seconds
         self._count = count
         self._lock = Lock()
         self._holders: list[Event] = []
@@ -31,12 +30,12 @@ class Turns:
         with self._lock:
             if not ticket.is_set() and ticket not in self._line:
                 self._line.appendleft(ticket) if urgent else self._line.append(ticket)
-            stalled = time.monotonic() - self._moved_at > _STALL_SECONDS
+            stalled = time.monotonic() - self._moved_at > self._stall_seconds
             if stalled and self._line and len(self._holders) >= self._count:
                 del self._holders[0]
             self._admit()
             soon = len(self._line) < self._count or self._line[0] is ticket
-        return ticket.wait(_STALL_SECONDS if soon else 1)
+        return ticket.wait(min(self._stall_seconds, 1) if soon else 1)
 
     def leave(self, ticket: Event) -> None:
         """Give up the turn, or the place in line."""
