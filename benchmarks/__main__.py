@@ -34,6 +34,13 @@ def cost(rig: Rig, records: int, rounds: int) -> None:
             "Avro: floor",
         ),
         ("Avro: deserializer and CEL rules", "cel", rig.feed(Format.AVRO, 2000, cel=True), {}, "Avro: floor"),
+        (
+            "Avro: gateway and the same CEL rules",
+            "gateway",
+            rig.feed(Format.AVRO, records // 4, cel=True),
+            {"registry_rules": True},
+            "Avro: floor",
+        ),
         ("Protobuf: floor", "floor", protobuf, {}, "Protobuf: floor"),
         ("Protobuf: gateway", "gateway", protobuf, {}, "Protobuf: floor"),
         ("Protobuf: with uniqueness", "gateway", protobuf, {"unique": True}, "Protobuf: floor"),

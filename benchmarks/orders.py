@@ -148,6 +148,7 @@ def contract(
     unique: bool = False,
     guarantees: bool = False,
     reject_all: bool = False,
+    registry_rules: bool = False,
     extra_fields: int = 0,
 ) -> str:
     """Required, enum, pattern, two ranges, a derivation, a conditional and lateness."""
@@ -177,6 +178,8 @@ def contract(
     if guarantees:
         properties[4]["quality"] = [allowed | {"arguments": {"validValues": REGIONS}}]
         rules += ({"type": "custom", "engine": "gateway", "implementation": each} for each in _GUARANTEES)
+    if registry_rules:  # In place of its own, which say the same.
+        stream, properties, rules = {"rawTopic": raw_topic, "registryRules": "enforce"}, [], []
     latency = {"property": "latency", "value": 30, "unit": "m", "element": f"{name}.occurred_at"}
     custom = [{"property": "stream", "value": stream}]
     return json.dumps(

@@ -81,7 +81,7 @@ class Rig:
     def _register(self, topic: str, format: Format, schema_file: Path, cel: bool) -> bytes:
         request: dict[str, Any] = {"schemaType": format.upper(), "schema": schema_file.read_text()}
         if cel:
-            rule = {"kind": "CONDITION", "mode": "READ", "type": "CEL"}
+            rule = {"kind": "CONDITION", "mode": "WRITEREAD", "type": "CEL"}
             rules = [rule | {"name": f"rule{n}", "expr": text} for n, text in enumerate(CEL_RULES)]
             request["ruleSet"] = {"domainRules": rules}
         answer: Any = self.registry.answer(

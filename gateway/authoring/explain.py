@@ -147,6 +147,9 @@ def _of_settings(stream: Stream) -> Iterator[Term]:
         yield on_record("envelope", envelope_named(stream.envelope).description, None)
     if stream.unreadable_schema == "reject":
         yield on_record("unreadableSchema", "the gateway can read the schema that the record names")
+    if stream.registry_rules != "ignore":
+        severity = Severity.ERROR if stream.registry_rules == "enforce" else Severity.WARNING
+        yield on_record("registryRules", "the record meets the conditions in its schema's ruleSet", severity)
     if stream.tombstones == "reject":
         yield on_record("tombstones", "the value is never null")
     if stream.unlisted_fields != "allow":

@@ -10,7 +10,7 @@ from gateway.errors import Place, SchemaError, UsageError
 from gateway.findings import Finding
 from gateway.limits import Limits
 from gateway.registry.protocol import RegisteredSchema, Registry
-from gateway.validation.compiler import compile_payloads
+from gateway.validation.registry_rules import compile_writer
 from gateway.violations import Severity
 from gateway.wire.resolver import Resolver
 from gateway.wire.unreadable import cannot_read
@@ -49,13 +49,13 @@ def lint_subjects(stream: Stream, registry: Registry, limits: Limits) -> Iterato
         values = Resolver(stream, own, None, limits)
         yield from findings(stream.subjects, stream.place_of("subjects"), stream, values)
     keys = Resolver(stream, None, None, limits, side="key")
-    yield from findings(stream.key_subjects, stream.place_of("keySubjects"), Stream.without_rules(), keys)
+    yield from findings(stream.key_subjects, stream.place_of("keySubjects"), stream.of_keys(), keys)
 
 
 def _unenforced(version: RegisteredSchema, rules: Stream, resolver: Resolver, limits: Limits) -> list[str]:
     """Raises SchemaError where no record of the version could be checked."""
     writer = resolver.registered_writer(version.source)
     try:
-        return [*writer.unenforced, *compile_payloads(rules, writer, limits).unenforced]
+        return [*writer.unenforced, *compile_writer(rules, writer, limits).unenforced]
     except (UsageError, RecursionError) as error:
         raise cannot_read(version.label, error) from None

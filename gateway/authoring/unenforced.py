@@ -64,5 +64,7 @@ def _of_settings(scope: Scope) -> Iterator[_Gap]:
     for setting in ("apicurioId", "apicurioIdBytes", "avroEncoding"):
         if setting in stream.setting_places and stream.framing != "apicurio":
             yield setting, "it applies to `framing: apicurio` only", stream.place_of(setting)
+    if stream.registry_rules != "ignore" and stream.framing != "registry" and not stream.key_subjects:
+        yield "registryRules", "only Confluent's registry has rule sets", stream.place_of("registryRules")
     if stream.subjects and not stream.uses_registry:
         yield "subjects", "with `framing: none` a record names no schema", stream.place_of("subjects")

@@ -143,6 +143,7 @@ class Stream(Model):
     halt_above: Decimal | None = None
     """A share from 0 to 1."""
     unreadable_schema: Literal["pause", "reject"] = "pause"
+    registry_rules: Literal["ignore", "warn", "enforce"] = "ignore"
 
     fields: tuple[Field, ...] = ()
     expressions: tuple[Expression, ...] = ()
@@ -178,6 +179,10 @@ class Stream(Model):
     def uses_registry(self) -> bool:
         """Whether its values name their schemas in a registry."""
         return FRAMINGS[self.framing].uses_registry
+
+    def of_keys(self) -> Stream:
+        """Gives the rules for its keys, which are those of their own schemas."""
+        return Stream.without_rules().model_copy(update={"registry_rules": self.registry_rules})
 
     def served_by(self, registry: Registry | None) -> Stream:
         """Gives the stream with that registry's defaults. Raises UsageError for one of another kind."""

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 from uuid import UUID
 
+from gateway.formats.rule_set import NO_RULES, RuleSet
 from gateway.wording import quoted
 
 IdKind = Literal["global", "content"]
@@ -63,11 +64,14 @@ class SchemaSource:
     """How messages name it, such as `orders.raw-value version 3`."""
     references: dict[str, SchemaSource] = field(default_factory=dict)
     """By the name that `text` uses: an Avro full name, a Protobuf import or a JSON `$ref`."""
-    rule_names: tuple[str, ...] = ()
-    """The rules of its Confluent `ruleSet`, which the gateway does not run."""
     encrypted_tags: frozenset[str] = frozenset()
     """Fields with one of these tags hold ciphertext, by an ENCRYPT rule."""
     encrypts_payload: bool = False
+    rule_set: RuleSet = NO_RULES
+
+    @property
+    def rule_names(self) -> tuple[str, ...]:
+        return tuple(rule.name for rule in self.rule_set.rules)
 
     def all_references(self) -> dict[str, SchemaSource]:
         """Direct and indirect references, each once and after those that it needs."""

@@ -195,17 +195,16 @@ class ConfluentRegistry:
             if (source := fetched[key]) is None:
                 raise SchemaError(f"{label} refers to itself through {quoted(reference.name)}")
             references[reference.name] = source
-        rules = definition.rule_set.active if definition.rule_set else []
+        rule_set = definition.active_rules()
+        rules = rule_set.rules
         return SchemaSource(
             format_named(definition.schema_type or "AVRO", label),
             definition.text,
             label,
             references,
-            rule_names=tuple(rule.name or rule.type or "unnamed" for rule in rules),
+            rule_set=rule_set,
             encrypts_payload=any(rule.type == "ENCRYPT_PAYLOAD" for rule in rules),
-            encrypted_tags=frozenset(
-                tag for rule in rules if rule.type == "ENCRYPT" for tag in rule.tags or ()
-            ),
+            encrypted_tags=frozenset(tag for rule in rules if rule.type == "ENCRYPT" for tag in rule.tags),
         )
 
     def _definition_of(self, source: SchemaSource) -> Definition:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.validation.compiler import Judge, compile_payloads
+from gateway.validation.compiler import Judge
+from gateway.validation.registry_rules import compile_writer
 from gateway.violations import Violation
 from gateway.wire.framing.protocol import Headers
 from gateway.wire.resolver import MOST_PREFIXES, Resolver
@@ -63,7 +64,7 @@ class Judges:
         """Gives a writer's validator. Raises UsageError where the contract cannot be applied to it."""
         if callable(known := self._compiled.get(writer)):
             return known
-        compiled = compile_payloads(self._stream, writer, self._limits)
+        compiled = compile_writer(self._stream, writer, self._limits)
         self._compiled[writer] = compiled.judge
         if self._on_writer and writer.label:
             unenforced = (*writer.unenforced, *compiled.unenforced)

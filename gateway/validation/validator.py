@@ -55,7 +55,7 @@ class Validator:
         self._keys = None
         if keys and stream.key_subjects:
             of_keys = Resolver(stream, None, keys, limits, side="key")
-            self._keys = Judges(Stream.without_rules(), of_keys, limits, None, self._meet_unreadable)
+            self._keys = Judges(stream.of_keys(), of_keys, limits, None, self._meet_unreadable)
         self._on_unreadable = on_unreadable
         self._unreadable: set[str] = set()
         if not stream.uses_registry:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from gateway.errors import SchemaError
 from gateway.formats.faults import LimitError
+from gateway.formats.rule_set import NO_RULES, RuleSet
 from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.source import Format, SchemaId, SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
@@ -45,7 +46,7 @@ class _Loaded(NamedTuple):
     schema: Schema
     label: str
     encrypted_tags: frozenset[str] = frozenset()
-    rule_names: tuple[str, ...] = ()
+    rule_set: RuleSet = NO_RULES
 
 
 class Resolver:
@@ -187,16 +188,17 @@ class Resolver:
         if self._format and source.format is not self._format:
             message = f"{source.label} is {source.format}, and the contract says {self._format}"
             return Violation.of_record(Code.SCHEMA, message)
-        return _Loaded(read_registered(source), source.label, source.encrypted_tags, source.rule_names)
+        return _Loaded(read_registered(source), source.label, source.encrypted_tags, source.rule_set)
 
     def _writer(self, loaded: _Loaded, schema: Schema) -> Writer | Violation:
         wanted = self._message_type
         if wanted and schema.format is Format.PROTOBUF and not is_message(schema, wanted):
             message = f"it is a {message_name(schema)}, and the stream carries {wanted}"
             return Violation.of_record(Code.WRONG_SUBJECT, message)
-        rules = (f"the rule {name} of its ruleSet" for name in loaded.rule_names)
         expected = expected_shape(self._own, schema, wanted)
-        return Writer(schema, loaded.label, expected, loaded.encrypted_tags, (*rules, *schema.unenforced))
+        return Writer(
+            schema, loaded.label, expected, loaded.encrypted_tags, schema.unenforced, loaded.rule_set
+        )
 
 
 def _no_registry(schema_id: SchemaId) -> Violation:

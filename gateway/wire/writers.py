@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 from gateway.formats.json.codec import SCHEMALESS
+from gateway.formats.rule_set import NO_RULES, RuleSet
 from gateway.formats.schemas import Schema, read_schema_file
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format
@@ -25,7 +26,8 @@ class Writer:
     """The same type in the contract's schema file, through which renamed fields are followed."""
     encrypted_tags: frozenset[str] = frozenset()
     unenforced: tuple[str, ...] = ()
-    """In words, the rules of the schema and of its registry entry that nothing checks."""
+    """In words, the schema's own rules that nothing checks."""
+    rule_set: RuleSet = NO_RULES
 
     @property
     def codec(self) -> Schema:

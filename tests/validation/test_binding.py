@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gateway.formats.rule_set import RegistryRule, RuleSet
 from tests.validation.harness import Gate, field, one_of, record, source
 
 AMOUNT = field("amount", "integer", {"minimum": 0}, required=True)
@@ -96,7 +97,9 @@ def test_unlisted_fields(format, schemas, setting, severity):
 
 def test_an_encrypted_field_must_be_there_and_gets_no_value_rule():
     schema = avro_field("card", ["null", "string"], **{"confluent:tags": ["PII"]})
-    writer = source("avro", schema, rule_names=("hide",), encrypted_tags=frozenset({"PII"}))
+    writer = source(
+        "avro", schema, rule_set=RuleSet((RegistryRule("hide"),)), encrypted_tags=frozenset({"PII"})
+    )
     card = field("card", "string", {"pattern": "^[0-9]+$"}, required=True)
     gate = Gate("avro", writer, properties=[card], rules=["size(card) == 16"])
     assert (gate({"card": "q83v=="}), gate({"card": None})) == ([], ["required card"])

@@ -10,6 +10,7 @@ from itertools import islice
 
 from gateway.authoring.init.document import FirstContract, topic_name
 from gateway.authoring.init.framings import readings, settings_of, usual_framing
+from gateway.authoring.init.rule_sets import carry_rule_set
 from gateway.authoring.init.sources import Sample, Wishes, from_samples, from_schema, written
 from gateway.authoring.init.yaml_text import Comment
 from gateway.contract.model import Stream
@@ -51,6 +52,7 @@ def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
         _reading_from(first, topic.removesuffix(suffix), wishes)
     else:
         first.name = wishes.name or subject
+    carry_rule_set(first, schema, latest.source)
     return written(first)
 
 

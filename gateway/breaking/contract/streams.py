@@ -121,8 +121,18 @@ def _limits(old: Stream, new: Stream) -> Iterator[Change]:
     yield from _switch("keySubjects", old_keys, new_keys, new)
     yield from _switch("tombstones", _if_rejecting(old.tombstones), _if_rejecting(new.tombstones), new)
     yield from _unlisted_fields(old, new)
+    yield from _registry_rules(old, new)
     if bool(old.schema_file) != bool(new.schema_file):
         yield from _schema_file(old, new)
+
+
+def _registry_rules(old: Stream, new: Stream) -> Iterator[Change]:
+    before, after = old.registry_rules, new.registry_rules
+    if "enforce" in (before, after):
+        was, now = (each if each == "enforce" else None for each in (before, after))
+        yield from _switch("registryRules", was, now, new)
+    else:
+        yield from _setting(ContractRule.SETTING_CHANGED, "registryRules", before, after, new)
 
 
 def _limit(setting: str, shift: Shift, old: object, new: object, stream: Stream) -> Iterator[Change]:

@@ -27,7 +27,7 @@ STREAM_KEYS = (
     *("topic", "rawTopic", "deadLetterTopic", "format", "schemaFile", "messageType", "framing", "subjects"),
     *("keySubjects", "mode", "eventTime", "maxLateness", "maxClockSkew", "uniqueWithin", "orderedBy"),
     *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history", "unreadableSchema"),
-    *("apicurioId", "apicurioIdBytes", "avroEncoding"),
+    *("apicurioId", "apicurioIdBytes", "avroEncoding", "registryRules"),
 )
 
 
@@ -108,6 +108,7 @@ def _behaviour(block: Node) -> dict[str, Any]:
         mode=block["mode"].choice(*Mode),
         halt_above=None if block["haltAbove"].value == "never" else block["haltAbove"].share(),
         unreadable_schema=block["unreadableSchema"].choice("pause", "reject"),
+        registry_rules=block["registryRules"].choice("ignore", "warn", "enforce"),
         unlisted_fields=block["unlistedFields"].choice("allow", "warn", "reject"),
         tombstones=block["tombstones"].choice("forward", "reject"),
         envelope=block["envelope"].choice(*ENVELOPES),

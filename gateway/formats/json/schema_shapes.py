@@ -17,6 +17,8 @@ _KINDS = {
     "object": Kind.RECORD,
     "null": Kind.NULL,
 }
+ENUMERATED = object()
+"""The `wire` of a value that its schema lists, with `enum` or `const`."""
 
 
 def schema_shape(schema: Restated) -> Shape:
@@ -51,7 +53,7 @@ class _Builder:
             return self._typed("object", node, nullable=False)
         values = node.get("enum")
         if values and all(value is None or isinstance(value, str) for value in values):
-            return Shape(Kind.STRING, "string", nullable=None in values)
+            return Shape(Kind.STRING, "string", nullable=None in values, wire=ENUMERATED)
         return next((part for part in parts if part is not ANY), ANY)
 
     def _typed(self, name: str, node: dict[str, Any], nullable: bool) -> Shape:
@@ -59,7 +61,9 @@ class _Builder:
             items = ANY if "prefixItems" in node else self.shape(node.get("items"))
             return Shape(Kind.ARRAY, name, nullable, items=items)
         if name != "object":
-            return Shape(_KINDS[name], name, nullable)
+            return Shape(
+                _KINDS[name], name, nullable, wire=ENUMERATED if node.keys() & {"enum", "const"} else None
+            )
         others = node.get("additionalProperties")
         if isinstance(others, dict) and not node.keys() & {"properties", "patternProperties", "allOf"}:
             return Shape(Kind.MAP, name, nullable, items=self.shape(others), keys=Shape(Kind.STRING))

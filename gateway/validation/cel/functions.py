@@ -17,6 +17,7 @@ from gateway.validation.cel import clock, conversions, operators, runtime
 from gateway.validation.cel.coercion import as_double, as_dyn, as_map, exact
 from gateway.validation.cel.model import BOOL, DECIMAL, DYN, NUMBERS, TEXTS, Type, Value, plain
 from gateway.validation.cel.runtime import SORTS, Sort, Work
+from gateway.validation.cel.string_tests import STRING_TESTS
 from gateway.validation.cel.syntax import MACROS
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.writer import Writer
@@ -39,6 +40,7 @@ _TABLE: list[tuple[str, str, str, str | Callable[..., Any]]] = [
         (sort, sort, sort, "{0}")
         for sort in ("bool", "int", "uint", "string", "bytes", "timestamp", "duration")
     ),
+    *((dot + name, "string", "bool", test) for name, test in STRING_TESTS.items() for dot in ("", ".")),
     (".contains", "string string", "bool", "{0}.__contains__({1})"),
     (".startsWith", "string string", "bool", "{0}.startswith({1})"),
     (".endsWith", "string string", "bool", "{0}.endswith({1})"),

@@ -1,0 +1,1 @@
+"""The conditions of a Confluent `ruleSet`, compiled by our own CEL compiler."""
