@@ -249,7 +249,7 @@ class ApicurioRegistry:
         try:
             return self._connection.request(path, kind)
         except RefusedError as error:
-            if error.status == 404 and error.code in _ABSENT:
+            if error.status == 404 and error.name in _ABSENT:
                 return None
             raise
 

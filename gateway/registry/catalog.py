@@ -41,7 +41,11 @@ class Catalog:
         subjects: Sequence[str],
         limits: Limits = DEFAULT_LIMITS,
         ration: Ration | None = None,
+        *,
+        in_a_hurry: bool = False,
     ) -> None:
+        """With `in_a_hurry`, a batch that needs many questions raises OutageError after each few seconds."""
+        self._in_a_hurry = in_a_hurry
         self.patient = False
         """While it is set, an id that is not the stream's raises SchemaPendingError."""
         self._registry = registry
@@ -134,7 +138,7 @@ class Catalog:
         if schema_id in self._foreign or schema_id in self._absent:
             return
         self._cut_short = True
-        if len(self._asked) >= _ASKING_SECONDS * self._most_asked:
+        if self._in_a_hurry and len(self._asked) >= _ASKING_SECONDS * self._most_asked:
             raise OutageError(
                 "records name many unknown schema ids, and each needs a request of its own, since these "
                 f"credentials may not read the versions of {self._subject_names} at {self._registry.url}"

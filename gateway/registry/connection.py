@@ -20,11 +20,12 @@ T = TypeVar("T")
 class RefusedError(OutageError):
     """The registry is up and turned the request down. Unless the caller expects `code`, it is an outage."""
 
-    def __init__(self, message: str, status: int, code: object, reason: str) -> None:
+    def __init__(self, message: str, status: int, code: object, reason: str, name: object = None) -> None:
         super().__init__(message)
         self.status = status
         self.code = code
-        """Confluent's error code, or the name of Apicurio's exception."""
+        self.name = name
+        """Of Apicurio's exception."""
         self.reason = reason
         """The registry's own words."""
 
@@ -115,7 +116,7 @@ class Connection:
         details = answer if isinstance(answer, dict) else {}
         advice = f"; {self._advice[status]}" if status in self._advice else ""
         reason = self._http.without_secrets(str(details.get("message") or details.get("title") or ""))
-        raise RefusedError(message + advice, status, details.get("name") or details.get("error_code"), reason)
+        raise RefusedError(message + advice, status, details.get("error_code"), reason, details.get("name"))
 
 
 @cache

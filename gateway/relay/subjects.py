@@ -27,7 +27,7 @@ class Subjects:
                     f"the schemas of {stream.raw_topic} are in a registry; use --registry URL or set "
                     "GATEWAY_REGISTRY, or write `framing: none` for bare payloads"
                 )
-            return Catalog(client, subjects, limits, ration) if client and subjects else None
+            return Catalog(client, subjects, limits, ration, in_a_hurry=True) if client and subjects else None
 
         self._value_subjects = stream.subjects if stream.uses_registry else ()
         self.values = catalog(self._value_subjects)

@@ -25,7 +25,7 @@ from gateway.wire.resolver import Lookup, Payload, Resolver
 from gateway.wire.unreadable import UNREADABLE
 from gateway.wire.writers import Writer, contract_schema
 
-_AT_BYTE = re.compile(r", at byte ([0-9]{1,12})$")
+_AT_BYTE = re.compile(r", at byte ([0-9]{1,12})(?=;|$)")
 _RETRY_SECONDS = 30
 
 

@@ -85,11 +85,11 @@ def test_run_needs_no_listing(written, glue, pipeline, rights):
     fields = [{"name": "qty", "logicalType": "integer", "logicalTypeOptions": {"minimum": 0}}]
     pipeline.write(fields, format="protobuf", framing="glue", subjects=[f"{RUN}-protobuf-ZLIB"])
     pipeline.create()
-    pipeline.send([glue.prefix(uuid4()), good, bad, written["protobuf", "NONE"][0]])
+    pipeline.send([*(glue.prefix(uuid4()) for _ in range(25)), good, bad, written["protobuf", "NONE"][0]])
     pipeline.drain("--registry", glue.url, "--registry-grace", "1s")
     assert (pipeline.forwarded(), pipeline.codes()) == (
         [good.value],
-        ["unknown_schema", "range", "wrong_subject"],
+        [*["unknown_schema"] * 25, "range", "wrong_subject"],
     )
 
 
@@ -160,7 +160,7 @@ def test_throttling_and_denied_access_give_no_verdict(glue, client, subject, rec
 def test_by_id_alone_a_flood_pauses_the_batch_until_each_id_was_asked_about(glue, client, subject, record):
     glue.rights, clock = "ids", Clock()
     good, invented = glue.register(subject, record("int")), [uuid4() for _ in range(50)]
-    catalog, pauses = Catalog(client, [subject], ration=clock.ration(10)), 0
+    catalog, pauses = Catalog(client, [subject], ration=clock.ration(10), in_a_hurry=True), 0
     while True:
         catalog.begin_batch()
         try:

@@ -1,4 +1,6 @@
 import json
+import zlib
+from random import Random
 from uuid import UUID
 
 import pytest
@@ -148,3 +150,43 @@ def test_avros_json_encoding_is_read_strictly(payload, fault):
     found = gate.violations(payload, headers=headers)
     assert [(each.code, fault in each.message) for each in found] == [("malformed", True)] * bool(fault)
     assert "hush" not in str(found)
+
+
+@pytest.mark.parametrize("format", ["avro", "protobuf", "json"])
+@pytest.mark.parametrize("framing", ["apicurio", "glue"])
+def test_any_bytes_and_headers_get_a_verdict_that_no_cache_changes(framing, format):
+    proto = "syntax = 'proto3'; message A { int32 x = 1; map<string, A> m = 2; } message B { string s = 1; }"
+    schema = {"avro": record(x="int"), "protobuf": proto, "json": {"type": "object"}}[format]
+
+    def new_gate():
+        gate = Gate(format, schema, framing=framing)
+        gate.sources |= dict.fromkeys((GUID, ApicurioId("content", 1)), gate.sources[1])
+        return gate
+
+    starts = [b"", prefix(), b"\x03\x00" + GUID.bytes, b"\x03\x05" + GUID.bytes]
+    parts = [
+        b"\x00",
+        b"\x01",
+        b"\x02",
+        b"\xff",
+        b"\x08\x01",
+        b"\x03\x0a\x01B",
+        b"\x0a",
+        b"{}",
+        zlib.compress(b"\x02"),
+    ]
+    names = [f"apicurio.value.{part}" for part in ("contentId", "artifactId", "version", "encoding")]
+    values = [None, b"", b"\xff", b"B", b"JSON", b"BINARY", (1).to_bytes(8)]
+    chance, warm, cold, passed = Random(7), new_gate(), new_gate(), 0
+    for _ in range(4000):
+        value = chance.choice(starts) + b"".join(chance.choices(parts, k=chance.randint(0, 3)))
+        headers = [
+            (name, chance.choice(values))
+            for name in chance.sample([*names, "apicurio.protobuf.type"], chance.randint(0, 2))
+        ]
+        cold.validator.resolver._by_prefix.clear()
+        cold.validator._values.usual = 0, {}
+        found = warm.violations(value, headers=headers)
+        assert found == cold.violations(value, headers=headers), (value, headers)
+        passed += not found
+    assert passed

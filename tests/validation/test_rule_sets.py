@@ -393,6 +393,17 @@ def test_a_field_rule_follows_a_schema_that_holds_itself(registry, format):
     assert summary(subject.check(payload)) == ["expression next.next.label"]
 
 
+@pytest.mark.parametrize("format", SCHEMAS)
+def test_damaged_records_get_a_verdict_from_all_rules_at_once(registry, order_class, format):
+    rules = [each | {"name": f"r{n}"} for n, (of, each) in enumerate(CASES) if of == format]
+    subject, chance, codes = Subject(registry, format, rules), Random(5), set()
+    for order in generated(format, 1500):
+        payload = bytearray(subject.payload(order, order_class))
+        payload[chance.randrange(len(payload))] = chance.choice(b'\x00\x01\x02\x7f\xff"{[1t')
+        codes |= {each.code for each in subject.check(bytes(payload))}
+    assert codes >= {"expression", "malformed"}
+
+
 def test_a_keys_rules_run_too(registry):
     subject = Subject(registry, "avro", [rule("message.n > 1")], SMALL, keySubjects=["k"])
     [violation] = subject.validator.check(

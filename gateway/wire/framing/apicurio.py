@@ -33,6 +33,7 @@ class ApicurioFraming(Framing):
         self._parts["apicurio.protobuf.type" + ".key" * (side == "key")] = "type"
         self.headers = frozenset(self._parts)
         self._kind = stream.apicurio_id or stream.dialect.id_kind
+        self._kind_is_assumed = stream.apicurio_id is None
         self._size = stream.apicurio_id_bytes or stream.dialect.id_bytes
         self._encoding = stream.avro_encoding.upper().encode()
 
@@ -55,7 +56,7 @@ class ApicurioFraming(Framing):
         if data[1 + self._size :].startswith(b'{"') and self._encoding != b"JSON":
             return "if it is Avro in its JSON encoding, set `avroEncoding: json`"
         kind = "global" if self._kind == "content" else "content"
-        return f"if its prefix holds a {kind} id, set `apicurioId: {kind}`"
+        return f"if its prefix holds a {kind} id, set `apicurioId: {kind}`" if self._kind_is_assumed else None
 
     def read(self, data: bytes, headers: Headers | None, limits: Limits) -> Frame:
         said = self._said(headers)

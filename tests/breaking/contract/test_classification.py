@@ -52,6 +52,8 @@ CHANGES = {
         "VALUE_ADDED RULE_DOWNGRADED SETTING_CHANGED",
         [FLEET, LAKE],
     ),
+    "kind of id set": (setting("apicurioId: content"), "FORMAT_CHANGED", EVERYONE),
+    "registry's rules enforced": (setting("registryRules: enforce"), "RULE_ADDED", EVERYONE),
     "bound tightened": (("minimum: 1,", "minimum: 2,"), "RULE_TIGHTENED", [LAKE]),
     "bound made exclusive": (("minimum: 1,", "exclusiveMinimum: 1,"), "RULE_TIGHTENED", [LAKE]),
     "bound loosened": (("maximum: 500", "maximum: 900"), "RULE_LOOSENED", [LAKE]),
