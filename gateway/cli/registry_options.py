@@ -46,7 +46,7 @@ def registry_key(key: str) -> str | None:
 
 
 def registry_settings(properties: Mapping[str, str]) -> RegistrySettings | None:
-    url, username, password, token, ca, certificate, key, key_password, timeout = (
+    url, username, password, _, ca, certificate, key, key_password, timeout = (
         properties.get(f"registry.{name}") or None for name in _OWN
     )
     if url is None:
@@ -63,7 +63,7 @@ def registry_settings(properties: Mapping[str, str]) -> RegistrySettings | None:
     return RegistrySettings(
         url,
         basic_auth=properties.get(USER_INFO) or _login(username, password),
-        bearer_token=token,
+        bearer_token=properties.get("registry.token"),  # A file that is empty now may be filled later.
         ca_file=Path(ca) if ca else None,
         certificate_file=Path(certificate) if certificate else None,
         key_file=Path(key) if key else None,

@@ -58,10 +58,9 @@ class Credentials:
             if ":" not in pair:
                 raise failure("the registry's basic auth must be written user:password")
             return _basic(pair, self._http)
-        if not self._token:
+        if self._token is None or not (token := current(self._token).strip()):
             return None
-        token = current(self._token).strip()
-        if not (token and token.isascii() and token.isprintable()):
+        if not (token.isascii() and token.isprintable()):
             raise failure("the registry's bearer token must be one line of ASCII")
         self._http.hide(token)
         return f"Bearer {token}"

@@ -157,3 +157,13 @@ def test_a_mistaken_setting_is_named(registry, properties, words):
     with pytest.raises(UsageError, match=words) as caught:
         connect(settings_for(registry, *properties))
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_token_file_that_is_empty_at_start_is_read_once_it_is_filled(registry, tmp_path):
+    (path := tmp_path / "token").touch()
+    registry.authorization = "Bearer late"
+    with closing(connect(settings_for(registry, f"registry.token.file={path}"))) as client:
+        with pytest.raises(OutageError, match="answered 401"):
+            client.latest("s")
+        path.write_text("late")
+        assert client.latest("s") is None
