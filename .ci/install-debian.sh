@@ -7,12 +7,14 @@ for pair in make:make git:git openssl:openssl java:openjdk-17-jre-headless mvn:m
     promtool:prometheus chromium:chromium; do
     command -v "${pair%%:*}" > /dev/null || missing="$missing ${pair#*:}"
 done
+command -v javac > /dev/null || missing="$missing openjdk-17-jdk-headless"
+ls /usr/lib/postgresql/*/bin/postgres > /dev/null 2>&1 || missing="$missing postgresql"
 [ -n "$missing" ] || exit 0
 
 sudo=$([ "$(id -u)" = 0 ] || echo sudo)
 policy=/usr/sbin/policy-rc.d
 if [ ! -e "$policy" ]; then
-    # Debian would start Prometheus as a service, on every interface.
+    # Debian would start Prometheus and PostgreSQL as services, on every interface.
     printf '#!/bin/sh\nexit 101\n' | $sudo tee "$policy" > /dev/null
     $sudo chmod +x "$policy"
     trap '$sudo rm -f "$policy"' EXIT

@@ -1,4 +1,4 @@
-"""`python -m benchmarks [cost] [latency] [growth] [profile] [scale]` prints tables, by default all."""
+"""`python -m benchmarks [SECTION...]` prints the tables of those sections, by default of all."""
 
 import argparse
 import statistics
@@ -14,12 +14,14 @@ from benchmarks.rig import Feed, Rig, kafka_for_benchmarks, print_table
 from gateway.demo.registry import EmbeddedRegistry
 from gateway.formats.source import Format
 
+Case = tuple[str, str, Feed, dict[str, bool], str]
+"""A title, a kind, its feed, the contract's terms, and the title of its floor."""
+
 
 def cost(rig: Rig, records: int, rounds: int) -> None:
     avro, protobuf, schema_json = (rig.feed(format, records) for format in Format)
     bare_json = rig.feed(Format.JSON, records, bare=True)
-    # Each is a title, a kind, its feed, the contract's terms, and the title of its floor.
-    cases: list[tuple[str, str, Feed, dict[str, bool], str]] = [
+    cases: list[Case] = [
         ("Avro: floor", "floor", avro, {}, "Avro: floor"),
         ("Avro: gateway", "gateway", avro, {}, "Avro: floor"),
         ("Avro: with guarantees", "gateway", avro, {"guarantees": True}, "Avro: floor"),
@@ -49,8 +51,26 @@ def cost(rig: Rig, records: int, rounds: int) -> None:
         ("JSON: with uniqueness", "gateway", bare_json, {"unique": True}, "JSON: floor"),
         ("JSON: with a JSON Schema", "gateway", schema_json, {}, "JSON: floor"),
     ]
+    _compare(rig, cases, rounds)
+
+
+def envelopes(rig: Rig, records: int, rounds: int) -> None:
+    feeds = {
+        "The row alone": rig.feed(Format.JSON, records // 2, bare=True),
+        "Debezium's payload alone": rig.feed(Format.JSON, records // 2, bare=True, debezium="bare"),
+        "Debezium's default JSON": rig.feed(Format.JSON, records // 2, bare=True, debezium="wrapped"),
+    }
+    cases: list[Case] = [
+        (f"{title}: {kind}", kind, feed, {}, f"{title}: floor")
+        for title, feed in feeds.items()
+        for kind in ("floor", "gateway")
+    ]
+    _compare(rig, cases, rounds)
+
+
+def _compare(rig: Rig, cases: list[Case], rounds: int) -> None:
     runs: dict[str, list[Drained]] = defaultdict(list)
-    drain(rig, "floor", [avro])  # For the broker's own warm-up.
+    drain(rig, "floor", [cases[0][2]])  # For the broker's own warm-up.
     for _ in range(rounds):
         for title, kind, feed, terms, _ in cases:
             runs[title].append(drain(rig, kind, [feed], **terms))
@@ -113,7 +133,14 @@ def scales(rig: Rig, records: int, rounds: int) -> None:
 
 
 def main() -> None:
-    sections = {"cost": cost, "latency": latencies, "growth": growth, "profile": profiles, "scale": scales}
+    sections = {
+        "cost": cost,
+        "envelopes": envelopes,
+        "latency": latencies,
+        "growth": growth,
+        "profile": profiles,
+        "scale": scales,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
     parser.add_argument("--records", type=int, default=500_000)

@@ -150,6 +150,7 @@ def contract(
     reject_all: bool = False,
     registry_rules: bool = False,
     extra_fields: int = 0,
+    debezium: str | None = None,
 ) -> str:
     """Required, enum, pattern, two ranges, a derivation, a conditional and lateness."""
     stream = {"rawTopic": raw_topic, "eventTime": "occurred_at", "maxLateness": "1d"}
@@ -174,6 +175,12 @@ def contract(
         _field("items", "array"),
         *(_field(f"extra{number}", "string", {"maxLength": 20}) for number in range(extra_fields)),
     ]
+    if debezium:
+        stream["envelope"] = "debezium"
+    if debezium == "bare":
+        stream["decimals"] = "base64"
+        for each in properties[6:9]:
+            each["physicalType"] = "NUMERIC(12,2)"
     rules = [{"type": "custom", "engine": "cel", "implementation": "state != 'refunded' || refunds > 0"}]
     if guarantees:
         properties[4]["quality"] = [allowed | {"arguments": {"validValues": REGIONS}}]

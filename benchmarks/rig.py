@@ -14,6 +14,7 @@ from typing import Any
 from confluent_kafka import Producer
 
 from benchmarks import orders
+from benchmarks.debezium import change_events
 from benchmarks.rivals import CEL_RULES
 from gateway.demo.registry import EmbeddedRegistry
 from gateway.formats.source import Format
@@ -34,6 +35,8 @@ class Feed:
     records: int
     mean_bytes: float
     more: Iterator[tuple[bytes, bytes]]
+    debezium: str | None = None
+    """`wrapped` or `bare`, where its orders are change events."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,22 @@ class Rig:
     launcher: list[str] = field(default_factory=lambda: [sys.executable, "-m"])
 
     def feed(
-        self, format: Format, records: int, *, bare: bool = False, cel: bool = False, extra_fields: int = 0
+        self,
+        format: Format,
+        records: int,
+        *,
+        bare: bool = False,
+        cel: bool = False,
+        extra_fields: int = 0,
+        debezium: str | None = None,
     ) -> Feed:
         topic = unique("bench") + ".raw"
         self.kafka.create(topic, partitions=PARTITIONS)
         schema_file = orders.write_schema(self.folder, format, extra_fields)
         prefix = b"" if bare else self._register(topic, format, schema_file, cel)
         payloads = orders.payloads(schema_file, format, prefix, extra_fields)
+        if debezium:
+            payloads = change_events(payloads, wrapped=debezium == "wrapped")
         sample = [len(value) for _, value in islice(payloads, 5000)]
         producer = Producer(
             {"bootstrap.servers": self.kafka.address, "compression.type": "lz4", "linger.ms": 20}
@@ -76,6 +88,7 @@ class Rig:
             records,
             sum(sample) / len(sample),
             payloads,
+            debezium,
         )
 
     def _register(self, topic: str, format: Format, schema_file: Path, cel: bool) -> bytes:
@@ -127,7 +140,7 @@ class Rig:
 
     def _contract(self, name: str, feed: Feed, terms: dict[str, bool]) -> str:
         path = self.folder / f"{name}.odcs.yaml"
-        options = {"extra_fields": feed.extra_fields, **terms}
+        options = {"extra_fields": feed.extra_fields, "debezium": feed.debezium, **terms}
         path.write_text(orders.contract(name, feed.topic, feed.format, feed.schema_file, **options))
         return str(path)
 

@@ -29,10 +29,11 @@ from gateway.samples.golden.comparison import (
 )
 from gateway.samples.golden.examples import Examples
 from gateway.samples.rows import Rows
+from gateway.validation.event_types import validator_for
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.keyed.rules import needs_memory
-from gateway.validation.validator import Validator
 from gateway.violations import Code, Severity, Violation
+from gateway.wire.envelopes.base import UNKNOWN_HEADERS
 from gateway.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -140,6 +141,12 @@ class Contract:
             ]
             found = [pair for pair in streams if stream in (None, pair[1].topic)]
             found = found or [pair for pair in streams if stream == pair[1].name]
+            found = found or [
+                (each, one)
+                for each, own in streams
+                for one in own.event_types
+                if stream in (one.name, one.event_type)
+            ]
             if len(found) != 1:
                 topics = ", ".join(repr(own.topic) for _, own in streams)
                 raise ContractError(
@@ -149,7 +156,7 @@ class Contract:
             self._unenforced = tuple(
                 f"{gap.place}: {gap.message}" for gap in require_enforceable(self._contract)
             )
-            self._validator = Validator(_unframed(own))
+            self._validator = validator_for(_unframed(own))
         self._lock = threading.Lock()
 
     @property
@@ -193,7 +200,9 @@ class Contract:
         return self._judge(
             self._accepted(record),
             key=_as_bytes(key),
-            headers=[(name, _as_bytes(value)) for name, value in pairs],
+            headers=UNKNOWN_HEADERS
+            if headers is None
+            else [(name, _as_bytes(value)) for name, value in pairs],
             timestamp=from_datetime(timestamp) // MILLISECOND if timestamp else None,
         )
 
@@ -210,7 +219,9 @@ class Contract:
         memory = KeyMemory(stream, MemoryBudget(_KEY_BYTES)) if needs_memory(stream) else None
         for offset, record in enumerate(map(self._accepted, records)):
             results.append(
-                self._judge(record, key=None, headers=None, timestamp=None, offset=offset, memory=memory)
+                self._judge(
+                    record, key=None, headers=UNKNOWN_HEADERS, timestamp=None, offset=offset, memory=memory
+                )
             )
             if isinstance(record, bytes):
                 comparison.see_entry(Entry(record, self._validator.schema))
@@ -253,7 +264,9 @@ class Contract:
 
 def _unframed(stream: Stream) -> Stream:
     """Before it is sent, a record has no schema id."""
-    return stream.model_copy(update={"framing": "none"})
+    return stream.model_copy(
+        update={"framing": "none", "event_types": tuple(map(_unframed, stream.event_types))}
+    )
 
 
 def _as_bytes(value: str | bytes | None) -> bytes | None:

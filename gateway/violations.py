@@ -70,6 +70,9 @@ class Violation(NamedTuple):
         return ": ".join((self.code, self.field, self.message) if self.field else (self.code, self.message))
 
 
+TOMBSTONE = Violation.of_record(Code.TOMBSTONE, "the value is null, and the contract rejects tombstones")
+
+
 def first_error(violations: Iterable[Violation]) -> Violation | None:
     """The violation that rejects the record, or None where all only warn."""
     for violation in violations:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
-from gateway.alerts.promql import Selection, number
+from gateway.alerts.promql import EVENT_TYPE, Selection, number
 from gateway.alerts.rule_file import PAGE, TICKET, Alert, Group, Recording, RuleSettings
 from gateway.alerts.windows import WindowRules
 from gateway.contract import guarantees as kinds
@@ -39,14 +40,13 @@ def contract_group(
 ) -> Group:
     """`beside` holds the contracts whose rules go in the same file."""
     series = Selection(settings.match).of_stream(contract, stream, beside)
-    windows = WindowRules(series, promises(stream), settings.interval)
-    rules: list[Recording | Alert] = [*windows.recordings()]
-    for promise in windows.promises:
-        if isinstance(promise.guarantee, kinds.ErrorRate):
-            rules += _violation_rate(windows, stream, promise.name, promise.guarantee)
-        else:
-            rules += [_broken(windows, stream, promise, condition) for condition in promise.conditions]
-    rules += _error_budget(windows, contract, stream)
+    rules: list[Recording | Alert] = []
+    for each in stream.event_types:
+        own = WindowRules(series.of_type(each.event_type), promises(each), settings.interval, series)
+        named = {EVENT_TYPE: each.event_type or ""}
+        rules += (replace(r, labels={**r.labels, **named}) for r in _guarantee_rules(own, contract, each))
+    whole = series.of_type(None) if stream.event_types else series
+    rules += _guarantee_rules(WindowRules(whole, promises(stream), settings.interval), contract, stream)
     rules += _stream_alerts(series, stream)
     rules += _lifetime_alerts(series, contract, stream)
     routing = {"owner": contract.owner or "unowned"} | (
@@ -56,13 +56,23 @@ def contract_group(
     return Group("/".join(filter(None, name)), rules, routing, series.equal)
 
 
+def _guarantee_rules(windows: WindowRules, contract: Contract, stream: Stream) -> Iterator[Recording | Alert]:
+    yield from windows.recordings()
+    for promise in windows.promises:
+        if isinstance(promise.guarantee, kinds.ErrorRate):
+            yield from _violation_rate(windows, stream, promise.name, promise.guarantee)
+        else:
+            yield from (_broken(windows, stream, promise, condition) for condition in promise.conditions)
+    yield from _error_budget(windows, contract, stream)
+
+
 def _broken(windows: WindowRules, stream: Stream, promise: Promise, condition: Condition) -> Alert:
     guarantee, labels = promise.guarantee, {"guarantee": promise.name, "measure": condition.measure}
     value, broken = (
         windows.series.recorded(name, **labels) for name in ("guarantee_value", "guarantee_broken")
     )
     window = format_duration(promise.window)
-    summary = f"{stream.topic}: over {window}, {condition.subject} must be {condition.requirement}."
+    summary = f"{stream.title}: over {window}, {condition.subject} must be {condition.requirement}."
     reading = "It is {{ $value | " + ("humanizePercentage" if condition.out_of else "humanize") + " }}"
     reading += (
         " for {{ $labels.segment }}." if isinstance(guarantee, kinds.Quantile) and guarantee.by else "."
@@ -70,9 +80,9 @@ def _broken(windows: WindowRules, stream: Stream, promise: Promise, condition: C
     wait = 5
     # These two have done their waiting by the time that they are broken.
     if isinstance(guarantee, kinds.Silence):
-        summary, reading, wait = f"{stream.topic}: no record has come for {window}.", "", 0
+        summary, reading, wait = f"{stream.title}: no record has come for {window}.", "", 0
     elif isinstance(guarantee, kinds.LandedBy):
-        summary = f"{stream.topic}: today's records were due by {guarantee.deadline:%H:%M} UTC."
+        summary = f"{stream.title}: today's records were due by {guarantee.deadline:%H:%M} UTC."
         reading, wait = "", 0
     name, severity = _ALERT_NAMES[type(guarantee)], PAGE if guarantee.blocks else TICKET
     return Alert(name, f"{value}\nand {broken} == 1", severity, summary, reading, wait, labels)
@@ -95,11 +105,15 @@ def _violation_rate(
         if long > _HOUR:  # Or a gateway's first minutes would pass for six hours.
             terms.append(series.by("group", f"{records} offset {format_duration(long)}"))
         burning.append("(" + "\nand ".join(terms) + ")")
+    expression = "\nor ".join(burning)
+    if stream.event_types:  # The alert of a type says the same, and which type it is.
+        of_a_type = f'ALERTS{{alertname="ContractViolationRate", {EVENT_TYPE}!=""}}'
+        expression = f"({expression})\nunless on ({series.labels()}) {of_a_type}"
     yield Alert(
         "ContractViolationRate",
-        "\nor ".join(burning),
+        expression,
         PAGE if rate.blocks else TICKET,
-        f"{stream.topic}: far more records break the contract than the {percentage(rate.limit)} it allows.",
+        f"{stream.title}: far more records break the contract than the {percentage(rate.limit)} it allows.",
         "The share is {{ $value | humanizePercentage }}.",
         wait=2,
         labels={"guarantee": name},
@@ -129,7 +143,7 @@ def _error_budget(windows: WindowRules, contract: Contract, stream: Stream) -> I
         "ContractErrorBudgetSpent",
         f"{series.recorded('missed_hours')} > {number((1 - policy.budget_objective) * total)}",
         TICKET,
-        f"{stream.topic}: under {objective} of the hours in {period} met every guarantee.",
+        f"{stream.title}: under {objective} of the hours in {period} met every guarantee.",
         "{{ $value | humanize }} were missed.",
     )
 

@@ -12,6 +12,7 @@ from gateway.contract.terms import Threshold
 from gateway.durations import format_duration
 
 STREAM_LABELS = ("contract", "topic", "mode")
+EVENT_TYPE = "event_type"
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,20 @@ class Selection:
             series.where(mode="observe") if stream.mode is Mode.OBSERVE else series.without("mode", "observe")
         )
 
+    def of_type(self, event_type: str | None) -> Selection:
+        """Narrows it to one type of event or, for None, to what is counted for their whole topic."""
+        if event_type:
+            return self.where(**{EVENT_TYPE: event_type})
+        return replace(self, others=(*self.others, f'{EVENT_TYPE}=""'))
+
     def among(self, label: str, values: Iterable[str]) -> Selection:
         literals = ("".join(f"\\{c}" if c in r"\.+*?()|[]{}^$" else c for c in value) for value in values)
         return replace(self, others=(*self.others, f"{label}=~{string('|'.join(literals))}"))
 
     def metric(self, name: str, **labels: str) -> str:
         """A series that the gateway exports."""
+        if EVENT_TYPE in self.equal and name.endswith("records_total"):
+            name = f"event_{name}"
         return self._selector(f"contract_gateway_{name}", labels)
 
     def recorded(self, name: str, **labels: str) -> str:

@@ -33,6 +33,8 @@ class WindowRules:
     series: Selection
     promises: list[Promise]
     interval: timedelta
+    topic: Selection | None = None
+    """Where `series` are those of one type of event, the series of its whole topic."""
 
     def recordings(self) -> Iterator[Recording]:
         yield self._keeping_up()
@@ -61,7 +63,7 @@ class WindowRules:
         )
 
     def _keeping_up(self) -> Recording:
-        series = self.series
+        series = self.topic or self.series
         limits = [each.guarantee.limit / 2 for each in self.promises if isinstance(each.guarantee, Freshness)]
         allowance = max(timedelta(seconds=1), min([timedelta(minutes=1), *limits]))
         reasons = (

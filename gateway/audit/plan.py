@@ -11,6 +11,7 @@ from gateway.audit.sources import Files, Topic
 from gateway.contract.model import Relationship, SqlRule, Stream, UniqueKey
 from gateway.errors import UsageError
 from gateway.limits import Limits
+from gateway.validation.attributes import is_attribute
 from gateway.wording import did_you_mean, quoted
 
 Check = UniqueKey | Relationship | SqlRule
@@ -41,7 +42,16 @@ class Plan:
 
 def choose_checks(stream: Stream, names: Sequence[str], schedule: str | None) -> list[Check]:
     """Those with these names, or all. A rule that names no schedule runs on every one."""
-    checks: list[Check] = [*stream.enforced_keys, *stream.relationships, *stream.sql_rules]
+    if stream.event_types:
+        types = ", ".join(each.event_type or "" for each in stream.event_types)
+        raise UsageError(f"{stream.topic} has several types of event; choose one with --stream: {types}")
+    # A table has the rows, and not their envelopes.
+    keys = (
+        key
+        for key in stream.enforced_keys
+        if all(stream.field(path) or not is_attribute(path) for path in key.fields)
+    )
+    checks: list[Check] = [*keys, *stream.relationships, *stream.sql_rules]
     known = [check.name for check in checks]
     for name in names:
         if name not in known:

@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.kafka.admin import Admin
 from gateway.kafka.reading import Record, TopicReader, read_topic
 from gateway.kafka.settings import KafkaSettings
+from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
 from gateway.registry.factory import open_registry
 from gateway.registry.settings import RegistrySettings
@@ -21,7 +24,9 @@ from gateway.samples.files import FileKind
 from gateway.samples.rows import Rows
 from gateway.samples.sources import entries_at
 from gateway.validation.validator import Validator
-from gateway.violations import Violation
+from gateway.violations import Code, Violation
+from gateway.wire.envelopes.base import EnvelopeError
+from gateway.wire.event_types import TypeReader
 from gateway.wire.resolver import Resolver
 
 
@@ -74,7 +79,8 @@ class Topic:
             # Every record was written before the audit began, so one reading of the subjects serves all.
             lookup = Catalog(client, stream.subjects, rows.limits).resolve if client else None
             resolver = Resolver(stream.served_by(client), rows.schema, lookup, rows.limits)
-            for record in records:
+            is_ours = _type_filter(stream, resolver, rows.limits)
+            for record in filter(is_ours, records):
                 yield _decoded(record, resolver, rows)
 
     def position(self, part: int, number: int) -> str:
@@ -115,6 +121,24 @@ def _written(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
+def _type_filter(stream: Stream, resolver: Resolver, limits: Limits) -> Callable[[Record], bool]:
+    """Leaves out the records of the topic's other types of event. One whose type cannot be read stays."""
+    types = TypeReader(stream.event_type_from, stream.envelope, stream.format, limits)
+
+    def is_ours(record: Record) -> bool:
+        if not stream.event_type or record.value is None:
+            return True
+        try:
+            named = types.of_record(partial(resolver.resolve, record.value, record.headers), record.headers)
+        except (EnvelopeError, MalformedError, LimitError):
+            return True
+        if isinstance(named, Violation):
+            return named.code is not Code.WRONG_SUBJECT
+        return named == stream.event_type
+
+    return is_ours
+
+
 def _decoded(record: Record, resolver: Resolver, rows: Rows) -> Decoded:
     if record.value is None:
         return Decoded(*record[:3], None)
@@ -122,6 +146,6 @@ def _decoded(record: Record, resolver: Resolver, rows: Rows) -> Decoded:
     if isinstance(payload, Violation):
         return Decoded(*record[:3], None, payload.message)
     try:
-        return Decoded(*record[:3], rows.of_payload(payload))
+        return Decoded(*record[:3], rows.of_payload(payload, record.headers))
     except (MalformedError, LimitError) as fault:
         return Decoded(*record[:3], None, str(fault))

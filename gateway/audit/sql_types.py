@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from gateway.audit.sql_text import identifier
@@ -16,6 +17,7 @@ from gateway.samples.columns import Column
 from gateway.validation.readers.coercion import Coerce, MismatchError
 
 _WIDEST = 38
+_INFINITE = 2**63 * MICROSECOND - DAY
 _PLAIN_TYPES = {
     Kind.BOOLEAN: "BOOLEAN",
     Kind.FLOAT: "DOUBLE",
@@ -114,14 +116,17 @@ def _declared_digits(column: Column) -> tuple[Any, ...]:
     return column.slot.shape.precision, column.slot.shape.scale
 
 
-def _in_calendar(nanos: int) -> int:
+def _in_calendar(write: Callable[[int], str], nanos: int) -> str:
+    """Debezium has PostgreSQL's infinities as the largest counts of microseconds, or more."""
+    if abs(nanos) > _INFINITE:
+        return "infinity" if nanos > 0 else "-infinity"
     if not times.EARLIEST <= nanos <= times.LATEST:
         raise MismatchError
-    return nanos
+    return write(nanos)
 
 
 def _time_of_day(nanos: int) -> str:
-    if not 0 <= nanos < DAY:
+    if not 0 <= nanos <= DAY:
         raise MismatchError
     return times.format_time(nanos - nanos % MICROSECOND)
 
@@ -135,8 +140,8 @@ def _interval(nanos: int) -> str:
 _WRITERS: dict[Kind, Coerce] = {
     Kind.FLOAT: repr,
     Kind.BYTES: lambda data: "".join(f"\\x{byte:02x}" for byte in data),
-    Kind.TIMESTAMP: lambda nanos: times.to_datetime(nanos).isoformat(),
-    Kind.DATE: lambda nanos: times.format_date(_in_calendar(nanos)),
+    Kind.TIMESTAMP: partial(_in_calendar, lambda nanos: times.to_datetime(nanos).isoformat()),
+    Kind.DATE: partial(_in_calendar, times.format_date),
     Kind.TIME: _time_of_day,
     Kind.DURATION: _interval,
     Kind.ANY: to_json,

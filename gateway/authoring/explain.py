@@ -40,18 +40,26 @@ class Term:
     field: str | None = None
     stream: str | None = None
     """Its clean topic. None for a term of the whole contract."""
+    event_type: str | None = None
+
+    @property
+    def title(self) -> str | None:
+        return f"{self.stream} {self.event_type}" if self.event_type else self.stream
+
+    def of(self, stream: Stream | None) -> Term:
+        return replace(self, stream=stream.topic, event_type=stream.event_type) if stream else self
 
 
 def explain_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[Term]:
     """Raises ContractError for a contract that could not be run, of which nothing is enforced."""
     findings = require_enforceable(contract, limits)
     scopes, _ = bind_streams(contract, limits)
-    topics = {stream.name: stream.topic for stream in contract.streams}
+    objects = {stream.name: stream for stream in contract.objects}
     gaps = [
-        Term(Where.NOWHERE, gap.term, gap.reason, gap.place, stream=topics.get(gap.stream or ""))
+        Term(Where.NOWHERE, gap.term, gap.reason, gap.place).of(objects.get(gap.stream or ""))
         for gap in unenforced_terms(contract, scopes)
     ]
-    terms = [replace(term, stream=scope.stream.topic) for scope in scopes for term in _of_stream(scope)]
+    terms = [term.of(scope.stream) for scope in scopes for term in _of_stream(scope)]
     unenforced = {gap.place for gap in gaps}
     for finding in findings:
         if finding.place and finding.place not in unenforced:
@@ -145,6 +153,18 @@ def _of_settings(stream: Stream) -> Iterator[Term]:
         )
     if stream.envelope:
         yield on_record("envelope", envelope_named(stream.envelope).description, None)
+    if stream.event_type:
+        others = "forwarded" if stream.other_events == "forward" else "rejected"
+        meaning = (
+            f"these rules are for {stream.event_type}, by {stream.event_type_from}; other types are {others}"
+        )
+        yield on_record("eventType", meaning, None)
+    if stream.decimals:
+        yield on_record(
+            "decimals", "a decimal may be Kafka Connect's base64, with its physicalType's scale", None
+        )
+    if stream.times:
+        yield on_record("times", "a time may be in one of Jackson's default forms", None)
     if stream.unreadable_schema == "reject":
         yield on_record("unreadableSchema", "the gateway can read the schema that the record names")
     if stream.registry_rules != "ignore":

@@ -58,12 +58,12 @@ def lint_files(
 def lint_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[Finding]:
     scopes, findings = bind_streams(contract, limits)
     findings += [*contract.remarks, *_omissions(contract)]
-    for stream in contract.streams:
+    for stream in contract.objects:
         findings += incoherences(stream)
     for scope in scopes:
         findings += [*disagreements(scope), *unknown_fields(scope), *expression_findings(scope)]
         findings += [*values_listed_for_containers(scope), *_bad_protovalidate_rules(scope)]
-    if len(scopes) == len(contract.streams):
+    if len(scopes) == len(contract.objects):
         findings += unknown_reads(contract, scopes)
     mistaken = {finding.place for finding in findings if finding.rule == "BAD_PATTERN"}
     findings += [
@@ -85,7 +85,7 @@ def require_enforceable(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> 
 def bind_streams(contract: Contract, limits: Limits) -> tuple[list[Scope], list[Finding]]:
     """A scope for each stream whose schema file can be read, and the findings about those files."""
     scopes, findings = [], []
-    for stream in contract.streams:
+    for stream in contract.objects:
         try:
             schema = contract_schema(stream)
             scopes.append(schema_scope(stream, schema, limits))
@@ -123,7 +123,7 @@ def _omissions(contract: Contract) -> Iterator[Finding]:
     if contract.end_of_support and contract.end_of_support < datetime.now(UTC):
         message = f"support ended on {contract.end_of_support:%Y-%m-%d}; retire the contract or extend it"
         yield warning("SUPPORT_ENDED", message, "end_of_support")
-    for stream in contract.streams:
+    for stream in contract.objects:
         yield from _stream_omissions(stream, contract.dialect)
 
 

@@ -12,6 +12,7 @@ from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.findings import Finding
 from gateway.formats.shapes import CONTAINERS, DYNAMIC, NUMERIC, TEXTUAL, Kind
+from gateway.validation.attributes import time_unit
 from gateway.validation.scope import Scope
 from gateway.validation.slots import Slot
 from gateway.violations import Severity
@@ -50,7 +51,7 @@ def unknown_fields(scope: Scope) -> Iterator[Finding]:
                 f"{names}, which lies inside {holder.shape}; declare {holder.path} with logicalType: object"
             )
             yield Finding("FIELD_TYPE", message, use.place)
-        elif slot.shape.kind not in _KINDS[use.needs]:
+        elif _KINDS[use.needs].isdisjoint({slot.shape.kind, Kind.TIMESTAMP if time_unit(slot) else None}):
             message = f"{names}, which is {slot.shape}, and needs {use.needs}; check its logicalType"
             yield Finding("FIELD_TYPE", message, use.place)
     yield from _values_never_seen(scope.stream)

@@ -95,7 +95,7 @@ def _loads(old_tree: Tree, name: str, tree: FolderTree) -> bool:
     from gateway.contract.loading import parse_contract
 
     with suppress(UsageError):
-        streams = parse_contract(old_tree.read(name) or "", tree.path(name)).streams
+        streams = parse_contract(old_tree.read(name) or "", tree.path(name)).objects
         return all(old_tree.has(tree.name_of(each.schema_file)) for each in streams if each.schema_file)
     return False
 
@@ -105,7 +105,7 @@ def _named_by(text: str, tree: FolderTree, contract_name: str, old_tree: Tree) -
 
     contract = parse_contract(text, tree.path(contract_name))
     mode = contract.change_policy.compatibility
-    for stream in contract.streams:
+    for stream in contract.objects:
         if stream.schema_file is None:
             continue
         name = tree.name_of(stream.schema_file)

@@ -97,7 +97,7 @@ def command(
         raise UsageError(f"--metrics-file: there is no folder {metrics_file.parent}")
     limits, (start, end) = read_limits(maxima), _window(since, until)
     contracts = load_contracts([contract_path], limits)
-    contract, stream = pick_stream(contracts, stream_name)
+    contract, stream = pick_stream(contracts, stream_name, or_type=True)
     checks = choose_checks(stream, rules or (), schedule)
     references = _references(tables or (), (stream.name, stream.topic), whole_topic, limits)
     source = (
@@ -107,7 +107,7 @@ def command(
     )
     if not files:
         wanted = {name.lower() for name in mentioned_names(checks)} - {name.lower() for name in references}
-        for other in contract.streams:
+        for other in contract.objects:
             if other is not stream and other.name.lower() in wanted:
                 references[other.name] = TopicTable(other, whole_topic())
     for term in contract.unenforced:
@@ -163,7 +163,7 @@ def _references(
             tables[name] = FileTable(path, inner_name)
             continue
         try:
-            _, stream = pick_stream(load_contracts([path], limits), inner_name)
+            _, stream = pick_stream(load_contracts([path], limits), inner_name, or_type=True)
         except UsageError as error:
             raise UsageError(f"--table {name}: {str(error).replace('--stream', f'{path}#STREAM')}") from None
         tables[name] = TopicTable(stream, whole_topic())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Annotated, Literal
 
@@ -15,6 +15,7 @@ from gateway.breaking.contract.drill import Result, Verdict, drill
 from gateway.cli.app import FINDINGS_STATUS
 from gateway.cli.options import ContractArgument, StreamOption, pick_stream
 from gateway.contract.loading import load_contracts
+from gateway.contract.model import Contract, Stream
 from gateway.wording import printable
 
 
@@ -27,9 +28,9 @@ def command(
     contracts = load_contracts([contract])
     for each in contracts:
         require_enforceable(each)
-    targets = [(each, its) for each in contracts for its in each.streams]
+    targets = [(each, its) for each in contracts for its in each.objects]
     counts = Counter(dict.fromkeys(Verdict, 0))
-    for owner, target in targets if targets and not stream else [pick_stream(contracts, stream)]:
+    for owner, target in targets if targets and not stream else _chosen(contracts, stream):
         if form == "text":
             print(printable(f"{owner.id} {owner.version}".rstrip() + f", topic {target.topic}"))
         for result in drill(owner, target):
@@ -52,3 +53,8 @@ def _lines(result: Result) -> Iterator[str]:
     yield f"  {'says:' if result.check else 'why: '} {result.detail}"
     if result.verdict is Verdict.CAUGHT:
         yield f"  told: {', '.join(result.told) or 'only the author, since nobody else is declared'}"
+
+
+def _chosen(contracts: Sequence[Contract], name: str | None) -> list[tuple[Contract, Stream]]:
+    contract, stream = pick_stream(contracts, name, or_type=True)
+    return [(contract, each) for each in stream.objects]

@@ -40,11 +40,11 @@ def command(
     """List each term of a contract and where it is enforced: record, alert, audit, CI or nowhere."""
     limits = read_limits(maxima)
     contracts = load_contracts([path], limits)
-    chosen = pick_stream(contracts, stream_name) if stream_name else None
+    chosen = pick_stream(contracts, stream_name, or_type=True) if stream_name else None
     for contract in [chosen[0]] if chosen else contracts:
         streams = [chosen[1]] if chosen else list(contract.streams)
-        topics = {None, *(stream.topic for stream in streams)}
-        terms = [term for term in explain_contract(contract, limits) if term.stream in topics]
+        titles = {None, *(each.title for stream in streams for each in stream.objects)}
+        terms = [term for term in explain_contract(contract, limits) if term.title in titles]
         for line in _json(contract, terms) if form == "json" else _text(contract, streams, terms):
             print(printable(line))
 
@@ -55,6 +55,7 @@ def _json(contract: Contract, terms: list[Term]) -> Iterator[str]:
             {
                 "contract": contract.id,
                 "topic": term.stream,
+                **({"event_type": term.event_type} if term.event_type else {}),
                 "term": term.name,
                 "field": term.field,
                 "enforced": term.where,
@@ -82,4 +83,5 @@ def _text(contract: Contract, streams: list[Stream], terms: list[Term]) -> Itera
 
 
 def _name(term: Term, with_stream: bool) -> str:
-    return f"{term.stream}: {term.name}" if with_stream and term.stream else term.name
+    name = f"{term.event_type}/{term.name}" if term.event_type else term.name
+    return f"{term.stream}: {name}" if with_stream and term.stream else name

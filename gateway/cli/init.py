@@ -34,7 +34,10 @@ _SOURCES = (
 
 
 def command(
-    source: Annotated[str, typer.Option("--from", metavar="SOURCE", help=_SOURCES)],
+    source: Annotated[str | None, typer.Option("--from", metavar="SOURCE", help=_SOURCES)] = None,
+    topic: Annotated[
+        str | None, typer.Option("--topic", metavar="NAME", help="Short for --from topic:NAME.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="A new file, not standard output.")
     ] = None,
@@ -53,6 +56,9 @@ def command(
     maxima: MaxOption = None,
 ) -> None:
     """Write a first contract, in warn mode, from a schema, sample records or another dialect."""
+    if (source is None) == (topic is None):
+        raise UsageError("say what to describe, with either --from SOURCE or --topic NAME")
+    source = f"topic:{topic}" if source is None else source
     if output and (output.exists() or output.is_symlink()):
         raise UsageError(f"{output} exists, and init never overwrites a file; choose another name")
     path = output or Path("contract.odcs.yaml")

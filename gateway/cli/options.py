@@ -59,8 +59,13 @@ def read_limits(settings: Sequence[str] | None) -> Limits:
     return Limits(**values)
 
 
-def pick_stream(contracts: Sequence[Contract], name: str | None) -> tuple[Contract, Stream]:
-    """The only stream, or the one with this clean topic, else with this name."""
+def pick_stream(
+    contracts: Sequence[Contract], name: str | None, *, or_type: bool = False
+) -> tuple[Contract, Stream]:
+    """Gives the only stream, or the one with this clean topic, else with this name.
+
+    The name of a type of event, or of its object, gives its whole stream, or with `or_type` that type alone.
+    """
     streams = [(contract, stream) for contract in contracts for stream in contract.streams]
     if not streams:
         raise UsageError("the contract has no stream; add an object under `schema`")
@@ -68,6 +73,12 @@ def pick_stream(contracts: Sequence[Contract], name: str | None) -> tuple[Contra
     if name is not None:
         found = [pair for pair in streams if pair[1].topic == name]
         found = found or [pair for pair in streams if pair[1].name == name]
+        found = found or [
+            (contract, each if or_type else stream)
+            for contract, stream in streams
+            for each in stream.event_types
+            if name in (each.name, each.event_type)
+        ]
     if len(found) == 1:
         return found[0]
     topics = [stream.topic for _, stream in found or streams]

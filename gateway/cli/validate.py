@@ -34,6 +34,7 @@ from gateway.samples.files import FileKind
 from gateway.samples.sources import entries_at
 from gateway.triage.export_checks import ExportCheck
 from gateway.triage.exports import is_export
+from gateway.validation.event_types import validator_for
 from gateway.validation.guarantees.verdicts import Outcome, Status, judge_contract
 from gateway.validation.validator import Validator
 from gateway.violations import Severity, Violation, first_error
@@ -93,7 +94,7 @@ def command(
     if (golden or kind) if topic else (since or until):
         raise UsageError("--since and --until are for a --topic, and --golden and --input are for files")
     limits = read_limits(maxima)
-    contract, stream = pick_stream(load_contracts([contract_path], limits), stream_name)
+    contract, stream = pick_stream(load_contracts([contract_path], limits), stream_name, or_type=not topic)
     for finding in require_enforceable(contract, limits):
         print(printable(f"note: {finding.place}: {finding.message}"), file=sys.stderr)
     if topic:
@@ -102,7 +103,7 @@ def command(
             contract, stream, limits, connection, topic, since, until, min_records, as_json=form is Form.JSON
         )
         raise typer.Exit(FINDINGS_STATUS if failed else 0)
-    validator = Validator(stream, limits=limits)
+    validator = validator_for(stream, limits=limits)
     summary = _Summary(golden=GoldenReport(validator) if golden else None)
     for path in files or ():
         _check_file(path, kind, validator, form, summary)

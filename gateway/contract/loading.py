@@ -160,6 +160,7 @@ def shared_topics(contracts: Sequence[Contract]) -> Iterator[Finding]:
             if first is not stream or first_role != role:
                 taken = f"{quoted(topic)} is already the {first_role} topic of {quoted(first.name)}"
                 message = f"{taken} ({first.place}); give this stream its own {setting}"
+                message += ", or each of them an eventType" if role == first_role == "clean" else ""
                 yield Finding("SHARED_TOPIC", message, stream.place_of(setting))
                 break
 
@@ -175,5 +176,9 @@ def _start_of(file: Path) -> str:
 
 
 def _in_mode(contract: Contract, mode: Mode) -> Contract:
-    streams = tuple(stream.model_copy(update={"mode": mode}) for stream in contract.streams)
-    return contract.model_copy(update={"streams": streams})
+    def changed(stream: Stream) -> Stream:
+        return stream.model_copy(
+            update={"mode": mode, "event_types": tuple(map(changed, stream.event_types))}
+        )
+
+    return contract.model_copy(update={"streams": tuple(map(changed, contract.streams))})

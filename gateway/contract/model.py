@@ -44,6 +44,13 @@ class LogicalType(StrEnum):
     MAP = "map"
 
 
+class Encoding(StrEnum):
+    BASE64_DECIMALS = "decimals: base64"
+    JACKSON_TIMES = "times: jackson"
+    DATABASE = "database"
+    """What a change stream brings besides: NaN, infinite times, MongoDB's extended JSON."""
+
+
 class Field(Model):
     name: str
     wire_name: str
@@ -68,6 +75,10 @@ class Field(Model):
     definition: str | None = None
     unit: str | None = None
     transform_logic: str | None = None
+    encodings: frozenset[Encoding] = frozenset()
+    """The other ways in which its stream says that values are written."""
+    any_members: bool = False
+    """A rule may name members that it does not list, as it may an envelope's attributes."""
     description: str | None = None
     tags: tuple[str, ...] = ()
 
@@ -131,6 +142,7 @@ class Stream(Model):
     format: Format = Format.JSON
     framing: str = "none"
     schema_file: Path | None = None
+    older_schema_files: tuple[Path, ...] = ()
     message_type: str | None = None
     subjects: tuple[str, ...] = ()
     key_subjects: tuple[str, ...] = ()
@@ -150,6 +162,14 @@ class Stream(Model):
     unlisted_fields: Literal["allow", "warn", "reject"] = "allow"
     tombstones: Literal["forward", "reject"] = "forward"
     envelope: str | None = None
+    decimals: Literal["base64"] | None = None
+    times: Literal["jackson"] | None = None
+    event_type: str | None = None
+    """Set where it describes one of the types of event on its topic."""
+    event_type_from: str = "schema"
+    other_events: Literal["reject", "forward"] = "reject"
+    event_types: tuple[Stream, ...] = ()
+    """Set where several objects share the topic. They have the rules, and this has what they share."""
     event_time: str | None = None
     max_lateness: timedelta | None = None
     max_clock_skew: timedelta | None = None
@@ -176,6 +196,20 @@ class Stream(Model):
         )
 
     @property
+    def objects(self) -> tuple[Stream, ...]:
+        """The objects of the contract that make it up, each of which has its own rules."""
+        return self.event_types or (self,)
+
+    @property
+    def title(self) -> str:
+        """What tells it from every other object of its contract."""
+        return f"{self.topic} {self.event_type}" if self.event_type else self.topic
+
+    def qualified(self, rule: str) -> str:
+        """Gives a rule's name as violations have it: two types can each have a rule of one name."""
+        return f"{self.event_type}/{rule}" if self.event_type else rule
+
+    @property
     def uses_registry(self) -> bool:
         """Whether its values name their schemas in a registry."""
         return FRAMINGS[self.framing].uses_registry
@@ -193,7 +227,12 @@ class Stream(Model):
                 f"{self.raw_topic} has `framing: {self.framing}`, and the registry at {registry.url} serves "
                 f"`framing: {registry.dialect.framing}`; change the one or the other. {REGISTRY_URLS}"
             )
-        return self.model_copy(update={"dialect": registry.dialect})
+        return self.model_copy(
+            update={
+                "dialect": registry.dialect,
+                "event_types": tuple(each.served_by(registry) for each in self.event_types),
+            }
+        )
 
     @property
     def pauses_on_unreadable_schema(self) -> bool:
@@ -278,6 +317,11 @@ class Contract(Model):
     """What reading the file found for lint to report."""
     document: Any = None
     """The whole file as plain data, for telling a patch from no change."""
+
+    @property
+    def objects(self) -> tuple[Stream, ...]:
+        """Its streams, with each type of event apart."""
+        return tuple(each for stream in self.streams for each in stream.objects)
 
     @property
     def major(self) -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -39,6 +40,19 @@ CONTAINERS = frozenset({Kind.ARRAY, Kind.MAP, Kind.RECORD})
 DYNAMIC = frozenset({Kind.UNION, Kind.ANY})
 
 
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """What a schema says that a value is, where it is stored as another type: a decimal in bytes, say."""
+
+    name: str
+    kind: Kind
+    """ANY for JSON in a string."""
+    read: Callable[[Any], Any]
+    """From the stored value to what `kind` promises. Raises ValueError."""
+    scale: int | None = None
+    local: bool = False
+
+
 # Compared by identity, and without a generated repr, because a record can contain itself.
 @dataclass(frozen=True, eq=False, repr=False)
 class Shape:
@@ -64,6 +78,7 @@ class Shape:
     """Nanoseconds in one tick, where a time is written as a number."""
     local: bool = False
     """A timestamp without a time zone."""
+    stated: Stated | None = None
     wire: Any = None
     """What only its own format's decoder needs: an Avro `Encoding`, a Protobuf descriptor."""
 

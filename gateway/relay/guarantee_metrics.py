@@ -34,6 +34,11 @@ _USUAL_EDGES = [
     timedelta(seconds=seconds)
     for seconds in (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 21_600, 86_400, 604_800)
 ]
+_OF_A_TYPE = {
+    "event_records": "Committed records of one type of event.",
+    "event_failing_records": "Records of one type of event with any error.",
+    "event_replayed_records": "Records of one type of event that came back from the dead-letter topic.",
+}
 
 
 class GuaranteeMetrics(Collector):
@@ -41,6 +46,14 @@ class GuaranteeMetrics(Collector):
 
     def __init__(self, stream: Stream, labels: Mapping[str, str], registry: CollectorRegistry) -> None:
         self._labels = dict(labels)
+        self._types = {
+            each.event_type: GuaranteeMetrics(
+                each, {**labels, "event_type": each.event_type}, CollectorRegistry()
+            )
+            for each in stream.event_types
+            if each.event_type
+        }
+        self._records = dict.fromkeys(_OF_A_TYPE if stream.event_type else (), 0)
         self._cells = cells(stream)
         self._counts = dict.fromkeys(self._cells, 0)
         self._lag_fields = lag_fields(stream)
@@ -56,10 +69,17 @@ class GuaranteeMetrics(Collector):
 
     def add(self, tally: Tally, now: float) -> None:
         """Count a committed batch. `now` is the wall clock in seconds."""
+        for name, metrics in self._types.items():
+            if own := tally.of_type.get(name):
+                metrics.add(own, now)
         nanos, times = int(now * 1000) * (SECOND // 1000), [sorted(each) for each in tally.event_times]
         with self._lock:
             for cell, count in zip(self._cells, tally.counts, strict=True):
                 self._counts[cell] += count
+            for name, count in zip(
+                self._records, (tally.records, tally.failing, tally.replayed), strict=False
+            ):
+                self._records[name] += count
             self._observe(times[0], nanos)
             for name, guarantee in self._freshness.items():
                 if index := self._lag_fields.index(guarantee.field):
@@ -70,8 +90,14 @@ class GuaranteeMetrics(Collector):
                 self._landed_at = now
 
     def collect(self) -> list[Metric]:
-        with self._lock:
-            return list(self._families())
+        if not self._types:
+            with self._lock:
+                return list(self._families())
+        families: dict[str, Metric] = {}
+        for family in (family for metrics in self._types.values() for family in metrics.collect()):
+            if families.setdefault(family.name, family) is not family:
+                families[family.name].samples += family.samples
+        return list(families.values())
 
     def _observe(self, times: list[int], now: int) -> None:
         for edge in self._buckets:
@@ -83,6 +109,10 @@ class GuaranteeMetrics(Collector):
 
     def _families(self) -> Iterator[Metric]:
         names, values = list(self._labels), list(self._labels.values())
+        for name, count in self._records.items():
+            records = CounterMetricFamily(f"contract_gateway_{name}", _OF_A_TYPE[name], labels=names)
+            records.add_metric(values, count)
+            yield records
         counter = CounterMetricFamily(
             "contract_gateway_guarantee_values",
             "Values of records without errors, by where they lie for a guarantee.",

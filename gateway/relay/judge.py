@@ -14,10 +14,10 @@ from gateway.registry.catalog import SchemaPendingError
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
 from gateway.relay.subjects import Subjects
+from gateway.validation.event_types import validator_for
 from gateway.validation.guarantees.tally import Tally
 from gateway.validation.judges import WriterReport
 from gateway.validation.keyed.memory import KeyMemory
-from gateway.validation.validator import Validator
 from gateway.violations import Violation
 
 Verdict = Sequence[Violation]
@@ -40,7 +40,7 @@ class Judge:
         self._log = Log.of(contract, stream)
         self._mirrors = options.mirror_subjects
         self.subjects = subjects
-        self._validator = Validator(
+        self._validator = validator_for(
             subjects.served(stream),
             values=subjects.values.resolve if subjects.values else None,
             keys=subjects.keys.resolve if subjects.keys else None,

@@ -201,8 +201,15 @@ class StreamMetrics:
 def foreseeable_violations(stream: Stream) -> Iterator[tuple[str, str, str, str]]:
     """The labels of those that the contract's rules can give. A rate misses a series' first value."""
     error = Severity.ERROR
+    for each in stream.event_types:
+        yield from (
+            (code, each.qualified(rule), path, severity)
+            for code, rule, path, severity in foreseeable_violations(each)
+        )
     codes = _RECORD_CODES.split() + ([Code.TOMBSTONE] if stream.tombstones == "reject" else [])
     yield from ((code, code, "", error) for code in codes)
+    if stream.event_types:
+        return
     for path, field in stream.walk():
         for part in filter(None, (field, field.items, field.keys)):
             yield from ((check.kind.code, check.name, path, check.severity) for check in part.checks)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from gateway.formats.faults import LimitError, MalformedError
@@ -38,14 +39,21 @@ class FileCheck:
             self.rejected += rejected
             self.warned += not rejected
         if self.records % _PACK_EVERY == 0:
-            for times in self._tally.event_times:  # Only a running gateway has a use for them.
-                times.clear()
+            for tally in (self._tally, *self._tally.of_type.values()):
+                for times in tally.event_times:  # Only a running gateway has a use for them.
+                    times.clear()
             if self._memory:
                 self._memory.commit()
         return violations
 
     def guarantees(self) -> list[Outcome]:
-        return judge_file(self._validator.stream, self._tally, self.records, self.rejected)
+        stream = self._validator.stream
+        outcomes = judge_file(stream, self._tally, self.records, self.rejected)
+        for each in stream.event_types:
+            tally = self._tally.of_type[each.event_type]
+            own = judge_file(each, tally, tally.records, tally.failing)
+            outcomes += (replace(outcome, name=each.qualified(outcome.name)) for outcome in own)
+        return outcomes
 
     def _judge(self, entry: Entry) -> Sequence[Violation]:
         validator, memory, tally = self._validator, self._memory, self._tally

@@ -1,33 +1,40 @@
-"""Following a writer's renamed fields to the contract's columns, as the validator follows them."""
+"""Follows a writer's renamed fields and stated types to the contract's columns, as the validator does."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from gateway.formats.faults import LimitError
 from gateway.formats.shapes import Kind
+from gateway.limits import Limits
 from gateway.samples.columns import Column
+from gateway.validation.readers.coercion import MismatchError, UnreadableError
+from gateway.validation.readers.encodings import decoder
 from gateway.validation.slots import Slot
 
 Rename = Callable[[Any], Any]
 
 
-def renamer(column: Column, slot: Slot) -> Rename | None:
+def renamer(column: Column, slot: Slot, limits: Limits) -> Rename | None:
     """Gives what turns a writer's value into one under the column's names. None where they are the same.
 
     `slot` is the same place in the record, bound to the writer's schema.
     """
     if slot.written is None:
         return None
+    if (slot.shape.stated or slot.shape.unit) and (decode := decoder(slot, limits)):
+        return partial(_decoded, decode)
     if column.items:
-        item = renamer(column.items, slot.bind_items())
+        item = renamer(column.items, slot.bind_items(), limits)
         return item and _for_each(item)
     records = [each for each in slot.written.options or (slot.written,) if each.kind is Kind.RECORD]
     plan, differs = [], False
     for member in column.members if records else ():
         name, bound = member.wire_names[0], slot.bind(member.name)
         sources = [source.name for record in records if bound and (source := bound.source_in(record))]
-        inner = renamer(member, bound) if bound else None
+        inner = renamer(member, bound, limits) if bound else None
         plan.append((name, sources, inner or _unchanged))
         # A writer can also have given this name to another field.
         written = [each for record in records for each in member.wire_names if each in record.members]
@@ -35,15 +42,16 @@ def renamer(column: Column, slot: Slot) -> Rename | None:
     if not differs:
         return None
 
+    listed = {name for record in records for name in record.members}
+
     def rename(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        return {
-            name: inner(value[source])
-            for name, sources, inner in plan
-            for source in sources
-            if source in value
+        renamed = {
+            name: inner(value[each]) for name, sources, inner in plan for each in sources if each in value
         }
+        # What the writer's schema does not list can still be in a JSON record.
+        return {name: item for name, item in value.items() if name not in listed} | renamed
 
     return rename
 
@@ -55,6 +63,16 @@ def _for_each(item: Rename) -> Rename:
         return [item(each) for each in value] if isinstance(value, list) else value
 
     return rename
+
+
+def _decoded(decode: Rename, value: Any) -> Any:
+    """A value that does not fit stays as it is, for the column's reader to report."""
+    try:
+        return value if value is None else decode(value)
+    except UnreadableError:
+        return None
+    except (MismatchError, LimitError):
+        return value
 
 
 def _unchanged(value: Any) -> Any:

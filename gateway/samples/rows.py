@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from gateway.contract.model import Field, Stream
-from gateway.formats.faults import LimitError
+from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import ANY, DYNAMIC, TEMPORAL, Kind, Member, Shape
@@ -17,13 +17,17 @@ from gateway.formats.source import Format
 from gateway.limits import Limits
 from gateway.samples.columns import Column
 from gateway.samples.files import Entry
-from gateway.samples.renames import renamer
-from gateway.validation.readers.coercion import Coerce, MismatchError, coercer
+from gateway.samples.renames import Rename, renamer
+from gateway.validation.readers.coercion import Coerce, MismatchError, UnreadableError
 from gateway.validation.readers.conformance import Conformer, as_json_values, default_of
+from gateway.validation.readers.encodings import coercer, decoder
 from gateway.validation.scope import Scope
 from gateway.validation.slots import Slot
 from gateway.validation.well_formed import payload_check
 from gateway.wire.envelopes import envelope_named
+from gateway.wire.envelopes.base import UNKNOWN_HEADERS, EnvelopeError
+from gateway.wire.framing.protocol import Headers
+from gateway.wire.inline import InlineSchemas
 from gateway.wire.resolver import Payload, Resolver
 from gateway.wire.writers import Writer
 
@@ -44,51 +48,72 @@ class Rows:
         self.limits = limits
         self._envelope = envelope_named(stream.envelope)
         self._writer_of = cache(Resolver(stream, schema, None, limits).writer_of)
-        self._decoders: dict[Writer, Callable[[Payload], Any]] = {}
+        self._decoders: dict[Writer, Callable[[Payload, Headers | None], Any]] = {}
+        self._inline = InlineSchemas(
+            self._envelope, partial(self._renamer, schema.shape if schema else None), limits
+        )
         self._room = _MOST_COLUMNS
         declared = Field(name="", wire_name="", place=stream.place, fields=stream.fields)
         self.root = self._column("", "", declared, self._envelope.row_shape(schema.shape if schema else None))
 
-    def of_payload(self, payload: Payload) -> Any:
+    def of_payload(self, payload: Payload, headers: Headers | None = UNKNOWN_HEADERS) -> Any:
         """Gives what the contract describes in a record, under the names of the contract's schema.
 
         It is None where there is no row, as in a delete. Raises MalformedError or LimitError.
         """
         if payload.writer not in self._decoders:
             self._decoders[payload.writer] = self._decoder(payload.writer)
-        return self._decoders[payload.writer](payload)
+        return self._decoders[payload.writer](payload, headers)
 
     def of_entry(self, entry: Entry) -> Any:
         """Does the same for a record from a file."""
         if entry.writer:
             return self.of_payload(Payload(self._writer_of(entry.writer), entry.payload, 0))
         document = parse_json(entry.payload, limits=self.limits)
-        return (
-            self._envelope.row_of(document) if self.stream.format is Format.JSON else self.of_plain(document)
-        )
+        return self._of_document(document) if self.stream.format is Format.JSON else self.of_plain(document)
 
     def of_plain(self, document: Any) -> Any:
         """Does the same for JSON or Python values."""
         if document is None:
             return None
         if self.stream.format is Format.JSON:
-            document = as_json_values(document, self.limits)
-        elif self.schema:
+            return self._of_document(as_json_values(document, self.limits))
+        if self.schema:
             conformer = Conformer(self.limits, protobuf=self.stream.format is Format.PROTOBUF)
             document = conformer.conform(document, self.schema.shape)
-        return self._envelope.row_of(document)
+        return self._row(document, UNKNOWN_HEADERS)
 
-    def _decoder(self, writer: Writer) -> Callable[[Payload], Any]:
-        schema, limits, row_of = writer.schema, self.limits, self._envelope.row_of
+    def _of_document(
+        self, document: Any, headers: Headers | None = UNKNOWN_HEADERS, rename: Rename | None = None
+    ) -> Any:
+        if self._envelope.may_be_wrapped and (wrapped := self._inline.of_document(document)):
+            rename = wrapped[0] or rename
+        row = self._row(document, headers)
+        return rename(row) if rename else row
+
+    def _row(self, document: Any, headers: Headers | None) -> Any:
+        try:
+            row = self._envelope.row_of(document, headers, self.limits)
+        except EnvelopeError as error:
+            raise MalformedError(str(error)) from None
+        if (unsent := self._envelope.placeholders) and isinstance(row, dict):
+            return {name: None if value in unsent else value for name, value in row.items()}
+        return row
+
+    def _renamer(self, expected: Shape | None, written: Shape) -> Rename | None:
+        return renamer(self.root, Scope(self.stream, expected, written, self.limits).root, self.limits)
+
+    def _decoder(self, writer: Writer) -> Callable[[Payload, Headers | None], Any]:
+        schema, limits = writer.schema, self.limits
+        rename = self._renamer(writer.expected, schema.shape) if schema else None
         if schema is None or schema.format is Format.JSON:
-            return lambda payload: row_of(payload.decode(limits))
+            return lambda payload, headers: self._of_document(payload.decode(limits), headers, rename)
         # A codec reads as much as it can, and so takes bytes that the gateway calls malformed.
         check = payload_check(schema, limits)
-        rename = renamer(self.root, Scope(self.stream, writer.expected, schema.shape, limits).root)
 
-        def decode(payload: Payload) -> Any:
+        def decode(payload: Payload, headers: Headers | None) -> Any:
             check(payload.data, payload.start)
-            row = row_of(payload.decode(limits))
+            row = self._row(payload.decode(limits), headers)
             return rename(row) if rename else row
 
         return decode
@@ -107,16 +132,20 @@ class Rows:
                 if type(value) is not ready:
                     value = convert(value)
                 return rework(value) if rework else value
+            except UnreadableError:  # Such as NaN in a column of decimals.
+                return None
             except (MismatchError, LimitError, OverflowError):
                 return on_misfit(column, value)
 
         return read
 
     def _converter(self, column: Column, reader_of: Callable[[Column], Coerce]) -> Coerce:
+        decode = decoder(column.slot, self.limits)
         if column.kind is Kind.ANY:
-            return lambda value: value
+            return decode or (lambda value: value)
         if column.kind is Kind.RECORD:
-            return _record_converter([(member, reader_of(member)) for member in column.members])
+            record = _record_converter([(member, reader_of(member)) for member in column.members])
+            return record if decode is None else lambda value: record(decode(value))
         scalar = coercer(column.slot, self.limits)
         if column.kind is Kind.ENUM:  # Protobuf gives the number where it knows no symbol.
             return lambda value: str(value) if type(value) is int else scalar(value)

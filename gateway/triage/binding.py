@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from gateway.contract.model import Field, LogicalType, Stream
+from gateway.contract.model import LogicalType, Stream
+from gateway.formats.connect.logical_types import JSON_TEXT
 from gateway.formats.shapes import ANY, Kind, Shape
 from gateway.validation.quoting import quote
+from gateway.validation.scope import row_field
 from gateway.validation.slots import Slot
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.envelopes.base import Envelope
@@ -37,6 +39,8 @@ class Node:
     hides_keys = False
     is_map = False
     """Its keys are data, and not the names of fields."""
+    may_be_text = False
+    """It can rightly be JSON in a string."""
 
     def __init__(self, *, classified: bool = False) -> None:
         self.classified = self.secret = classified
@@ -54,6 +58,7 @@ class _Bound(Node):
     def __init__(self, slot: Slot) -> None:
         self._slot = slot
         self.classified, self.secret, self.hides_keys = slot.classified, slot.secret, slot.hides_keys
+        self.may_be_text = slot.shape.stated is JSON_TEXT
         declared = slot.declared
         keyed = bool(declared and (declared.keys or declared.type is LogicalType.MAP))
         self._has_fields = bool(declared and declared.fields)
@@ -115,14 +120,17 @@ class _Enveloped(Node):
 
     def __init__(self, envelope: Envelope, row: Node, copies: dict[str, Node]) -> None:
         self._envelope, self._row, self._copies = envelope, row, copies
-        self.secret = row.secret
+        self.secret, self.may_be_text = row.secret, row.may_be_text
 
     def parts(self, value: dict[Any, Any] | list[Any]) -> Iterator[Part]:
         envelope = self._envelope
         if isinstance(value, list):
             return Node.parts(self, value)
         if wrapper := envelope.wrapper(value):
-            return (Part(key, item, self if key == wrapper else PLAIN, "") for key, item in value.items())
+            return (
+                Part(key, item, self, "") if key == wrapper else self._beside(key, item)
+                for key, item in value.items()
+            )
         if not envelope.row or (envelope.fault(value) and value.keys().isdisjoint(self._copies)):
             return self._row.parts(value)
         return (self._part(key, item) for key, item in value.items())
@@ -130,6 +138,9 @@ class _Enveloped(Node):
     def _part(self, key: str, item: Any) -> Part:
         if key == self._envelope.row:
             return Part(key, item, self._row, "")
+        return self._beside(key, item)
+
+    def _beside(self, key: str, item: Any) -> Part:
         harmless = not self.secret or self._envelope.is_metadata(key, item)
         # No violation's field starts with `$`, so nothing outside the row is marked.
         return Part(key, item, self._copies.get(key) or (PLAIN if harmless else SECRET), f".${key}")
@@ -137,14 +148,15 @@ class _Enveloped(Node):
 
 def bind(stream: Stream, writer: Writer) -> Node:
     """Gives the root of this writer's records."""
-    declared = Field(name="", wire_name="", place=stream.place, type=LogicalType.OBJECT, fields=stream.fields)
     envelope, record = envelope_named(stream.envelope), writer.schema.shape if writer.schema else ANY
+    declared = row_field(stream)
 
     def row(written: Shape | None) -> Node:
         return _Bound(Slot("", "", declared, envelope.row_shape(writer.expected), written))
 
     if not stream.envelope:
         return row(record)
+    record = envelope.content_shape(record) or ANY
     copies = {
         name: row(record.members[name].shape if name in record.members else ANY) for name in envelope.copies
     }

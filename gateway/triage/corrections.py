@@ -15,6 +15,7 @@ from gateway.formats.source import Format
 from gateway.triage.decoding import Decoder, UndecodableError
 from gateway.triage.exports import Exported
 from gateway.triage.letters import Letter
+from gateway.triage.stored_forms import in_stored_form
 from gateway.violations import Violation
 from gateway.wire.resolver import Payload
 from gateway.wire.unreadable import read_registered
@@ -54,8 +55,9 @@ class Corrector:
                 return Correction(letter)
             inexact = not survives_json(writer.codec, data[start:])
         except UndecodableError:
-            inexact = False
-        return Correction(_with_value(letter, data[:start] + writer.codec.encode(line.value)), True, inexact)
+            original, inexact = None, False
+        value = in_stored_form(line.value, original, decoder.stream, writer)
+        return Correction(_with_value(letter, data[:start] + writer.codec.encode(value)), True, inexact)
 
     def _with_latest_schema(self, line: Exported) -> Correction:
         """Frames anew a record that names no schema which the registry has."""

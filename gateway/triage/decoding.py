@@ -19,6 +19,7 @@ from gateway.kafka.reading import Record
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
 from gateway.registry.protocol import Registry
+from gateway.validation.event_types import validator_for
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation
 from gateway.wire.resolver import Lookup, Payload, Resolver
@@ -64,7 +65,7 @@ class Decoder:
         if self.client is None and (self.stream.uses_registry or self.stream.key_subjects):
             raise UsageError(self._needs_registry())
         values, keys = (catalog.resolve if catalog else None for catalog in (self._values, self._keys))
-        return Validator(self.stream, values=values, keys=keys, limits=self.limits)
+        return validator_for(self.stream, values=values, keys=keys, limits=self.limits)
 
     def begin_batch(self) -> None:
         """Call before records that were written after the registry was last asked."""

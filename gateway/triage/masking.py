@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from gateway.contract.model import Field, Stream
+from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.writing import to_json
+from gateway.limits import DEFAULT_LIMITS
 from gateway.triage.binding import Node, folded
 from gateway.triage.letters import declared_path
 from gateway.validation.expressions import fields_read
 from gateway.validation.quoting import HIDDEN
 from gateway.violations import Code, Violation
+from gateway.wire.envelopes.base import parse_text
 
 # A shorter text is inside too many others by chance.
 _TELLING_LENGTH = 4
 _WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]{%d,}" % _TELLING_LENGTH)
 _MOST_WORDS = 64
+_IN_THE_ENVELOPE = re.compile(r"^envelope\.(?:before|after)\.")
 _QUOTE_NOTHING = (Code.REQUIRED, Code.MALFORMED, Code.LIMIT)
 
 
@@ -46,6 +51,7 @@ class Secrets:
         return bool(self.paths)
 
     def covers(self, path: str | None) -> bool:
+        path = path and _IN_THE_ENVELOPE.sub("", path)
         return path is not None and any(f"{path}.".startswith(f"{secret}.") for secret in self.paths)
 
     def named_in(self, value: Any) -> bool:
@@ -77,6 +83,10 @@ class Hidden:
     def mask(self, value: Any, node: Node) -> Any:
         if value is None or not node.secret:
             return value
+        if isinstance(value, str) and not node.classified and value.lstrip()[:1] in ("{", "["):
+            with suppress(MalformedError, LimitError):
+                inside = self.mask(parse_text(value, DEFAULT_LIMITS), node)
+                return to_json(inside) if node.may_be_text else HIDDEN
         if node.classified or node.hides_keys or not isinstance(value, dict | list):
             self._values.append(value)
             if node.is_map and isinstance(value, dict):

@@ -6,8 +6,10 @@ import re
 from dataclasses import replace
 
 from gateway.contract.model import Field, LogicalType
+from gateway.formats.connect.logical_types import JSON_TEXT
 from gateway.formats.shapes import (
     ANY,
+    CONTAINERS,
     DAY,
     DYNAMIC,
     MICROSECOND,
@@ -18,6 +20,7 @@ from gateway.formats.shapes import (
     TEMPORAL,
     Kind,
     Shape,
+    Stated,
 )
 
 # The first kind is what rules see where the schema has another of them, or does not say.
@@ -36,6 +39,13 @@ _KINDS = {
 _SQL_DECIMAL = re.compile(
     r"\s*(?:big)?(?:decimal|numeric|money)(?:\s*\(\s*\d{1,4}\s*,\s*(\d{1,3})\s*\))?", re.IGNORECASE | re.ASCII
 ).match
+_SQL_JSON = re.compile(r"\s*jsonb?\s*", re.IGNORECASE).fullmatch
+_DECLARED_AS = {
+    Kind.DECIMAL: NUMERIC,
+    Kind.ANY: CONTAINERS,
+    Kind.TIMESTAMP: {Kind.TIMESTAMP, Kind.DATE},
+    Kind.TIME: {Kind.TIME, Kind.DATE},
+}
 _UNIT_WORDS = (
     (re.compile(r"nano|\bns\b|\(9\)"), NANOSECOND),
     (re.compile(r"micro|\bus\b|\(6\)"), MICROSECOND),
@@ -63,12 +73,27 @@ def physical_scale(field: Field | None) -> int | None:
     return int(match[1]) if match and match[1] else None
 
 
+def stated_for(field: Field | None, shape: Shape | None) -> Stated | None:
+    """Gives the type that a value is read as, where it is stored as another.
+
+    A contract that declares the stored type, such as `string` for JSON in a string, gets that one.
+    """
+    kind, stated = declared_kind(field), shape.stated if shape else None
+    if field and kind in CONTAINERS and _SQL_JSON(field.physical_type or ""):
+        return JSON_TEXT if shape is None or shape.kind in DYNAMIC | {Kind.STRING} else stated
+    if stated is None or stated.kind is Kind.STRING:
+        return None
+    return stated if kind is None or kind in _DECLARED_AS.get(stated.kind, (stated.kind,)) else None
+
+
 def satisfies(field: Field | None, shape: Shape) -> bool:
     """Whether values of `shape` can have the field's type. Some conversions still fail for some values."""
     kind = declared_kind(field)
     if shape.kind is Kind.UNION:
         return any(satisfies(field, option) for option in shape.options)
     if field is None or kind is None or shape.kind in (Kind.ANY, Kind.NULL):
+        return True
+    if stated_for(field, shape):
         return True
     if kind in NUMERIC and shape.kind is Kind.STRING:
         return may_be_text(field)
@@ -97,8 +122,15 @@ def shape_for_rules(field: Field | None, shape: Shape | None, expected: Shape | 
 
     `expected` is the type in the contract's schema file, where `shape` is a writer's.
     """
+    if stated := stated_for(field, shape):
+        read = Shape(stated.kind, stated.name, nullable=True, local=stated.local)
+        return replace(_as_declared(field, read), stated=stated)
     if shape and expected and _reads_as(shape, expected) and satisfies(field, expected):
         return shape_for_rules(field, expected).or_null()
+    return _as_declared(field, shape and (replace(shape, stated=None) if shape.stated else shape))
+
+
+def _as_declared(field: Field | None, shape: Shape | None) -> Shape:
     kind = declared_kind(field)
     if field is None or kind is None:
         return shape or ANY

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -17,7 +16,6 @@ from gateway.validation.cel.syntax import parse
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.verdicts import Subject, evaluating, values_read
 from gateway.validation.scope import Scope
-from gateway.validation.source import Source
 from gateway.violations import Code, Severity
 from gateway.wording import printable, quoted
 
@@ -37,7 +35,7 @@ def emit_expressions(scope: Scope) -> list[str]:
     for subject, emit in rules:
         # Tried first on a copy, so that a rule which is left out leaves no lines and decodes nothing.
         try:
-            encrypted = emit(_blank(scope), strict=False).access.encrypted
+            encrypted = emit(scope.blank(), strict=False).access.encrypted
         except ExpressionError as error:
             message = f"{subject.title} cannot be evaluated with this record's schema: {error.message}"
             subject.report(scope, Code.EXPRESSION, scope.code.const(message))
@@ -91,14 +89,6 @@ def _emit_rule(scope: Scope, rule: Expression, *, strict: bool) -> Compiler:
     return compiler
 
 
-def _blank(scope: Scope) -> Scope:
-    """A scope for the same schemas, in which nothing has been asked for or written."""
-    twin = copy.copy(scope)
-    twin.code, twin.variables, twin.root = Source(), {}, copy.copy(scope.root)
-    twin.root.members = {}
-    return twin
-
-
 def _subject(rule: Expression, reads: frozenset[str] = frozenset()) -> Subject:
     return Subject(rule.name, rule.text, rule.severity, reads=reads)
 
@@ -118,7 +108,7 @@ def _meaning_only(contract: Scope, path: str, text: str) -> str | None:
     except ExpressionError as error:
         return f"it is not CEL: {error.message}"
     try:
-        emit_derivation(_blank(contract), path, text, strict=False)
+        emit_derivation(contract.blank(), path, text, strict=False)
     except ExpressionError as error:
         return error.message if isinstance(error, UnknownName) else None
     return None
@@ -128,7 +118,7 @@ def _findings(
     scope: Scope, emit: _Emit, title: str, text: str, place: Place, *, null_passes: bool = False
 ) -> Iterator[Finding]:
     try:
-        compiler = emit(_blank(scope), strict=True)
+        compiler = emit(scope.blank(), strict=True)
     except ExpressionError as error:
         where = "" if error.position is None else f", at {quoted(text[error.position :] or text[-20:], 20)}"
         yield Finding("EXPRESSION_INVALID", f"{title}{where}: {error.message}", place)

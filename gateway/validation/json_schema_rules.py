@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -20,6 +21,11 @@ def schema_violations(schema: JsonSchema, stream: Stream, most: int, document: A
     secretive = any(field.classified for _, field in stream.walk())
     errors = islice(schema.validator.iter_errors(document), most + 1)
     return [_violation(error, schema, secretive) for error in errors]
+
+
+def schema_check(schema: JsonSchema, stream: Stream, most: int) -> Callable[[Any], list[Violation]]:
+    is_valid = schema.validator.is_valid
+    return lambda document: [] if is_valid(document) else schema_violations(schema, stream, most, document)
 
 
 def _violation(error: jsonschema_rs.ValidationError, schema: JsonSchema, secretive: bool) -> Violation:

@@ -41,6 +41,8 @@ class Judges:
         self._on_writer, self._on_unreadable = on_writer, on_unreadable
         self._compiled: dict[Writer, Judge | Violation] = {}
         self._by_size: defaultdict[int, dict[bytes, Judge]] = defaultdict(dict)
+        self.latest = resolver.own_writer
+        """The writer that was compiled last. A topic's writers all have one envelope."""
         self.usual: tuple[int, dict[bytes, Judge]] = 0, {}
         """The size of the latest prefix, and the validators for prefixes of that size. It saves a call."""
 
@@ -65,7 +67,7 @@ class Judges:
         if callable(known := self._compiled.get(writer)):
             return known
         compiled = compile_writer(self._stream, writer, self._limits)
-        self._compiled[writer] = compiled.judge
+        self._compiled[writer], self.latest = compiled.judge, writer
         if self._on_writer and writer.label:
             unenforced = (*writer.unenforced, *compiled.unenforced)
             self._on_writer(WriterReport(writer.label, compiled.unlisted_fields, unenforced))

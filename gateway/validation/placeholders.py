@@ -12,7 +12,7 @@ _CAN_BE_UNAVAILABLE = DYNAMIC | {Kind.STRING, Kind.BYTES, Kind.ARRAY, Kind.MAP}
 def emit_unavailable_values(scope: Scope, code: Source) -> None:
     """Makes each such column unknown, so that no rule judges it."""
     for name, variable in scope.variables.items() if scope.envelope.placeholders else ():
-        if scope.root.members[name].shape.kind in _CAN_BE_UNAVAILABLE:
+        if name in scope.root.members and scope.root.members[name].shape.kind in _CAN_BE_UNAVAILABLE:
             emit_unavailable_value(scope, code, variable, name)
 
 

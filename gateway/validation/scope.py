@@ -14,13 +14,16 @@ Besides the record's fields, these names are bound wherever rule code runs:
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from gateway.contract.model import Field, LogicalType, Stream
-from gateway.formats.shapes import Kind, Shape
+from gateway.formats.shapes import ANY, Kind, Shape
 from gateway.formats.source import Format
 from gateway.limits import DEFAULT_LIMITS, Limits
+from gateway.validation.attributes import ENVELOPE, envelope_field
 from gateway.validation.quoting import HIDDEN, quoter
 from gateway.validation.slots import Slot
 from gateway.validation.source import Source
@@ -49,6 +52,19 @@ class Operand:
         return self.slot.scale
 
 
+def row_field(stream: Stream) -> Field:
+    """Gives what the contract describes, as one field that holds all the others."""
+    envelope = envelope_named(stream.envelope)
+    return Field(
+        name="",
+        wire_name=envelope.row,
+        place=stream.place,
+        type=LogicalType.OBJECT,
+        physical_type="json" if envelope.row_may_be_text else None,
+        fields=stream.fields,
+    )
+
+
 class Scope:
     def __init__(
         self,
@@ -67,14 +83,9 @@ class Scope:
         self.expected = expected
         self.envelope = envelope = envelope_named(stream.envelope)
         self.code = Source()
-        record = Field(
-            name="",
-            wire_name=envelope.row,
-            place=stream.place,
-            type=LogicalType.OBJECT,
-            fields=stream.fields,
-        )
+        record = row_field(stream)
         loose = loose or bool(envelope.placeholders)
+        self._whole = tuple(map(envelope.content_shape, (expected, written))) if envelope.row else (None, ANY)
         expected, written = envelope.row_shape(expected), envelope.row_shape(written)
         text_keys = stream.format is not Format.PROTOBUF
         self.root = Slot(
@@ -84,6 +95,29 @@ class Scope:
         self.variables: dict[str, str] = {}
         """The local variable of each top-level field that is read, by slot name."""
         self._fixed_point = fixed_point
+        self._offer_attributes()
+
+    def blank(self) -> Scope:
+        """Gives a scope for the same schemas, in which nothing has been asked for or written."""
+        twin = copy.copy(self)
+        twin.code, twin.variables, twin.root = Source(), {}, copy.copy(self.root)
+        twin.root.members = {}
+        twin._offer_attributes()
+        return twin
+
+    @property
+    def attributes(self) -> Slot | None:
+        """The slot of the envelope's attributes, if a rule reads one."""
+        read = ENVELOPE in self.variables and ENVELOPE not in self.root.members
+        return self.root.bind(ENVELOPE) if read else None
+
+    def _offer_attributes(self) -> None:
+        @cache
+        def attributes() -> Slot:
+            declared, (expected, written) = envelope_field(self.stream), self._whole
+            return Slot(ENVELOPE, ENVELOPE, declared, expected, written, loose=True, text_keys=True)
+
+        self.root.outside = {ENVELOPE: attributes} if self.envelope.attributes else {}
 
     def field(self, path: str) -> Operand | None:
         """A top-level field, or a dotted path through records. None if there is no such field.

@@ -5,11 +5,11 @@ Rules ask slots for the values that they read. The decoder, written afterwards, 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, lru_cache
 
 from gateway.contract.model import Field
-from gateway.formats.shapes import ANY, CONTAINERS, Kind, Member, Shape
+from gateway.formats.shapes import ANY, CONTAINERS, DYNAMIC, Kind, Member, Shape
 from gateway.validation.declared_types import shape_for_rules
 
 
@@ -42,6 +42,8 @@ class Slot:
         self.written = written
         """Its type in the writer's schema. None where that lacks it."""
         self.shape = shape_for_rules(declared, written or expected, expected)
+        if self.shape.stated and self.shape.kind in CONTAINERS | DYNAMIC:
+            self.written = ANY  # No schema says what is inside the string.
         if loose:
             self.shape = self.shape.or_null()
         self.classified = classified or bool(declared and declared.classified)
@@ -51,6 +53,8 @@ class Slot:
         self.expected_member: Member | None = None
         self.members: dict[str, Slot] = {}
         """The members that have been asked for."""
+        self.outside: Mapping[str, Callable[[], Slot]] = {}
+        """What rules can name as if it were a member, and is not in the record: `envelope`."""
         self.items: Slot | None = None
         self.keys: Slot | None = None
         self.whole = False
@@ -121,12 +125,14 @@ class Slot:
 
     def bind(self, name: str) -> Slot | None:
         declared = self._fields.get(name)
+        if declared is None and self.declared and self.declared.any_members:
+            declared = Field(name=name, wire_name=name, place=self.declared.place)
         name, wire_name = (declared.name, declared.wire_name) if declared else (name, name)
         if name not in self.members:
             expected = _by_name(self.expected, wire_name)
             written = [find_member(record, wire_name, expected) for record in _records(self.written)]
             if not (declared or expected or any(written)):
-                return None
+                return self.outside[name]() if name in self.outside else None
             self.members[name] = self._bind_member(name, declared, expected, written)
         return self.members[name]
 

@@ -5,15 +5,21 @@ from __future__ import annotations
 from datetime import timedelta
 
 from gateway.durations import format_duration, milliseconds
-from gateway.formats.shapes import DAY, MILLISECOND, Kind
+from gateway.formats.shapes import DAY, MILLISECOND, Kind, Shape
 from gateway.formats.times import format_timestamp
+from gateway.validation.attributes import time_unit
 from gateway.validation.scope import Operand, Scope
+from gateway.validation.slots import Slot
 from gateway.violations import Code, Severity
 
 
 def event_time(scope: Scope, path: str | None) -> Operand | None:
     """The field at `path`, if it holds a point in time that rules can read."""
     operand = scope.field(path) if path else None
+    if operand and (unit := time_unit(operand.slot)):
+        moment, count = scope.code.local(), operand.source
+        scope.code.add(f"{moment} = None if {count} is None else {count} * {unit}")
+        return Operand(moment, Slot("", operand.slot.path, None, None, Shape(Kind.TIMESTAMP)), nullable=True)
     if operand and operand.kind in (Kind.TIMESTAMP, Kind.DATE) and not operand.slot.encrypted:
         return operand
     return None

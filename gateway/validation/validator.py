@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from gateway.contract.model import Stream
 from gateway.errors import SchemaError
 from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.parsing import parse_json
 from gateway.formats.scalars import UnfitError
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format
 from gateway.headers import ATTEMPT, TIMESTAMP
 from gateway.limits import DEFAULT_LIMITS, Limits
+from gateway.validation.advice import with_advice
 from gateway.validation.compiler import Compiled, Judge, compile_documents
 from gateway.validation.judges import Judges, WriterReport
 from gateway.validation.readers.conformance import Conformer, as_json_values, open_enum_paths, within_schema
-from gateway.violations import Code, Severity, Violation, first_error
+from gateway.violations import TOMBSTONE, Code, Severity, Violation, first_error
+from gateway.wire.envelopes.base import UNKNOWN_HEADERS
 from gateway.wire.framing.protocol import Headers
 from gateway.wire.resolver import Lookup, Resolver
 from gateway.wire.unreadable import UNREADABLE
@@ -27,7 +31,6 @@ if TYPE_CHECKING:
     from gateway.validation.guarantees.tally import Tally
     from gateway.validation.keyed.memory import KeyMemory
 
-_TOMBSTONE = Violation.of_record(Code.TOMBSTONE, "the value is null, and the contract rejects tombstones")
 _FAULTS = (MalformedError, LimitError, RecursionError)
 
 
@@ -77,7 +80,7 @@ class Validator:
         """A Kafka record's violations. OutageError and SchemaError leave `memory` and `tally` as they are."""
         found = self._check_key(key, headers) if self._keys and key is not None else []
         if value is None:
-            return [*found, _TOMBSTONE] if self.stream.tombstones == "reject" else found
+            return [*found, TOMBSTONE] if self.stream.tombstones == "reject" else found
         start, by_prefix = self._values.usual
         judge = by_prefix.get(value[:start])
         replayed = False
@@ -97,7 +100,7 @@ class Validator:
             judge(value, start, found, key, headers, timestamp, offset, replayed, memory, tally)
         except _FAULTS as fault:
             found.append(self.resolver.with_advice(self.violation_for(fault), value, headers))
-        return found if not found or len(found) <= self._most else self._trimmed(found)
+        return found and with_advice(self._trimmed(found), self.stream, partial(self._outline, value, start))
 
     def check_payload(
         self,
@@ -110,17 +113,17 @@ class Validator:
         """For a record from a file, with a judge from `judge_for`."""
         found: list[Violation] = []
         try:
-            judge(payload, 0, found, None, None, None, offset, False, memory, tally)
+            judge(payload, 0, found, None, UNKNOWN_HEADERS, None, offset, False, memory, tally)
         except _FAULTS as fault:
             found.append(self.violation_for(fault))
-        return self._trimmed(found)
+        return with_advice(self._trimmed(found), self.stream, partial(self._outline, payload, 0))
 
     def check_plain(
         self,
         document: Any,
         *,
         key: bytes | None = None,
-        headers: Headers | None = None,
+        headers: Headers | None = UNKNOWN_HEADERS,
         timestamp: int | None = None,
         offset: int = 0,
         memory: KeyMemory | None = None,
@@ -128,7 +131,7 @@ class Validator:
     ) -> Sequence[Violation]:
         """For a record as parsed JSON or Python values, whatever the stream's format. None is a tombstone."""
         if document is None:
-            return [_TOMBSTONE] if self.stream.tombstones == "reject" else []
+            return [TOMBSTONE] if self.stream.tombstones == "reject" else []
         conformer = Conformer(self.limits, self.stream.format is Format.PROTOBUF, self._open_enums)
         found, by_schema = conformer.found, 0
         replayed, timestamp = _replay(headers or (), timestamp)
@@ -146,7 +149,7 @@ class Validator:
         # Where schema and contract object to the same thing, the contract's words are the better ones.
         said = {(violation.code, violation.field) for violation in found[by_schema:]}
         only_by_schema = [each for each in found[:by_schema] if (each.code, each.field) not in said]
-        return self._trimmed(only_by_schema + found[by_schema:])
+        return with_advice(self._trimmed(only_by_schema + found[by_schema:]), self.stream, lambda: document)
 
     def judge_for(self, schema: Schema | None) -> Judge:
         """Compiles the validator for unframed payloads of this schema, or else of the contract's own."""
@@ -177,6 +180,14 @@ class Validator:
             return check(schema.message_class.FromString(payload))
 
         return check_document
+
+    def _outline(self, data: bytes, start: int) -> Any:
+        """Gives a JSON record, or the members of another's schema."""
+        with suppress(*_FAULTS):
+            if self.stream.format is Format.JSON:
+                return parse_json(data, start, self.limits)
+        schema = self._values.latest.schema
+        return schema and dict.fromkeys(schema.shape.members)
 
     def _check_key(self, key: bytes, headers: Headers | None) -> list[Violation]:
         assert self._keys

@@ -16,7 +16,14 @@ from gateway.formats.source import Format, SchemaId, SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.violations import Code, Violation
 from gateway.wire.framing import FRAMINGS, recognised
-from gateway.wire.framing.protocol import Frame, FramingError, Headers, Side, StreamSettings
+from gateway.wire.framing.protocol import (
+    Frame,
+    FramingError,
+    Headers,
+    Side,
+    StreamSettings,
+    UnknownSchemaError,
+)
 from gateway.wire.unreadable import as_violation, read_registered
 from gateway.wire.writers import Writer, expected_shape, is_message, message_in, message_name
 
@@ -94,6 +101,8 @@ class Resolver:
                 return Payload(writer, data, min(size, len(data)))
         try:
             found = self._locate(self.framing.read(data, headers, self._limits))
+        except UnknownSchemaError as error:
+            return Violation.of_record(Code.UNKNOWN_SCHEMA, str(error))
         except FramingError as error:
             found = Violation.of_record(Code.FRAMING, str(error))
         except LimitError as error:

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from gateway.contract.loading import parse_contract
+from gateway.validation.event_types import validator_for
 from gateway.validation.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.keyed.restoring import Restore
-from gateway.validation.validator import Validator
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 NOON = 1_772_452_800_000  # 2026-03-02T12:00:00Z, in Kafka's milliseconds
@@ -47,7 +47,7 @@ class Partition:
 
     def __init__(self, stream, budget=None):
         self.stream = stream
-        self.validator = Validator(stream)
+        self.validator = validator_for(stream)
         self.budget = budget or MemoryBudget(2**30)
         self.memory = KeyMemory(stream, self.budget)
         self.tally = Tally(stream)

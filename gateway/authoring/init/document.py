@@ -44,19 +44,33 @@ class FirstContract:
     quality: list[Any] = field(default_factory=list)
     description: str | None = None
     servers: list[dict[str, Any]] = field(default_factory=list)
+    types: dict[str, FirstContract] = field(default_factory=dict)
+    """Where the topic has several types of event, the fields and settings of each."""
 
     def as_odcs(self) -> dict[str, Any]:
         name = topic_name(self.name)
-        stream: dict[Any, Any] = {
+        objects, shared, topic = [], self.settings, self.settings.get("topic", name)
+        short = [topic_name(re.split(r"[.$]", named)[-1]) for named in self.types]
+        for (named, each), own in zip(self.types.items(), short, strict=True):
+            settings = {"eventType": named, **shared, "topic": topic, **each.settings}
+            objects.append(each._as_object(own if short.count(own) == 1 else named, settings))
+            shared = {}  # One object can say it for all.
+        return {
+            "id": name,
+            "servers": self.servers,
+            "schema": objects or [self._as_object(name, self.settings)],
+        }
+
+    def _as_object(self, name: str, settings: dict[str, Any]) -> dict[Any, Any]:
+        return {
             "name": name,
             "physicalType": "topic",
             "description": self.description,
-            "customProperties": [{"property": "stream", "value": self.settings}],
+            "customProperties": [{"property": "stream", "value": settings}],
             "properties": self.properties,
             "quality": [rule for rule in self.quality if not isinstance(rule, Comment)],
             **{rule: None for rule in self.quality if isinstance(rule, Comment)},
         }
-        return {"id": name, "servers": self.servers, "schema": [stream]}
 
 
 def topic_name(name: str) -> str:

@@ -8,10 +8,11 @@ from contextlib import closing
 from functools import cache
 from itertools import islice
 
+from gateway.authoring.init.describing import Sample, from_samples, from_schema
 from gateway.authoring.init.document import FirstContract, topic_name
 from gateway.authoring.init.framings import readings, settings_of, usual_framing
 from gateway.authoring.init.rule_sets import carry_rule_set
-from gateway.authoring.init.sources import Sample, Wishes, from_samples, from_schema, written
+from gateway.authoring.init.sources import Wishes, written
 from gateway.authoring.init.yaml_text import Comment
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
@@ -79,7 +80,11 @@ def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes
     if sampled and not samples:
         none = f"none of {counted(len(sampled), 'record')} of {topic} is JSON or has a known schema"
         raise UsageError(sampler.unreadable or none)
-    first = from_samples(samples, topic, f"the topic {topic}")
+    pairs = zip(sampled, decoded, strict=True)
+    headers = [
+        each.headers for each, (named, sample) in pairs if sample and (named is not None) == mostly_framed
+    ]
+    first = from_samples(samples, topic, f"the topic {topic}", headers)
     if unread := len(sampled) - len(samples):
         first.origin += f" ({unread:,} more could not be read)"
     if client and mostly_framed:

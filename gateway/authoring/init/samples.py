@@ -1,4 +1,4 @@
-"""What sample records show: the types of their fields, and rules worth proposing."""
+"""The rules that sample records suggest."""
 
 from __future__ import annotations
 
@@ -6,68 +6,22 @@ import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import combinations
 from typing import Any
 
+from gateway.authoring.init.inference import MOMENT
 from gateway.authoring.init.schema_properties import Property, allowed_values
 from gateway.authoring.init.yaml_text import Comment, OneLine
-from gateway.formats.times import parse_date, parse_time, parse_timestamp
 from gateway.wording import counted
 
-_TYPES = {bool: "boolean", int: "integer", float: "number", Decimal: "number", str: "string"}
-_TYPES |= {list: "array", dict: "object"}
-_TIME_PARSERS: dict[str, Callable[[str], int]] = {
-    "timestamp": parse_timestamp,
-    "date": parse_date,
-    "time": parse_time,
-}
 _IDENTIFIER = re.compile(r"(?i:(?:^|[_.-])(?:id|key|uuid|guid|number|no|code|ref))$|[a-z](?:Id|ID|Key|No)$")
-_MOMENT = re.compile(r"(?i:time|date|stamp|updated|created|epoch|(?:^|_)(?:at|ts)$)|[a-z]At$")
 _PROPOSED = {"severity": "warning", "tags": ["proposal"]}
-_MOST_MEMBERS = 200
-"""An object with more distinct keys than this is a map, whose keys are data."""
-_DEEPEST = 12
 _FEWEST_RECORDS = 10
 _MOST_LISTED_VALUES = 20
 _RECORDS_FOR_EACH_VALUE = 5
 _KEY_CANDIDATES = 8
-
-
-def inferred_properties(objects: Sequence[dict[str, Any]], depth: int = 0) -> list[Property]:
-    names = dict.fromkeys(name for each in objects for name in each if name)
-    if depth and len(names) > _MOST_MEMBERS:
-        return []
-    return [{"name": name, **_inferred([each.get(name) for each in objects], depth)} for name in names]
-
-
-def _inferred(values: Sequence[Any], depth: int) -> Property:
-    values = [value for value in values if value is not None]
-    types = {_TYPES.get(type(value)) for value in values}
-    types = {"number"} if types == {"integer", "number"} else types
-    if len(types) != 1:
-        seen = " and ".join(sorted(filter(None, types))) or "no value"
-        return {Comment(f"TODO: give it a logicalType. The samples have {seen}."): None}
-    logical = types.pop()
-    if logical == "string":
-        logical = next((name for name, parse in _TIME_PARSERS.items() if _all_parse(parse, values)), logical)
-    described: Property = {"logicalType": logical}
-    if logical == "object" and depth < _DEEPEST:
-        described["properties"] = inferred_properties(values, depth + 1)
-    elif logical == "array" and depth < _DEEPEST:
-        items = _inferred([item for value in values for item in value], depth + 1)
-        described["items"] = items if "logicalType" in items else None
-    return described
-
-
-def _all_parse(parse: Callable[[str], int], texts: Sequence[str]) -> bool:
-    try:
-        for text in texts:
-            parse(text)
-    except ValueError:
-        return False
-    return True
 
 
 def propose(properties: list[Property], records: Sequence[dict[str, Any]], *, with_key: bool) -> list[Any]:
@@ -121,8 +75,10 @@ def _for_field(path: str, described: Property, values: list[Any]) -> Iterator[di
 def _median(path: str, values: list[Any]) -> Decimal | None:
     """None where a drift in it would mean nothing: an identifier, a time, a flag, or a median of zero."""
     name = path.rpartition(".")[2]
-    numbers = [Decimal(str(value)) for value in values if type(value) is not float or math.isfinite(value)]
-    if _IDENTIFIER.search(name) or _MOMENT.search(name) or len(set(numbers)) < 3:
+    # A number can also be stored as bytes, or be "NaN".
+    plain = (value for value in values if type(value) in (int, float, Decimal))
+    numbers = [Decimal(str(value)) for value in plain if type(value) is not float or math.isfinite(value)]
+    if _IDENTIFIER.search(name) or MOMENT.search(name) or len(set(numbers)) < 3:
         return None
     median = statistics.median_low(numbers)
     return Decimal(f"{median:.6g}") if median and abs(median.adjusted()) < 30 else None
@@ -133,7 +89,8 @@ def _for_key(columns: list[_Column]) -> Iterator[dict[str, Any]]:
     complete = [
         (path, values)
         for path, described, values in columns
-        if described["logicalType"] in ("string", "integer", "timestamp", "date") and None not in values
+        if described["logicalType"] in ("string", "integer", "timestamp", "date")
+        and not any(value is None or isinstance(value, dict | list) for value in values)
     ]
     complete.sort(key=lambda column: (not _IDENTIFIER.search(column[0]), column[0].count(".")))
     for size in (1, 2):

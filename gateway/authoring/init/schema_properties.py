@@ -9,6 +9,8 @@ from gateway.authoring.init.json_keywords import JsonKeywords
 from gateway.authoring.init.yaml_text import Comment
 from gateway.formats.avro.model import Type
 from gateway.formats.avro.schema import AvroSchema
+from gateway.formats.connect.logical_types import JSON_TEXT
+from gateway.formats.json.codec import SCHEMALESS
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import Kind, Member, Shape
 from gateway.wire.envelopes import ENVELOPES, envelope_named
@@ -38,7 +40,10 @@ _DEEPEST = 12
 def envelope_of_schema(shape: Shape) -> str | None:
     """Names the envelope that a schema describes, where it is one and says what its row holds."""
     for name, envelope in ENVELOPES.items():
-        if envelope.recognises(shape.members) and (envelope.row_shape(shape) or shape).members:
+        if (
+            envelope.recognises(dict.fromkeys(shape.members), None, wrapped=False)
+            and (envelope.row_shape(shape) or shape).members
+        ):
             return name
     return None
 
@@ -50,6 +55,11 @@ def schema_properties(schema: Schema, *, as_schema_file: bool) -> list[Property]
     describer = _Describer(schema, defaults_apply=as_schema_file)
     row = envelope.row_shape(schema.shape) or schema.shape
     return describer.members(row, keywords.member(envelope.row) if envelope.row else keywords, ())
+
+
+def row_properties(row: Shape) -> list[Property]:
+    """Describes a row by the schema in Kafka Connect's wrapper."""
+    return _Describer(SCHEMALESS, defaults_apply=False).members(row, JsonKeywords.of(SCHEMALESS), ())
 
 
 def allowed_values(values: list[Any]) -> dict[str, Any]:
@@ -88,6 +98,10 @@ class _Describer:
         return properties
 
     def _type(self, shape: Shape, keywords: JsonKeywords, above: tuple[int, ...]) -> Property:
+        if stated := shape.stated:
+            physical = stated.name if stated is JSON_TEXT else f"{shape} ({stated.name})"
+            options = {"logicalTypeOptions": {"format": "uuid"}} if stated.name == "uuid" else {}
+            return {"logicalType": _LOGICAL_TYPES.get(stated.kind), "physicalType": physical, **options}
         logical_types = {_LOGICAL_TYPES.get(option.kind) for option in shape.options or (shape,)}
         logical = logical_types.pop() if len(logical_types) == 1 else None
         described: Property = {"logicalType": logical, "physicalType": str(shape)}

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from gateway.authoring.init.conversion import convert
+from gateway.authoring.init.describing import Sample, from_samples, from_schema
 from gateway.authoring.init.document import FirstContract, relative_to, write_contract
-from gateway.authoring.init.samples import inferred_properties, propose
-from gateway.authoring.init.schema_properties import envelope_of_schema, loosest, schema_properties
 from gateway.contract.loading import is_contract, read_contract_text
 from gateway.contract.model import Stream
 from gateway.errors import Place, UsageError
 from gateway.formats.documents import Document
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
-from gateway.formats.schemas import Schema, read_schema_file
+from gateway.formats.schemas import read_schema_file
 from gateway.formats.source import FORMAT_BY_SUFFIX, Format
 from gateway.limits import Limits
 from gateway.samples.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
@@ -30,8 +28,6 @@ from gateway.samples.table_records import table_records
 from gateway.textfiles import detect_encoding, read_text
 from gateway.validation.validator import Validator
 from gateway.violations import first_error
-from gateway.wire.envelopes import envelope_named, envelope_of
-from gateway.wording import counted
 
 _JSON_SCHEMA_SUFFIXES = (".yaml", ".yml")
 _ROOT_KEYWORDS = (
@@ -42,9 +38,6 @@ _KNOWN_BINARIES = (b"Obj\x01", b"\x1f\x8b")
 """An Avro container, and gzip, of which the reader has its own words."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
-
-Sample = tuple[Any, "Schema | None"]
-"""A record as plain values, and the schema that wrote it."""
 
 
 @dataclass(frozen=True)
@@ -87,45 +80,6 @@ def from_sample_file(file: IO[bytes], path: Path, wishes: Wishes) -> str:
     entries = islice(read_entries(file, path, validator), wishes.records)
     samples = list(_decoded(entries, path, validator))
     return written(from_samples(samples, wishes.name or _stem(path), path.name))
-
-
-def from_schema(schema: Schema, name: str, origin: str, *, as_schema_file: bool = False) -> FirstContract:
-    settings: dict[str, Any] = {"format": schema.format.value}
-    if envelope := envelope_of_schema(schema.shape):
-        settings["envelope"] = envelope
-    if message := getattr(schema, "message", None):
-        settings["messageType"] = message.full_name
-    document = getattr(schema, "document", None)
-    about = document.get("doc") or document.get("description") if isinstance(document, dict) else None
-    properties = schema_properties(schema, as_schema_file=as_schema_file)
-    return FirstContract(origin, name, properties, settings, description=about and str(about))
-
-
-def from_samples(samples: list[Sample], name: str, source: str) -> FirstContract:
-    """Types come from the schemas that wrote them, or else from the values."""
-    objects = [(record, schema) for record, schema in samples if isinstance(record, dict)]
-    if not objects:
-        raise UsageError(f"{source} holds no records with fields, so there is nothing to describe")
-    origin = f"{counted(len(objects), 'record')} of {source}"
-    records = [record for record, _ in objects]
-    schema, *others = (each for each, _ in Counter(schema for _, schema in objects).most_common())
-    found = envelope_of(records)
-    envelope = envelope_named(found)
-    records = [row for row in map(envelope.row_of, records) if isinstance(row, dict)]
-    if schema and schema.shape.members:
-        first = from_schema(schema, name, origin)
-        if versions := [from_schema(other, name, origin) for other in others if other]:
-            first.properties = loosest([each.properties for each in (first, *versions)])
-            if any(
-                each.settings.get("messageType") != first.settings.get("messageType") for each in versions
-            ):
-                first.settings.pop("messageType", None)
-    else:
-        settings = {"envelope": found} if found else {}
-        first = FirstContract(origin, name, inferred_properties(records), settings)
-    # In a stream of changes a key rightly repeats.
-    first.quality = propose(first.properties, records, with_key=not envelope.has_updates)
-    return first
 
 
 def written(first: FirstContract) -> str:

@@ -103,7 +103,7 @@ def _taken_topics(pairing: Pairing) -> Iterator[Outcome]:
         if (each.contract.family, topic) in served
     }
     for new in pairing.checked:
-        for stream in new.contract.streams:
+        for stream in new.contract.objects:
             owner = owners.get(stream.topic)
             if not owner or (new.contract.family, stream.topic) in served or stream.mode is Mode.OBSERVE:
                 continue

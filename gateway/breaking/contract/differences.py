@@ -65,6 +65,13 @@ def _streams(old: Contract, new: Contract) -> Iterator[Change]:
     for before, after in paired_streams(old, new):
         if before and after:
             yield from (replace(change, stream=before) for change in stream_changes(before, after))
+        elif before and before.event_type and any(each.topic == before.topic for each in new.streams):
+            message = f"the event type {before.event_type} was removed from {before.topic}"
+            rule, place = ContractRule.EVENT_TYPE_REMOVED, new.place_of("streams")
+            yield Change(rule, message, place, before.event_type, "removed", stream=before)
+        elif after and after.event_type and any(each.topic == after.topic for each in old.streams):
+            message = f"the event type {after.event_type} was added to {after.topic}"
+            yield Change(ContractRule.EVENT_TYPE_ADDED, message, after.place)
         elif before:
             message = f"the stream {before.name} was removed"
             place = new.place_of("streams")

@@ -52,7 +52,7 @@ class Edition:
             ) from None
         copied = tree.materialise(_files_named(tree, name, contract), scratch)
         # A query in a file of its own is read while the contract is.
-        if copied.keys() - {_name_of(tree, name, copy, g.file) for s in contract.streams for g in s.goldens}:
+        if copied.keys() - {_name_of(tree, name, copy, g.file) for s in contract.objects for g in s.goldens}:
             contract = parse_contract(text, copy)
         return cls(tree, name, text, contract, scratch)
 
@@ -83,7 +83,7 @@ class Edition:
 
     def files(self) -> list[str]:
         """The contract and all that it needs."""
-        schemas = filter(None, map(self.schema_name, self.contract.streams))
+        schemas = filter(None, map(self.schema_name, self.contract.objects))
         needed = [name for schema in schemas for name in _with_imports(self.tree, schema)]
         return list(dict.fromkeys([self.name, *_files_named(self.tree, self.name, self.contract), *needed]))
 
@@ -91,14 +91,14 @@ class Edition:
         """The stream bound to its schema file, or why that cannot be read."""
         from gateway.validation.compiler import contract_scope
 
-        if stream.topic not in self._scopes:
+        if stream.title not in self._scopes:
             try:
                 if self.scratch and (name := self.schema_name(stream)):
                     copy_as_repository(self.tree, _with_imports(self.tree, name), self.scratch)
-                self._scopes[stream.topic] = contract_scope(stream, DEFAULT_LIMITS)
+                self._scopes[stream.title] = contract_scope(stream, DEFAULT_LIMITS)
             except UsageError as error:
-                self._scopes[stream.topic] = error
-        return self._scopes[stream.topic]
+                self._scopes[stream.title] = error
+        return self._scopes[stream.title]
 
 
 def copy_as_repository(tree: Tree, names: list[str], folder: Path) -> dict[str, Path]:

@@ -38,7 +38,7 @@ def _check(wanted: Contract, pairing: Pairing) -> Outcome:
     team = wanted.owner or wanted.path.name
     findings: list[Finding] = []
     versions = [new for new in pairing.news if new.contract.family == wanted.family]
-    for stream in wanted.streams:
+    for stream in wanted.objects:
         edition, offered = _source(wanted, stream, versions) or (None, None)
         if edition and edition not in pairing.checked:
             continue
@@ -68,8 +68,8 @@ def _source(wanted: Contract, stream: Stream, versions: Sequence[Edition]) -> tu
     offers = [
         (edition, offered)
         for edition in versions
-        for offered in edition.contract.streams
-        if offered.topic == stream.topic or offered.name == stream.name or len(edition.contract.streams) == 1
+        for offered in edition.contract.objects
+        if offered.title == stream.title or offered.name == stream.name or len(edition.contract.objects) == 1
     ]
 
     def fit(offer: tuple[Edition, Stream]) -> tuple[bool, bool, int]:

@@ -36,14 +36,19 @@ class ContractRule(Enum):
     GOLDEN_CHANGED = _MAJOR, "A golden value is edited or removed."
     MODE_RELAXED = _MAJOR, "`mode` moves from `enforce` towards `observe`."
     TOPIC_CHANGED = _MAJOR, "The clean or the raw topic changes."
-    FORMAT_CHANGED = _MAJOR, "The format, `framing`, `envelope` or `messageType` changes."
+    FORMAT_CHANGED = (
+        _MAJOR,
+        "The format changes, or a key that says how records are written, such as `envelope`.",
+    )
     STREAM_REMOVED = _MAJOR, "A stream is removed."
+    EVENT_TYPE_REMOVED = _MAJOR, "A type of event is removed from a topic."
     SUPPORT_SHORTENED = _MAJOR, "The end of support is brought forward, or set inside the deprecation window."
     POLICY_WEAKENED = _MAJOR, "The deprecation window is shortened, or `compatibility` checks less."
     CONSUMER_REMOVED = _MAJOR, "A consumer is removed, or its `reads` are narrowed."
     UNCLASSIFIED = _MAJOR, "A term changes that no other rule can judge."
 
     ADDED = _MINOR, "A contract or a stream is added."
+    EVENT_TYPE_ADDED = _MINOR, "A type of event is added to a topic."
     FIELD_ADDED = _MINOR, "An optional field is added."
     OPEN_VALUE_ADDED = _MINOR, "An allowed value is added under `openEnum`."
     WARNING_CHANGED = _MINOR, "A rule that rejects no record is added, changed or removed."

@@ -57,16 +57,16 @@ class Link:
 
 
 def links_of(pairing: Pairing) -> Iterator[Link]:
-    by_topic = {stream.topic: (old, stream) for old in pairing.olds for stream in old.contract.streams}
+    by_topic = {stream.title: (old, stream) for old in pairing.olds for stream in old.contract.objects}
     for new in pairing.checked:
         old = pairing.predecessor(new)
         pairs = paired_streams(old.contract, new.contract) if old else []
-        for after in new.contract.streams:
+        for after in new.contract.objects:
             before = next((before for before, each in pairs if each is after), None)
-            if old and before and (before.topic == after.topic or after.topic not in by_topic):
+            if old and before and (before.topic == after.topic or after.title not in by_topic):
                 yield Link(old, before, new, after)
-            elif after.topic in by_topic:
-                yield Link(*by_topic[after.topic], new, after)
+            elif after.title in by_topic:
+                yield Link(*by_topic[after.title], new, after)
 
 
 def check_linked(
@@ -79,7 +79,7 @@ def check_linked(
     served = {topic for new in pairing.news for topic in new.topics}
     # The rules on contracts decide whether a topic may go, and its schema goes with it.
     released = {
-        old.schema_name(s) for old in pairing.olds for s in old.contract.streams if s.topic not in served
+        old.schema_name(s) for old in pairing.olds for s in old.contract.objects if s.topic not in served
     }
     released |= {file.old for _, file in linked}
     taken = {file.new for _, file in linked}
@@ -123,7 +123,7 @@ def _switch_of_file(revision: Revision, link: Link, scratch: Path) -> tuple[str,
     for tree in trees:
         with suppress(UsageError):
             if edition := Edition.read(tree, contract, scratch / tree.label):
-                served = [each for each in edition.contract.streams if each.topic == link.before.topic]
+                served = [each for each in edition.contract.objects if each.title == link.before.title]
                 files += [edition.schema_name(each) for each in served if each.format is link.before.format]
     match files:
         case [str(was), str(now)] if was != now and text_or_none(revision.tree, was) is not None:
@@ -171,7 +171,7 @@ def _topics_served(revision: Revision, schema: str, link: Link, scratch: Path) -
     for name in revision.tree.names(revision.tree.folder_of(link.old.name)):
         with suppress(UsageError):
             if (edition := Edition.read(revision.tree, name, scratch)) is not None:
-                topics |= {s.topic for s in edition.contract.streams if edition.schema_name(s) == schema}
+                topics |= {s.topic for s in edition.contract.objects if edition.schema_name(s) == schema}
     return topics
 
 

@@ -14,14 +14,20 @@ from gateway.breaking.contract.goldens import golden_changes
 from gateway.breaking.contract.guarantees import guarantee_changes
 from gateway.breaking.contract.remainder import unclassified
 from gateway.breaking.contract.rules import ContractRule
-from gateway.contract.model import Contract, Mode, Ordering, Stream, UniqueKey
+from gateway.contract.model import Contract, Field, LogicalType, Mode, Ordering, Stream, UniqueKey
 from gateway.formats.source import Format
+
+_ENCODINGS = {
+    "decimals": (LogicalType.NUMBER, LogicalType.INTEGER),
+    "times": (LogicalType.TIMESTAMP, LogicalType.DATE, LogicalType.TIME),
+}
 
 
 def paired_streams(old: Contract, new: Contract) -> list[tuple[Stream | None, Stream | None]]:
-    if len(old.streams) == len(new.streams) == 1:
-        return [(old.streams[0], new.streams[0])]
-    return list(paired(old.streams, new.streams, lambda stream: stream.topic, lambda stream: stream.name))
+    """Each type of event counts as a stream here."""
+    if len(old.objects) == len(new.objects) == 1:
+        return [(old.objects[0], new.objects[0])]
+    return list(paired(old.objects, new.objects, lambda stream: stream.title, lambda stream: stream.name))
 
 
 def stream_changes(old: Stream, new: Stream) -> Iterator[Change]:
@@ -62,7 +68,18 @@ def _transport(old: Stream, new: Stream) -> Iterator[Change]:
         *_setting(ContractRule.FORMAT_CHANGED, "the avroEncoding", old.avro_encoding, new.avro_encoding, new),
         *_setting(ContractRule.FORMAT_CHANGED, "the envelope", old.envelope, new.envelope, new),
         *_setting(ContractRule.FORMAT_CHANGED, "the messageType", old.message_type, new.message_type, new),
+        *_setting(ContractRule.FORMAT_CHANGED, "the eventType", old.event_type, new.event_type, new),
+        *_setting(
+            ContractRule.FORMAT_CHANGED, "eventTypeFrom", old.event_type_from, new.event_type_from, new
+        ),
     ]
+    for setting, types in _ENCODINGS.items():
+        # Declaring how decimals are written harms nobody where there are none.
+        matters = any(each.type in types for stream in (old, new) for each in _with_items(stream))
+        rule = ContractRule.FORMAT_CHANGED if matters else ContractRule.SETTING_CHANGED
+        found = list(_setting(rule, setting, getattr(old, setting), getattr(new, setting), new))
+        changes += found if matters else []
+        yield from [] if matters else found
     yield from (replace(change, breaks=BOTH) for change in changes)
     if old.topic != new.topic:
         return  # The other topics and the subjects move with it.
@@ -73,7 +90,22 @@ def _transport(old: Stream, new: Stream) -> Iterator[Change]:
     )
     if (old.raw_topic, old.framing) == (new.raw_topic, new.framing):
         shift = directions.of_accepted(set(old.subjects), set(new.subjects))
-        yield from _limit("subjects", shift, old.subjects, new.subjects, new)
+        # A new type of event brings its own subject, and that is no change to the others.
+        if not (new.event_type and shift is Shift.LOOSER):
+            yield from _limit("subjects", shift, old.subjects, new.subjects, new)
+    before, after = (tuple(sorted(file.name for file in each.older_schema_files)) for each in (old, new))
+    if set(before) <= set(after):
+        yield from _setting(ContractRule.SETTING_CHANGED, "olderSchemaFiles", before, after, new)
+    else:
+        yield from _limit("olderSchemaFiles", Shift.TIGHTER, before, after, new)
+
+
+def _with_items(stream: Stream) -> Iterator[Field]:
+    for _, field in stream.walk():
+        inner: Field | None = field
+        while inner:
+            yield inner
+            inner = inner.items
 
 
 def _meaning(old: Stream, new: Stream) -> Iterator[Change]:
@@ -120,6 +152,10 @@ def _limits(old: Stream, new: Stream) -> Iterator[Change]:
     old_keys, new_keys = (tuple(sorted(each.key_subjects)) or None for each in (old, new))
     yield from _switch("keySubjects", old_keys, new_keys, new)
     yield from _switch("tombstones", _if_rejecting(old.tombstones), _if_rejecting(new.tombstones), new)
+    if old.event_type and new.event_type:
+        yield from _switch(
+            "otherEvents", _if_rejecting(old.other_events), _if_rejecting(new.other_events), new
+        )
     yield from _unlisted_fields(old, new)
     yield from _registry_rules(old, new)
     if bool(old.schema_file) != bool(new.schema_file):

@@ -76,7 +76,7 @@ def _amount(term: _Term) -> tuple[object, dict[str, Any]]:
 def _terms(edition: Edition) -> list[_Term]:
     contract = edition.contract
     # An encrypted field is named here too, and has rules of its own.
-    fields = {field.place for stream in contract.streams for _, field in stream.walk() if field.encrypted}
+    fields = {field.place for stream in contract.objects for _, field in stream.walk() if field.encrypted}
     terms = [term for term in contract.unenforced if term.place not in fields]
     nodes: dict[Place, Node] = {}
     if terms:

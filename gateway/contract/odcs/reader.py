@@ -5,6 +5,7 @@ from __future__ import annotations
 from gateway.contract.model import ChangePolicy, Consumer, Contract, Server
 from gateway.contract.nodes import Node
 from gateway.contract.odcs.draft import custom_properties, given
+from gateway.contract.odcs.event_types import joined, stream_blocks
 from gateway.contract.odcs.service_levels import read_service_levels
 from gateway.contract.odcs.streams import finish_stream, start_stream
 from gateway.formats.source import Format
@@ -25,7 +26,10 @@ def read_odcs(root: Node) -> Contract:
     objects = list(root["schema"])
     # ODCS 3.0 has no type for a timestamp but `date`.
     date_format = "ISO 8601" if root["apiVersion"].written.removeprefix("v").startswith("3.0") else None
-    started = [start_stream(node, server_format, date_format) for node in objects]
+    started = [
+        start_stream(node, block, server_format, date_format)
+        for node, block in zip(objects, stream_blocks(objects), strict=True)
+    ]
     levels = read_service_levels(root, started)
     streams = tuple(finish_stream(*pair, node) for pair, node in zip(started, objects, strict=True))
     description = root["description"]
@@ -45,7 +49,7 @@ def read_odcs(root: Node) -> Contract:
         tags=root["tags"].texts(),
         owner=_owner(root["team"], custom["owner"]),
         contact=_contact(root),
-        streams=streams,
+        streams=joined(streams, objects),
         servers=tuple(
             Server(name=server["server"].text() or "", bootstrap_servers=server["host"].text() or "")
             for server in servers

@@ -8,16 +8,17 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from gateway.contract.guarantees import ErrorRate, EventTimeLag, Guarantee, Quantile, Share, Silence
-from gateway.contract.model import Mode, Ordering, Stream, UniqueKey
+from gateway.contract.model import Encoding, Field, Mode, Ordering, Stream, UniqueKey
 from gateway.contract.nodes import Node
-from gateway.contract.odcs.draft import Draft, custom_properties, given
+from gateway.contract.odcs.draft import Draft, given
+from gateway.contract.odcs.event_types import read_source, topic_of
 from gateway.contract.odcs.fields import read_fields
 from gateway.contract.odcs.options import field_value
 from gateway.contract.odcs.quality import Subject, read_quality
 from gateway.contract.odcs.relationships import read_relationships
 from gateway.contract.terms import CheckKind, Rule, Scalar
 from gateway.formats.source import FORMAT_BY_SUFFIX, Format
-from gateway.wire.envelopes import ENVELOPES
+from gateway.wire.envelopes import ENVELOPES, envelope_named
 from gateway.wire.framing import FRAMINGS
 from gateway.wording import quoted
 
@@ -28,18 +29,20 @@ STREAM_KEYS = (
     *("keySubjects", "mode", "eventTime", "maxLateness", "maxClockSkew", "uniqueWithin", "orderedBy"),
     *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history", "unreadableSchema"),
     *("apicurioId", "apicurioIdBytes", "avroEncoding", "registryRules"),
+    *("decimals", "times", "olderSchemaFiles", "eventType", "eventTypeFrom", "otherEvents"),
 )
 
 
-def start_stream(node: Node, server_format: Format | None, date_format: str | None) -> tuple[Stream, Draft]:
+def start_stream(
+    node: Node, block: Node, server_format: Format | None, date_format: str | None
+) -> tuple[Stream, Draft]:
     """The stream without its rules, which the draft holds until the service levels have been added."""
     draft = Draft(node["name"].text() or "", date_format)
-    block = custom_properties(node, "stream")["stream"]
     block.allow_only(STREAM_KEYS)
     fields = read_fields(node, draft)
     read_quality(node, Subject(), draft)
     read_relationships(node, None, draft)
-    topic = block["topic"].text() or node["physicalName"].text() or draft.name
+    topic = topic_of(node, block)
     stream = Stream(
         name=draft.name,
         place=node.place,
@@ -51,7 +54,7 @@ def start_stream(node: Node, server_format: Format | None, date_format: str | No
         **_transport(block, topic, server_format),
         **_behaviour(block),
     )
-    return stream, draft
+    return stream.model_copy(update={"fields": _encoded(fields, _encodings(stream))}), draft
 
 
 def finish_stream(stream: Stream, draft: Draft, node: Node) -> Stream:
@@ -80,6 +83,10 @@ def _transport(block: Node, topic: str, server_format: Format | None) -> dict[st
     default_framing = "none" if encoding is Format.JSON and not subjects else "registry"
     framing = block["framing"].choice(*FRAMINGS) or default_framing
     default_subject = FRAMINGS[framing].default_subject.format(topic=raw_topic)
+    if framing == "single-object" and (encoding is not Format.AVRO or not schema_file):
+        block["framing"].refuse("single-object is a framing of Avro's, and needs an Avro schemaFile")
+    if block["olderSchemaFiles"] and framing != "single-object":
+        block["olderSchemaFiles"].refuse("olderSchemaFiles is for `framing: single-object`")
     return {
         "topic": topic,
         "raw_topic": raw_topic,
@@ -87,6 +94,9 @@ def _transport(block: Node, topic: str, server_format: Format | None) -> dict[st
         "format": encoding,
         "framing": framing,
         "schema_file": schema_file,
+        "older_schema_files": tuple(
+            filter(None, (each.path() for each in block["olderSchemaFiles"].one_or_many()))
+        ),
         "message_type": block["messageType"].text(),
         "subjects": subjects or ((default_subject,) if FRAMINGS[framing].uses_registry else ()),
         "key_subjects": block["keySubjects"].texts(),
@@ -112,6 +122,11 @@ def _behaviour(block: Node) -> dict[str, Any]:
         unlisted_fields=block["unlistedFields"].choice("allow", "warn", "reject"),
         tombstones=block["tombstones"].choice("forward", "reject"),
         envelope=block["envelope"].choice(*ENVELOPES),
+        decimals=block["decimals"].choice("base64"),
+        times=block["times"].choice("jackson"),
+        event_type=block["eventType"].text(),
+        event_type_from=read_source(block),
+        other_events=block["otherEvents"].choice("reject", "forward"),
         event_time=block["eventTime"].text(),
         max_lateness=block["maxLateness"].duration(zero=True),
         max_clock_skew=block["maxClockSkew"].duration(zero=True),
@@ -120,6 +135,23 @@ def _behaviour(block: Node) -> dict[str, Any]:
         deletes=_deletes(block["deletes"]),
         history=block["history"].choice("immutable", "rewritable"),
     )
+
+
+def _encodings(stream: Stream) -> frozenset[Encoding]:
+    declared = {
+        Encoding.BASE64_DECIMALS: stream.decimals,
+        Encoding.JACKSON_TIMES: stream.times,
+        Encoding.DATABASE: envelope_named(stream.envelope).from_database,
+    }
+    return frozenset(encoding for encoding, is_set in declared.items() if is_set)
+
+
+def _encoded(fields: tuple[Field, ...], encodings: frozenset[Encoding]) -> tuple[Field, ...]:
+    def marked(field: Field) -> Field:
+        inner = {"fields": _encoded(field.fields, encodings), "items": field.items and marked(field.items)}
+        return field.model_copy(update={"encodings": encodings, **inner})
+
+    return tuple(map(marked, fields)) if encodings else fields
 
 
 def _ordering(node: Node) -> Ordering | None:

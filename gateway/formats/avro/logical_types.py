@@ -6,7 +6,10 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from gateway.formats.shapes import DAY, MICROSECOND, MILLISECOND, NANOSECOND, Kind, Shape
+from gateway.formats.avro.binary import read_long, read_span
+from gateway.formats.connect.decimals import read_decimal
+from gateway.formats.connect.logical_types import with_connect_type
+from gateway.formats.shapes import DAY, MICROSECOND, MILLISECOND, NANOSECOND, Kind, Shape, Stated
 
 _TIMES = {
     ("int", "date"): (Kind.DATE, DAY),
@@ -18,23 +21,16 @@ _TIMES = {
     ("long", "local-timestamp-millis"): (Kind.TIMESTAMP, MILLISECOND),
     ("long", "local-timestamp-micros"): (Kind.TIMESTAMP, MICROSECOND),
     ("long", "local-timestamp-nanos"): (Kind.TIMESTAMP, NANOSECOND),
-    ("int", "io.debezium.time.Date"): (Kind.DATE, DAY),
-    ("int", "io.debezium.time.Time"): (Kind.TIME, MILLISECOND),
-    ("long", "io.debezium.time.MicroTime"): (Kind.TIME, MICROSECOND),
-    ("long", "io.debezium.time.NanoTime"): (Kind.TIME, NANOSECOND),
-    ("long", "io.debezium.time.Timestamp"): (Kind.TIMESTAMP, MILLISECOND),
-    ("long", "io.debezium.time.MicroTimestamp"): (Kind.TIMESTAMP, MICROSECOND),
-    ("long", "io.debezium.time.NanoTimestamp"): (Kind.TIMESTAMP, NANOSECOND),
 }
 
 
 def with_logical_type(base: Shape, node: dict[str, Any]) -> Shape:
     """An unknown or invalid logical type is ignored, as the specification asks."""
-    logical, encoding = str(node.get("logicalType") or node.get("connect.name")), base.wire
+    logical, encoding = str(node.get("logicalType")), base.wire
     if time := _TIMES.get((encoding.type, logical)):
-        # Debezium's are a database's timestamps without a zone; those with one it writes as text.
-        local = time[0] is Kind.TIMESTAMP and logical.startswith(("local-", "io.debezium."))
-        return replace(base, kind=time[0], unit=time[1], name=logical, local=local)
+        return replace(base, kind=time[0], unit=time[1], name=logical, local=logical.startswith("local-"))
+    if logical == "big-decimal" and encoding.type == "bytes":
+        return replace(base, stated=Stated(logical, Kind.DECIMAL, _big_decimal))
     if logical == "uuid" and (encoding.type == "string" or encoding.size == 16):
         return replace(base, kind=Kind.STRING, name="uuid")
     if logical == "decimal" and encoding.type in ("bytes", "fixed"):
@@ -43,4 +39,16 @@ def with_logical_type(base: Shape, node: dict[str, Any]) -> Shape:
         if type(precision) is type(scale) is int and 0 <= scale <= precision and 0 < precision <= room:
             name = f"decimal({precision},{scale})"
             return replace(base, kind=Kind.DECIMAL, name=name, precision=precision, scale=scale)
-    return base
+    return with_connect_type(base, node.get("connect.name"), node.get("connect.parameters") or node)
+
+
+def _big_decimal(stored: Any) -> Any:
+    """Its bytes hold two Avro values: the bytes of the units, and the scale."""
+    try:
+        start, end = read_span(stored, 0)
+        scale, size = read_long(stored, end, 32)
+    except IndexError:
+        raise ValueError("it is cut short") from None
+    if size != len(stored):
+        raise ValueError("bytes follow it")
+    return read_decimal(scale, stored[start:end])

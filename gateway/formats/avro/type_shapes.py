@@ -7,6 +7,7 @@ from typing import Any
 
 from gateway.formats.avro.logical_types import with_logical_type
 from gateway.formats.avro.model import Field, Type
+from gateway.formats.connect.logical_types import with_connect_type
 from gateway.formats.shapes import Kind, Member, Shape
 
 
@@ -37,10 +38,15 @@ _PRIMITIVES = {
 
 def type_shape(root: Type) -> Shape:
     # Records come first and empty, since their fields may refer to any of them.
-    named = {record: Shape(Kind.RECORD, record.name, wire=Encoding("record")) for record in root.records()}
+    named = {record: _empty_record(record) for record in root.records()}
     for record, shape in list(named.items()):
         shape.members.update((name, _member(field, named)) for name, field in record.fields.items())
     return _shape(root, named)
+
+
+def _empty_record(record: Type) -> Shape:
+    # Apicurio's and Confluent's converters name a record after its logical type.
+    return with_connect_type(Shape(Kind.RECORD, record.name, wire=Encoding("record")), record.name)
 
 
 def _shape(written: Type, named: dict[Type, Shape]) -> Shape:

@@ -37,7 +37,12 @@ _SINCE = {
     **dict.fromkeys(("prefixItems", "$dynamicRef"), Draft.V2020),
 }
 # These give no verdict. A schema's shape has them, and `init` reads them.
-_ANNOTATIONS = {"default": object, "description": str, "format": str, "confluent:tags": list}
+_ANNOTATIONS = {
+    **dict.fromkeys(("title", "description", "format"), str),
+    "default": object,
+    "confluent:tags": list,
+    "connect.parameters": dict,
+}
 _CONTENT = ("contentEncoding", "contentMediaType")  # Drafts 6 and 7 check them.
 _UNEVALUATED = ("unevaluatedItems", "unevaluatedProperties")
 

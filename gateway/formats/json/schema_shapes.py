@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from gateway.formats.connect.logical_types import with_connect_type
 from gateway.formats.json.restating import Restated
 from gateway.formats.shapes import ANY, Kind, Member, Shape
 
@@ -61,14 +62,14 @@ class _Builder:
             items = ANY if "prefixItems" in node else self.shape(node.get("items"))
             return Shape(Kind.ARRAY, name, nullable, items=items)
         if name != "object":
-            return Shape(
-                _KINDS[name], name, nullable, wire=ENUMERATED if node.keys() & {"enum", "const"} else None
-            )
+            wire = ENUMERATED if node.keys() & {"enum", "const"} else None
+            return _as_connect_states(Shape(_KINDS[name], name, nullable, wire=wire), node)
         others = node.get("additionalProperties")
         if isinstance(others, dict) and not node.keys() & {"properties", "patternProperties", "allOf"}:
             return Shape(Kind.MAP, name, nullable, items=self.shape(others), keys=Shape(Kind.STRING))
         closed = others is False and "patternProperties" not in node
-        record = self._built[id(node)] = Shape(Kind.RECORD, name, nullable, open=not closed)
+        record = _as_connect_states(Shape(Kind.RECORD, name, nullable, open=not closed), node)
+        self._built[id(node)] = record
         for part in node.get("allOf", ()):
             record.members.update(self.shape(part).members)
         required = set(node.get("required", ()))
@@ -85,6 +86,11 @@ class _Builder:
                 doc=str(details.get("description", "")),
             )
         return record
+
+
+def _as_connect_states(shape: Shape, node: dict[str, Any]) -> Shape:
+    """Connect's converter has a logical type's name as the title."""
+    return with_connect_type(shape, node.get("title"), node.get("connect.parameters"))
 
 
 def _either(shapes: list[Shape]) -> Shape:

@@ -11,6 +11,7 @@ from google.protobuf.descriptor_pb2 import FeatureSet
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+from gateway.formats.connect.logical_types import VARIABLE_SCALE, with_connect_type
 from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS
 from gateway.formats.shapes import Kind, Member, Shape
 
@@ -32,6 +33,13 @@ _SCALARS = {
 UNVERIFIED = object()
 """The `wire` of a string that upb does not check for UTF-8, as in proto2."""
 
+_DEBEZIUM_STRUCTS = {
+    "VariableScaleDecimal": VARIABLE_SCALE,
+    **{
+        f"Structured{name}": f"io.debezium.time.Structured{name}"
+        for name in ("Date", "Time", "Timestamp", "ZonedTime", "ZonedTimestamp")
+    },
+}
 # The option `confluent.field_meta`, and `tags` within it.
 _FIELD_META, _TAGS = 1088, 3
 
@@ -42,7 +50,10 @@ def message_shape(message: Any) -> Shape:
 
     def record(descriptor: Any) -> Shape:
         if descriptor.full_name not in shapes:
-            shapes[descriptor.full_name] = Shape(Kind.RECORD, descriptor.full_name, wire=descriptor)
+            shape = Shape(Kind.RECORD, descriptor.full_name, wire=descriptor)
+            # Connect's converter keeps only the last part of a struct's name.
+            name = _DEBEZIUM_STRUCTS.get(descriptor.name)
+            shapes[descriptor.full_name] = with_connect_type(shape, name)
             pending.append(shapes[descriptor.full_name])
         return shapes[descriptor.full_name]
 

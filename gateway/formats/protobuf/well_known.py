@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from gateway.formats import times
+from gateway.formats.connect.decimals import scaled
 from gateway.formats.faults import MalformedError
 from gateway.formats.shapes import SECOND, Kind
 
@@ -20,8 +21,6 @@ WRAPPERS = frozenset(
 _FIRST_SECOND, _LAST_SECOND = times.EARLIEST // SECOND, times.LATEST // SECOND
 _LONGEST_DURATION = 315_576_000_000
 _DECIMAL = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII).fullmatch
-# Converting more than this takes quadratic time, and it is ten times the default of `Limits.decimal_digits`.
-_DECIMAL_BYTES = 4200
 _TOO_WIDE = Decimal("1e999999999")
 
 
@@ -68,10 +67,7 @@ def _text_decimal(message: Any) -> Decimal:
 
 
 def _binary_decimal(message: Any) -> Decimal:
-    if len(message.value) > _DECIMAL_BYTES:
-        return _TOO_WIDE
-    sign, digits, _ = Decimal(int.from_bytes(message.value, signed=True)).as_tuple()
-    return Decimal((sign, digits, -message.scale))
+    return scaled(message.value, message.scale)
 
 
 def _struct(message: Any) -> dict[str, Any]:

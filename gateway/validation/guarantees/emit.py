@@ -101,7 +101,7 @@ def _emit_failure_count(scope: Scope, guarantee: FailureCount, first: int) -> No
         operands = [scope.field(path) for path in guarantee.fields]
         if all(operand and not operand.slot.encrypted for operand in operands):
             with scope.code.when("memory is not None"):
-                _count(scope, first, earlier_row(KeyDefinition.of(guarantee.fields)))
+                _count(scope, first, earlier_row(KeyDefinition.of(scope.stream, guarantee.fields)))
         return
     # Whether it is null can be seen even of an encrypted field.
     with _each_value(scope, guarantee.fields[0], encrypted=guarantee.metric == "nullValues") as operand:

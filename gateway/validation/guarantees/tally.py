@@ -27,7 +27,7 @@ class Cell(NamedTuple):
 
 
 class Tally:
-    __slots__ = ("counts", "event_times", "landed")
+    __slots__ = ("counts", "event_times", "failing", "landed", "of_type", "records", "replayed")
 
     def __init__(self, stream: Stream) -> None:
         self.counts = [0] * len(cells(stream))
@@ -35,6 +35,9 @@ class Tally:
         self.event_times: list[list[int]] = [[] for _ in lag_fields(stream)]
         """In nanoseconds, for each of `lag_fields`. The lag is known only once the batch is committed."""
         self.landed = False
+        self.of_type = {each.event_type: Tally(each) for each in stream.event_types}
+        self.records = self.failing = self.replayed = 0
+        """Counted only for a type of event. A whole stream's follow from its verdicts."""
 
 
 def named_guarantees(stream: Stream) -> dict[str, Guarantee]:

@@ -16,15 +16,17 @@ class KeyDefinition:
     fields: tuple[str, ...]
     """Sorted, so that listing them in another order forgets nothing."""
     ordered_field: str | None = None
+    event_type: str | None = None
 
     @classmethod
-    def of(cls, fields: tuple[str, ...], ordered_field: str | None = None) -> KeyDefinition:
-        return cls(tuple(sorted(fields)), ordered_field)
+    def of(cls, stream: Stream, fields: tuple[str, ...], ordered_field: str | None = None) -> KeyDefinition:
+        return cls(tuple(sorted(fields)), ordered_field, stream.event_type)
 
     @property
     def fingerprint(self) -> int:
         """Stored in the changelog: entries of any other definition are ignored."""
-        return xxh3_64_intdigest(json.dumps([self.fields, self.ordered_field]).encode())
+        parts = [self.fields, self.ordered_field, *filter(None, [self.event_type])]
+        return xxh3_64_intdigest(json.dumps(parts).encode())
 
     def __str__(self) -> str:
         return ", ".join(self.fields)
@@ -32,10 +34,12 @@ class KeyDefinition:
 
 def key_definitions(stream: Stream) -> list[KeyDefinition]:
     """Each once: rules and guarantees on the same fields share what is remembered."""
-    found = [KeyDefinition.of(key.fields) for key in stream.enforced_keys]
-    found += [KeyDefinition.of(guarantee.fields) for guarantee in duplicate_counts(stream)]
+    if stream.event_types:
+        return [definition for each in stream.event_types for definition in key_definitions(each)]
+    found = [KeyDefinition.of(stream, key.fields) for key in stream.enforced_keys]
+    found += [KeyDefinition.of(stream, guarantee.fields) for guarantee in duplicate_counts(stream)]
     if stream.ordered_by:
-        found.append(KeyDefinition.of(stream.ordered_by.key, stream.ordered_by.field))
+        found.append(KeyDefinition.of(stream, stream.ordered_by.key, stream.ordered_by.field))
     return [definition for definition in dict.fromkeys(found) if definition.fields]
 
 

@@ -99,7 +99,7 @@ def _emit_lookup(scope: Scope, lookup: _Lookup) -> None:
             if lookup.ordered:
                 _emit_order(scope, lookup, lookup.ordered)
             for key in scope.stream.enforced_keys:
-                if KeyDefinition.of(key.fields) == lookup.definition:
+                if KeyDefinition.of(scope.stream, key.fields) == lookup.definition:
                     _emit_duplicate(scope, lookup, key)
 
 

@@ -66,7 +66,7 @@ class BinaryReader:
             self.code.add(f"{target} = None")
         elif demand.whole and shape.kind is demand.shape.kind is Kind.RECORD and not demand.members:
             decode(Unbound.BUILD)
-        elif _same_values(shape, demand.shape):
+        elif _same_values(shape, demand.shape) and not demand.shape.stated:
             decode(demand)
             if shape.local and demand.needed and demand.declared and demand.declared.time_zone:
                 self.code.add(f"{target} = {self.code.const(partial(in_zone, zone_of(demand)))}({target})")
@@ -123,7 +123,7 @@ class BinaryReader:
         self.documents.assemble(target, demand, variables)
 
     def _inside(self, where: Location, slot: Slot) -> Location:
-        return where if slot is self.scope.root else where.member(slot.name)
+        return Location() if slot is self.scope.root else where.member(slot.name)
 
 
 def _same_values(written: Shape, wanted: Shape) -> bool:

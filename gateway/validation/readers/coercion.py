@@ -59,8 +59,8 @@ class UnreadableError(MismatchError):
     """The value may be right, and is written in a format that we cannot read. That is no violation."""
 
 
-def coercer(slot: Slot, limits: Limits) -> Coerce:
-    """A function for values other than None. It raises MismatchError or LimitError."""
+def usual_coercer(slot: Slot, limits: Limits) -> Coerce:
+    """Gives a function for values in their usual form. It raises MismatchError or LimitError."""
     kind = slot.shape.kind
     if kind in TEMPORAL:
         return _time_coercer(slot, limits)

@@ -7,13 +7,16 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind, Shape
-from gateway.validation.declared_types import declared_kind
+from gateway.contract.model import Encoding
+from gateway.formats.shapes import CONTAINERS, NUMERIC, TEMPORAL, Kind, Shape
+from gateway.validation.advice import about_value
+from gateway.validation.declared_types import declared_kind, satisfies
 from gateway.validation.locations import Location
 from gateway.validation.placeholders import emit_unavailable_value, is_placeholder
 from gateway.validation.quoting import HIDDEN, quote
-from gateway.validation.readers.coercion import MismatchError, UnreadableError, bounded_throughout, coercer
+from gateway.validation.readers.coercion import MismatchError, UnreadableError, bounded_throughout
 from gateway.validation.readers.conformance import default_of
+from gateway.validation.readers.encodings import coercer
 from gateway.validation.scope import Scope
 from gateway.validation.slots import Slot
 from gateway.validation.source import Source
@@ -56,6 +59,12 @@ def describe(kind: Kind) -> str:
     return _DESCRIPTIONS.get(kind, f"a {kind}")
 
 
+def _in_bytes(slot: Slot) -> bool:
+    """Tells whether it is a number that comes as bytes, for which a placeholder would pass."""
+    in_base64 = bool(slot.declared and Encoding.BASE64_DECIMALS in slot.declared.encodings)
+    return slot.shape.kind in NUMERIC and (in_base64 or slot.shape.stated is not None)
+
+
 class DocumentReader:
     def __init__(self, scope: Scope, code: Source) -> None:
         self.scope = scope
@@ -66,8 +75,17 @@ class DocumentReader:
         kind = slot.shape.kind
         if slot.encrypted or not (slot.needed or declared_kind(slot.declared)):
             return
-        if self.scope.envelope.placeholders and len(where.steps) == 1 and kind in CONTAINERS:
+        if (
+            self.scope.envelope.placeholders
+            and len(where.steps) == 1
+            and (kind in CONTAINERS or _in_bytes(slot))
+        ):
             emit_unavailable_value(self.scope, self.code, variable, where.top)
+        if slot.written and slot.written.kind in TEMPORAL and not satisfies(slot.declared, slot.written):
+            with self.code.block(f"if {variable} is not None:"):  # Its count would be read in another unit.
+                self.mismatch(slot, slot.written, where)
+                self.code.add(f"{variable} = None")
+            return
         self._coerce(variable, slot, where)
         if kind in CONTAINERS:
             with self.code.when(f"{variable} is not None"):
@@ -105,7 +123,7 @@ class DocumentReader:
             pairs = (
                 f"{self.code.const(member.name)}: {each}"
                 for member, each in variables.items()
-                if member.needed
+                if member.needed and member is not self.scope.root
             )
             self.code.add(f"{target} = {{{', '.join(pairs)}}}")
 
@@ -119,7 +137,11 @@ class DocumentReader:
         if kind in _PYTHON_TYPES:
             unusual = f"type({variable}) is not {_PYTHON_TYPES[kind]} and {unusual}"
         branch = "if"
-        if kind in TEMPORAL and slot.shape.unit:
+        if (
+            kind in TEMPORAL
+            and slot.shape.unit
+            and not (slot.shape.local and slot.declared and slot.declared.time_zone)
+        ):
             short = f"size < {self.scope.limits.decimal_digits} or {variable}.bit_length() < 64"
             with code.block(f"if type({variable}) is int and ({short}):"):
                 code.add(f"{variable} *= {slot.shape.unit}")
@@ -131,7 +153,7 @@ class DocumentReader:
         with code.block(f"{branch} {unusual}:"):
             with code.block("try:"):
                 code.add(f"{variable} = {code.const(coercer(slot, self.scope.limits))}({variable})")
-            if kind in TEMPORAL:
+            if kind in TEMPORAL | NUMERIC or (slot.shape.stated and slot is not self.scope.root):
                 with code.block(f"except {code.const(UnreadableError)}:"):
                     code.add(
                         f"unknown += ({code.const(where.top)}, {where.source(code)})", f"{variable} = None"
@@ -154,7 +176,7 @@ class DocumentReader:
             variables[member] = value = self.variable_for(slot, member)
             fallback = "" if default is None else f", {code.const(default)}"
             code.add(f"{value} = {variable}.get({code.const(name)}{fallback})")
-            self.check(value, member, where if member is self.scope.root else where.member(member.name))
+            self.check(value, member, Location() if member is self.scope.root else where.member(member.name))
         if slot is self.scope.root and self.scope.stream.unlisted_fields != "allow":
             listed = frozenset(name for member, name in names.items() if member.declared)
             with code.block(f"if not {code.const(listed)}.issuperset({variable}):"):
@@ -201,9 +223,12 @@ class DocumentReader:
             complaint = error.complaint or f"is not {describe(slot.shape.kind)}"
             message = f"{HIDDEN if slot.secret else quote(value)} {complaint}"
             check = error.check
-            return self._violation(
-                slot, check.kind.code if check else Code.TYPE, check.name if check else None
-            )(at, message)
+            message += "" if check or slot.shape.stated else about_value(value, slot)
+            if check is None:
+                return self._violation(slot, Code.TYPE, None)(at, message)
+            violation = self._violation(slot, check.kind.code, check.name)(at, message)
+            # A time that is not written as its format says cannot be read, whatever the check's severity.
+            return violation._replace(severity=check.severity) if slot.shape.kind in NUMERIC else violation
 
         return explain
 

@@ -5,6 +5,7 @@ from gateway.wire.framing.confluent import ConfluentFraming
 from gateway.wire.framing.glue import GlueFraming
 from gateway.wire.framing.none import NoFraming
 from gateway.wire.framing.protocol import Framing, Headers, Side
+from gateway.wire.framing.single_object import SingleObjectFraming
 
 # Where two recognise a record, the later one counts.
 FRAMINGS: dict[str, type[Framing]] = {
@@ -12,6 +13,7 @@ FRAMINGS: dict[str, type[Framing]] = {
     "none": NoFraming,
     "apicurio": ApicurioFraming,
     "glue": GlueFraming,
+    "single-object": SingleObjectFraming,
 }
 
 

@@ -19,6 +19,10 @@ class FramingError(ValueError):
     """The record does not say, in a valid way, which schema wrote it."""
 
 
+class UnknownSchemaError(FramingError):
+    """The record is well framed, and names a schema that the contract's files lack."""
+
+
 class StreamSettings(Protocol):
     """The part of a contract's stream that says how its records are written."""
 
@@ -33,6 +37,9 @@ class StreamSettings(Protocol):
 
     @property
     def schema_file(self) -> Path | None: ...
+
+    @property
+    def older_schema_files(self) -> tuple[Path, ...]: ...
 
     @property
     def message_type(self) -> str | None: ...

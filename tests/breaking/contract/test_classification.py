@@ -225,8 +225,35 @@ def test_a_change_fails_under_its_rule_while_the_version_stays(change, pairs, ru
     assert (first.get("affected", []), first["level"]) == (hurt, str(expected[0].level))
 
 
+TYPED = edit(RIDES, *setting("eventType: Ride, eventTypeFrom: 'header:t'"))
+TIPPED = """\
+  - name: tipped
+    customProperties: [{property: stream, value: {topic: rides, eventType: Tip}}]
+    properties: [{name: sum, logicalType: number}]
+"""
+TWO_TYPES = edit(TYPED, "schema:\n", f"schema:\n{TIPPED}")
+EVENT_CHANGES = [
+    (TYPED, ("schema:\n", f"schema:\n{TIPPED}"), "EVENT_TYPE_ADDED"),
+    (TWO_TYPES, (TIPPED, ""), "EVENT_TYPE_REMOVED"),
+    (TWO_TYPES, ("name: sum", "name: sum, required: true"), "REQUIRED_ADDED"),
+    (TWO_TYPES, ("header:t", "header:type"), "FORMAT_CHANGED"),
+    (TWO_TYPES, ("eventType: Tip", "eventType: Tip, otherEvents: forward"), "RULE_REMOVED"),
+    (TWO_TYPES, ("eventType: Tip", "eventType: Tip, decimals: base64"), "FORMAT_CHANGED"),
+    (TWO_TYPES, ("eventType: Tip", "eventType: Tip, times: jackson"), "SETTING_CHANGED"),
+]
+
+
+@pytest.mark.parametrize(("base", "pair", "rule"), EVENT_CHANGES, ids=[each[2] for each in EVENT_CHANGES])
+def test_each_type_of_event_is_compared_with_itself(change, base, pair, rule):
+    assert change(pair[0], pair[1], base=base).rules() == {
+        ContractRule[rule].id,
+        ContractRule.VERSION_RISES.id,
+    }
+
+
 def test_every_kind_of_change_is_in_the_table():
     tested = {name for _, rules, _ in CHANGES.values() for name in rules.split()}
+    tested |= {rule for *_, rule in EVENT_CHANGES}
     assert tested == {rule.name for rule in ContractRule if rule.level}
 
 

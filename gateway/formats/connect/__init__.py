@@ -1,0 +1,1 @@
+"""Kafka Connect's types, and Debezium's, which any of the three formats can carry."""

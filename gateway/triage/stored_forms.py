@@ -1,0 +1,99 @@
+"""Puts a value that someone corrected into the form that its producer stores it in.
+
+So a person can write 19.99 where the record had base64, a time where it had microseconds, and an object where
+it had JSON in a string.
+"""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from gateway.contract.model import Encoding, Stream
+from gateway.formats import scalars
+from gateway.formats.connect.inline_schemas import inline_shape
+from gateway.formats.connect.logical_types import JSON_TEXT
+from gateway.formats.faults import MalformedError
+from gateway.formats.json.writing import to_json
+from gateway.formats.protobuf.wire import varint
+from gateway.formats.scalars import UnfitError
+from gateway.formats.shapes import ANY, NUMERIC, Kind
+from gateway.formats.source import Format
+from gateway.validation.declared_types import physical_scale
+from gateway.validation.scope import Scope
+from gateway.validation.slots import Slot
+from gateway.validation.values import EXACT
+from gateway.wire.envelopes.base import is_wrapped
+from gateway.wire.writers import Writer
+
+
+def in_stored_form(corrected: Any, original: Any, stream: Stream, writer: Writer) -> Any:
+    """Takes two whole records as plain values. Raises UnfitError."""
+    written = writer.schema.shape if writer.schema else ANY
+    if is_wrapped(corrected):
+        with suppress(MalformedError):
+            written = inline_shape(corrected["schema"])
+    scope = Scope(stream, writer.expected, written)
+    wrapper = scope.envelope.wrapper(corrected) if isinstance(corrected, dict) else None
+
+    def within(steps: list[str], new: Any, old: Any) -> Any:
+        if not steps:
+            return _stored(new, old, scope.root, stream.format)
+        if not isinstance(new, dict) or steps[0] not in new:
+            return new
+        return new | {steps[0]: within(steps[1:], new[steps[0]], _part(old, steps[0]))}
+
+    return within(list(filter(None, (wrapper, scope.envelope.row))), corrected, original)
+
+
+def _stored(new: Any, old: Any, slot: Slot, format: Format) -> Any:
+    if new == old:
+        return new
+    if (
+        isinstance(new, dict | list)
+        and slot.shape.stated is JSON_TEXT
+        and (isinstance(old, str) or (old is None and slot.path))
+    ):
+        return to_json(new)
+    if isinstance(new, dict) and slot.shape.kind is Kind.RECORD:
+        inner = {name: slot.bind(name) for name in new}
+        return {
+            name: _stored(new[name], _part(old, name), each, format) if each else new[name]
+            for name, each in inner.items()
+        }
+    if isinstance(new, list) and slot.shape.kind is Kind.ARRAY:
+        olds = old if isinstance(old, list) else []
+        return [
+            _stored(item, olds[min(n, len(olds) - 1)] if olds else None, slot.bind_items(), format)
+            for n, item in enumerate(new)
+        ]
+    if type(new) in (int, Decimal) and type(old) not in (int, Decimal) and slot.shape.kind in NUMERIC:
+        return _decimal(Decimal(new), slot)
+    if isinstance(new, str) and format is Format.JSON and slot.written and slot.written.unit:
+        return scalars.as_nanos(new, slot.written, slot.path) // slot.written.unit
+    return new
+
+
+def _decimal(number: Decimal, slot: Slot) -> Any:
+    stated, scale = slot.shape.stated, max(0, -int(number.as_tuple().exponent))
+    declared = slot.declared and Encoding.BASE64_DECIMALS in slot.declared.encodings
+    fixed = stated.scale if stated else physical_scale(slot.declared) if declared else None
+    if fixed is None and stated is None:
+        return number
+    units = scalars.as_decimal(number, slot.shape, slot.path).scaleb(scale if fixed is None else fixed, EXACT)
+    if units != int(units):
+        raise UnfitError(slot.path, f"it has more than its {fixed} decimal places")
+    data = scalars.twos_complement(int(units))
+    if fixed is not None:
+        return b64encode(data).decode()
+    if slot.written and slot.written.kind is Kind.RECORD:
+        return {"scale": scale, "value": b64encode(data).decode()}
+    if slot.written and slot.written.kind is Kind.BYTES:  # Avro's big-decimal. Doubling is its zigzag.
+        return varint(2 * len(data)) + data + varint(2 * scale)
+    return f"{number:f}"
+
+
+def _part(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, dict) else None
