@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from gateway.audit.sql_text import identifier
+from gateway.contract.model import Encoding
 from gateway.contract.terms import CheckKind
 from gateway.formats import times
 from gateway.formats.json.writing import to_json
@@ -88,6 +89,13 @@ class SqlTypes:
             names = [name for name, _ in named_members(column)]
             same = names == [member.name for member in column.members]
             return None if same else lambda record: dict(zip(names, record.values(), strict=True))
+        declared = column.slot.declared
+        if (
+            column.kind in (Kind.TIMESTAMP, Kind.DATE)
+            and declared
+            and Encoding.DATABASE in declared.encodings
+        ):
+            return partial(_or_infinite, _WRITERS[column.kind])
         return _WRITERS.get(column.kind)
 
     def of(self, column: Column, *, travelling: bool = False) -> str:
@@ -116,13 +124,15 @@ def _declared_digits(column: Column) -> tuple[Any, ...]:
     return column.slot.shape.precision, column.slot.shape.scale
 
 
-def _in_calendar(write: Callable[[int], str], nanos: int) -> str:
-    """Debezium has PostgreSQL's infinities as the largest counts of microseconds, or more."""
-    if abs(nanos) > _INFINITE:
-        return "infinity" if nanos > 0 else "-infinity"
+def _in_calendar(nanos: int) -> int:
     if not times.EARLIEST <= nanos <= times.LATEST:
         raise MismatchError
-    return write(nanos)
+    return nanos
+
+
+def _or_infinite(write: Coerce, nanos: int) -> Any:
+    """Debezium has PostgreSQL's infinities as the largest counts of microseconds, or more."""
+    return write(nanos) if abs(nanos) < _INFINITE else "infinity" if nanos > 0 else "-infinity"
 
 
 def _time_of_day(nanos: int) -> str:
@@ -140,8 +150,8 @@ def _interval(nanos: int) -> str:
 _WRITERS: dict[Kind, Coerce] = {
     Kind.FLOAT: repr,
     Kind.BYTES: lambda data: "".join(f"\\x{byte:02x}" for byte in data),
-    Kind.TIMESTAMP: partial(_in_calendar, lambda nanos: times.to_datetime(nanos).isoformat()),
-    Kind.DATE: partial(_in_calendar, times.format_date),
+    Kind.TIMESTAMP: lambda nanos: times.to_datetime(nanos).isoformat(),
+    Kind.DATE: lambda nanos: times.format_date(_in_calendar(nanos)),
     Kind.TIME: _time_of_day,
     Kind.DURATION: _interval,
     Kind.ANY: to_json,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -10,6 +11,7 @@ from typing import Any
 
 from gateway.contract.model import Field, Stream
 from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.json.parsing import parse_json
 from gateway.formats.json.writing import to_json
 from gateway.limits import DEFAULT_LIMITS
 from gateway.triage.binding import Node, folded
@@ -126,6 +128,10 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
     elif isinstance(value, str):
         yield value
+        # JSON can be inside it, as text or, in a CloudEvent, in base64.
+        with suppress(ValueError):
+            inside = value.encode() if value.lstrip()[:1] in ("{", "[") else b64decode(value, validate=True)
+            yield from _texts(parse_json(inside))
     elif isinstance(value, bytes):
         yield value.decode(errors="replace")
     elif value is not None and not isinstance(value, bool):

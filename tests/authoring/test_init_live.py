@@ -44,12 +44,16 @@ def test_a_field_that_older_versions_of_a_subject_may_lack_is_not_required(init,
     assert [field.name for field in stream.fields if not field.required] == ["tries"]
 
 
-def test_a_topic_with_several_schemas_gives_a_contract_that_all_its_records_pass(cli, init, kafka, registry):
-    def written(name, values, **types):
+@pytest.mark.parametrize("second", ["Scan", "Loss"], ids=["two versions", "two types"])
+def test_a_topic_with_several_schemas_gives_a_contract_that_all_its_records_pass(
+    cli, init, kafka, registry, second
+):
+    def written(subject, values, **types):
+        name = second if subject == "Loss" else subject
         fields = [{"name": field, "type": type} for field, type in types.items()]
         text = json.dumps({"type": "record", "name": name, "fields": fields})
         schema = parse_schema(SchemaSource(Format.AVRO, text, name))
-        return [prefix(registry.register(name, text)) + schema.encode(value) for value in values]
+        return [prefix(registry.register(subject, text)) + schema.encode(value) for value in values]
 
     def steps(*symbols):
         return {"type": "array", "items": {"type": "enum", "name": "Step", "symbols": symbols}}
@@ -63,9 +67,14 @@ def test_a_topic_with_several_schemas_gives_a_contract_that_all_its_records_pass
     connection = ("-b", kafka.address, "--registry", registry.url)
     contract = init(f"topic:{topic}", *connection)
     [stream] = contract.streams
-    assert (stream.subjects, stream.field("kilos").type) == (("Scan", "Loss"), "number")
-    assert (stream.field("id").required, stream.field("by").required) == (True, False)
-    assert stream.field("steps").items.checks[0].value == ("IN", "LOST")
+    assert stream.subjects == ("Scan", "Loss")
+    if second == "Scan":
+        assert stream.field("kilos").type == "number"
+        assert (stream.field("id").required, stream.field("by").required) == (True, False)
+        assert stream.field("steps").items.checks[0].value == ("IN", "LOST")
+    else:
+        types = {each.event_type: each.field("kilos").type for each in stream.event_types}
+        assert types == {"Scan": "integer", "Loss": "number"}
     checked = cli("validate", contract.path, "--topic", topic, "--format", "json", *connection)
     summary = checked.json_lines[-1]["summary"]
     assert (summary["records"], summary["rejected"], summary["warned"]) == (4, 0, 0)

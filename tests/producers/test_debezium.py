@@ -194,7 +194,8 @@ def test_each_mode_gives_rules_and_sql_the_same_values(cli, kafka, captured, tmp
     rules = {each.get("rule"): each for each in (json.loads(line, parse_float=Decimal) for line in audited)}
     [[total, moment, channel]] = rules["six"]["rows"]
     assert (total, moment[:23], channel) == (Decimal("19.99"), "2026-03-02 12:00:00.123", "web")
-    assert "readable" not in rules or not rules["readable"]["offending"], rules["readable"]
+    # SQL's decimals have no NaN, and this one's bounds say that it is no good value.
+    assert rules.get("readable", {}).get("offending", 0) == ("rate" in odd)
 
 
 def test_the_recipes_hold(kafka, captured, tmp_path):
