@@ -17,10 +17,11 @@ from gateway.formats.source import Format
 
 
 def check_series(comparison: Comparison, files: Sequence[SchemaFile], only: str | None) -> Iterator[Outcome]:
-    """Compares each new file among `files` with the earlier versions that lie beside it."""
+    """Compares each new file, or under --all-history each file, with the earlier versions beside it."""
     tree = comparison.tree
+    wanted = (file for file in files if file.new and (comparison.options.all_history or not file.old))
     # A contract says itself which schema its topic had before.
-    added = [file for file in files if not file.old and (only or not file.named) and version_of(file.element)]
+    added = [file for file in wanted if (only or not file.named) and version_of(file.element)]
     series = defaultdict(list)
     for name in tree.names() if added else ():
         if (version := version_of(name)) and not comparison.baseline.leaves_out(name):

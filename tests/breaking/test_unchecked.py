@@ -122,7 +122,8 @@ def test_a_new_minor_or_patch_file_is_compared_with_the_one_before(compare, form
         {added} if status else set(),
     )
     assert compare({earlier: old}, {earlier: old, added: old}).findings == []
-    assert compare({earlier: old, added: new}, {earlier: old, added: new}).findings == []
+    both = {earlier: old, added: new}
+    assert (compare(both, both).findings, compare(both, both, "--all-history").status) == ([], status)
 
 
 def test_earlier_version_files_count_as_history_does(compare):
@@ -143,6 +144,7 @@ def test_a_namespace_with_the_version_in_it_may_change_and_a_shared_fault_is_tol
 
 def test_a_working_copy_and_a_link_may_go_on_to_a_new_major_while_the_old_one_stays(project, breaking):
     first, second = (obj(a=held) | {"$id": f"/trip/{n}.0.0"} for n, held in ((1, WHOLE), (2, TEXT)))
+    project.commit({"trip/current.json": obj(a={"type": "null"})})
     link = project.folder / "latest.json"
     link.symlink_to("trip/1.0.0.json")
     project.commit({"trip/1.0.0.json": first, "trip/current.json": first})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from gateway.breaking.comparison import Comparison, Compatibility, Outcome, SchemaFile, across_versions
@@ -51,9 +52,9 @@ def _findings(
     selection: Selection, comparer: Comparer, versions: Versions[Node], mode: Compatibility
 ) -> Iterator[Finding]:
     new = versions.new
-    versions = replace(
-        versions, earlier=[(k, None if e and _lives_on(e, new) else e) for k, e in versions.earlier]
-    )
+    # What came before an earlier major is that major's history too.
+    own = list(takewhile(lambda each: not (each[1] and _lives_on(each[1], new)), versions.earlier))
+    versions = replace(versions, earlier=own or [(versions.earlier[0][0], None)])
     old = versions.old
     yield from across_versions(
         (label, _against(each, new, mode, comparer) if each else ()) for label, each in versions.under(mode)
