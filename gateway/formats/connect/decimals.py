@@ -25,8 +25,8 @@ def scaled(units: bytes, scale: int) -> Decimal:
     """Reads a big-endian two's complement. One past every limit gives a number that is past them too."""
     if len(units) > _MOST_BYTES or abs(scale) >= 2**31:
         return _TOO_WIDE
-    sign, digits, _ = Decimal(int.from_bytes(units, signed=True)).as_tuple()
-    return _unpadded(Decimal((sign, digits, -scale)))
+    number = Decimal(int.from_bytes(units, signed=True)).scaleb(-scale, _EXACT)
+    return _unpadded(number) if scale > _MOST_PLACES else number
 
 
 def read_decimal(scale: int, stored: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from binascii import a2b_base64
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, time
@@ -48,7 +49,22 @@ def coercer(slot: Slot, limits: Limits) -> Coerce:
     """Gives a function for values other than None. It raises MismatchError or LimitError."""
     usual = usual_coercer(slot, limits)
     decode = decoder(slot, limits)
-    return usual if decode is None else lambda value: usual(decode(value))
+    if decode is None:
+        return usual
+    scale = slot.shape.stated.scale if slot.shape.stated else _declared_scale(slot)
+    if slot.shape.kind is not Kind.DECIMAL or scale is None or abs(scale) + 50 > limits.decimal_digits:
+        return lambda value: usual(decode(value))
+
+    def coerce_decimal(value: Any) -> Any:
+        # Most of a table's decimals are a few bytes, which are finite and within every limit.
+        if type(value) is str and 0 < len(value) <= 16 and value not in decimals.NOT_FINITE:
+            try:
+                return decimals.scaled(a2b_base64(value, strict_mode=True), scale)
+            except ValueError:
+                pass
+        return usual(decode(value))
+
+    return coerce_decimal
 
 
 def decoder(slot: Slot, limits: Limits) -> Coerce | None:
@@ -64,7 +80,7 @@ def decoder(slot: Slot, limits: Limits) -> Coerce | None:
     if Encoding.DATABASE in declared and shape.kind not in CONTAINERS | DYNAMIC:
         steps.append(_extended_json)
     if shape.kind in NUMERIC:
-        if Encoding.BASE64_DECIMALS in declared and (scale := physical_scale(slot.declared)) is not None:
+        if (scale := _declared_scale(slot)) is not None:
             steps.append(partial(_in_base64, scale))
         if shape.stated or declared & {Encoding.DATABASE, Encoding.BASE64_DECIMALS}:
             steps.append(partial(_database_number, slot))
@@ -99,6 +115,12 @@ def jackson_time(kind: Kind, limits: Limits, value: Any) -> Any:
                 nanos += 0 if kind is Kind.TIME else times.from_date(date(*day))
                 return WallClock(nanos) if kind is Kind.TIMESTAMP else Nanos(nanos)
     raise MismatchError(f"is not a {kind} as Jackson writes one")
+
+
+def _declared_scale(slot: Slot) -> int | None:
+    """Gives the scale of a decimal that the contract says is in base64."""
+    in_base64 = slot.declared and Encoding.BASE64_DECIMALS in slot.declared.encodings
+    return physical_scale(slot.declared) if in_base64 else None
 
 
 def _has_pattern(slot: Slot) -> bool:
