@@ -32,6 +32,8 @@ SIZE = PREFIX + "size"
 SHA256 = PREFIX + "sha256"
 FORMAT = PREFIX + "format"
 WARNINGS = PREFIX + "warnings"
+BACKFILL = PREFIX + "backfill"
+FIXED = PREFIX + "fixed"
 
 UNREADABLE_HEADERS = (Violation.of_record(Code.MALFORMED, "the name of one of its headers is not UTF-8"),)
 
@@ -43,8 +45,11 @@ _FORMAT_HEADER = (FORMAT, FORMAT_VERSION.encode())
 
 
 def own_headers(headers: Sequence[Header] | None) -> list[Header]:
-    """A record's headers without any of the gateway's."""
-    return [header for header in headers or () if not header[0].startswith(PREFIX)]
+    """Gives a record's headers without the gateway's, but for the fixes that a replay applied to it."""
+    kept = [header for header in headers or () if not header[0].startswith(PREFIX) or header[0] == FIXED]
+    if any(name == ATTEMPT for name, _ in headers or ()):
+        return kept
+    return [header for header in kept if header[0] != FIXED]
 
 
 @dataclass(frozen=True, slots=True)

@@ -89,7 +89,11 @@ class WindowRules:
         judged, replayed = (
             series.count(series.metric(name), window) for name in ("records_total", "replayed_records_total")
         )
-        expression = f"({judged}\n- {replayed}\nor {judged})\nand {self._watched(window, window * _SLACK)}"
+        sent = f"({judged}\n- {replayed}\nor {judged})"
+        # Whatever the contract says now, since the window may still hold a backfill that it has dropped.
+        backfilled = series.count(series.metric("backfill_records_total"), window)
+        sent = f"({sent}\n- {backfilled}\nor {sent})"
+        expression = f"{sent}\nand {self._watched(window, window * _SLACK)}"
         return Recording("sent_records", expression, {"window": format_duration(window)})
 
     def _usual(self, window: timedelta) -> Recording:

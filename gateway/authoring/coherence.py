@@ -72,8 +72,12 @@ def _settings(stream: Stream) -> Iterator[Finding]:
     if not stream.uses_registry and stream.format is not Format.JSON and not stream.schema_file:
         message = f"bare {stream.format} can only be read with its schema; set schemaFile"
         yield Finding("SCHEMA_FILE", message, stream.place_of("framing"))
-    for setting, limit in (("maxLateness", stream.max_lateness), ("maxClockSkew", stream.max_clock_skew)):
-        if limit is not None and not stream.event_time:
+    for setting, value in (
+        ("maxLateness", stream.max_lateness),
+        ("maxClockSkew", stream.max_clock_skew),
+        ("backfills", stream.backfills or None),
+    ):
+        if value is not None and not stream.event_time:
             message = f"{setting} needs eventTime, the field that says when the event happened"
             yield Finding("MISSING_EVENT_TIME", message, stream.place_of(setting))
 

@@ -184,6 +184,11 @@ def _of_settings(stream: Stream) -> Iterator[Term]:
             yield replace(
                 on_record(setting, meaning), name=f"{stream.event_time}.{code}", field=stream.event_time
             )
+    for backfill in stream.backfills:
+        meaning = f"{backfill}, are not late, and orderedBy and the guarantees pass over them"
+        yield replace(
+            on_record("backfills", meaning, None), name=f"backfill {backfill.id}", place=backfill.place
+        )
     if stream.halt_above is not None:
         share = percent(stream.halt_above)
         meaning = f"the stream pauses once over {share} of a partition's last 1,000 records fail"

@@ -129,6 +129,13 @@ def _omissions(contract: Contract) -> Iterator[Finding]:
 
 def _stream_omissions(stream: Stream, dialect: str) -> Iterator[Finding]:
     name = quoted(stream.name)
+    for backfill in stream.backfills:
+        if backfill.until < datetime.now(UTC):
+            message = (
+                f"the backfill {quoted(backfill.id)} ended on {backfill.until:%Y-%m-%d}; "
+                "remove it once the gateway has read its records and their dead letters are closed"
+            )
+            yield Finding("BACKFILL_ENDED", message, backfill.place, Severity.WARNING)
     if not stream.grain and dialect != "dcs":
         setting = "grain" if dialect == "one-page" else "dataGranularityDescription"
         message = f"{name} has no grain; say in {setting} what one record stands for"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
@@ -109,6 +109,25 @@ class Ordering(Model):
     field: str
 
 
+class Backfill(Model):
+    """A producer's announced reload of old events. All three times are in UTC, and are included."""
+
+    id: str
+    start: datetime
+    end: datetime
+    until: datetime
+    """The last Kafka timestamp at which its records may come."""
+    place: Place
+
+    def __str__(self) -> str:
+        start, end = _day_or_time(self.start, time.min), _day_or_time(self.end, time.max)
+        return f"events from {start} to {end}, sent until {_day_or_time(self.until, time.max)}"
+
+
+def _day_or_time(moment: datetime, implied: time) -> str:
+    return str(moment.date()) if moment.time() == implied else moment.isoformat().replace("+00:00", "Z")
+
+
 class SqlRule(Rule):
     query: str
     threshold: Threshold | None = None
@@ -173,6 +192,7 @@ class Stream(Model):
     event_time: str | None = None
     max_lateness: timedelta | None = None
     max_clock_skew: timedelta | None = None
+    backfills: tuple[Backfill, ...] = ()
     unique_keys: tuple[UniqueKey, ...] = ()
     unique_within: timedelta = timedelta(hours=24)
     ordered_by: Ordering | None = None

@@ -85,7 +85,8 @@ class Checkpoint:
             verdicts, waits = self.judge.verdicts(batch, partition.memory, tally, refusals, settled, deadline)
             pending += [batch.partition] * waits
             if verdicts or not batch.offsets:
-                routed.append(self.router.route(batch.first(len(verdicts)), verdicts, refusals))
+                judged = batch.first(len(verdicts))
+                routed.append(self.router.route(judged, verdicts, refusals, tally.take_backfills()))
         if len(batches) > 1 or count_records(batches) > 1:
             self._set_doubtful_apart(routed, doubted)
             if routed and (refusal := self._attempt(routed)):
@@ -120,8 +121,8 @@ class Checkpoint:
         suspects: dict[int, list[int]] = {}
         for each in routed:
             for write in each.writes:
-                # Unless warnings were added to them, forwarded records have been looked at already.
-                unseen = doubted or each.warned or write.topic != self.judge.stream.topic
+                # Unless headers were added to them, forwarded records have been looked at already.
+                unseen = doubted or each.warned or each.backfills or write.topic != self.judge.stream.topic
                 if unseen and (doubts := self.limits.doubts(write)):
                     suspects.setdefault(each.batch.partition, []).extend(
                         self.router.sources(each, write, doubts)

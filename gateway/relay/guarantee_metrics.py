@@ -38,6 +38,7 @@ _OF_A_TYPE = {
     "event_records": "Committed records of one type of event.",
     "event_failing_records": "Records of one type of event with any error.",
     "event_replayed_records": "Records of one type of event that came back from the dead-letter topic.",
+    "event_backfill_records": "Records of one type of event in an announced backfill, other than replays.",
 }
 
 
@@ -77,7 +78,7 @@ class GuaranteeMetrics(Collector):
             for cell, count in zip(self._cells, tally.counts, strict=True):
                 self._counts[cell] += count
             for name, count in zip(
-                self._records, (tally.records, tally.failing, tally.replayed), strict=False
+                self._records, (tally.records, tally.failing, tally.replayed, tally.backfilled), strict=False
             ):
                 self._records[name] += count
             self._observe(times[0], nanos)

@@ -28,6 +28,7 @@ _COUNTERS: dict[str, tuple[str, ...]] = {
     "failing_records": ("Records with any error, whatever the mode did with them.",),
     "violations": ("Violations in committed records.", "code", "rule", "field", "severity"),
     "replayed_records": ("Records that came back from the dead-letter topic.",),
+    "backfill_records": ("Records of an announced backfill, other than replays.",),
     "stubs": ("Dead letters written without a part of their record.", "part"),
     "skipped_records": ("Offsets that retention deleted before they were read.",),
     "aborted_batches": ("Batches that were given up, to be read again.",),
@@ -94,6 +95,7 @@ class StreamMetrics:
                     self._add("records", count, outcome)
                 self._add("failing_records", len(routed.failing))
                 self._add("replayed_records", len(routed.replays))
+                self._add("backfill_records", len(routed.backfills.keys() - routed.replays))
                 for part in chain.from_iterable(routed.stubs.values()):
                     self._add("stubs", 1, part)
                 violations = chain.from_iterable(filter(None, routed.verdicts))

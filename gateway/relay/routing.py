@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.headers import (
+    BACKFILL,
     PREFIX,
     WARNINGS,
     DeadLetterHeaders,
@@ -43,6 +44,8 @@ class Routed:
     own_headers: Sequence[list[Header] | None]
     writes: list[Write] = field(default_factory=list)
     stubs: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    backfills: dict[int, str] = field(default_factory=dict)
+    """The id of the backfill that each belongs to, if any."""
 
 
 class Router:
@@ -51,8 +54,17 @@ class Router:
         self._layout = layout
         self._describe = DeadLetterHeaders(contract.id, contract.version, contract.owner, stream.raw_topic)
 
-    def route(self, batch: Batch, verdicts: Sequence[Verdict], refusals: Mapping[int, str]) -> Routed:
-        """`refusals` has the records that the clean topic is certain to refuse, and why."""
+    def route(
+        self,
+        batch: Batch,
+        verdicts: Sequence[Verdict],
+        refusals: Mapping[int, str],
+        backfills: Mapping[int, str],
+    ) -> Routed:
+        """`refusals` has the records that the clean topic is certain to refuse, and why.
+
+        `backfills` has the ids of the records' backfills, by offset.
+        """
         warns = self._stream.mode is Mode.WARN
         refused = [n for n in refusals if n < len(verdicts) and (warns or not first_error(verdicts[n]))]
         if refused:
@@ -67,6 +79,10 @@ class Router:
         warned = sorted(set(flagged).difference(rejected))
         stubs: dict[int, tuple[str, ...]] = dict.fromkeys(unreadable, ("headers",))
         routed = Routed(batch, verdicts, failing, rejected, warned, *_split_headers(batch), stubs=stubs)
+        if backfills:
+            routed.backfills.update(
+                (n, backfills[at]) for n, at in enumerate(batch.offsets) if at in backfills
+            )
         if self._stream.mode is Mode.OBSERVE:
             return replace(routed, stubs={})
         writes = [self._forwarded(routed, warned), self._dead_letters(routed)]
@@ -115,8 +131,10 @@ class Router:
     def _forwarded(self, routed: Routed, marked: list[int]) -> Write:
         batch = routed.batch
         values, keys, timestamps, headers = batch.values, batch.keys, batch.timestamps, routed.own_headers
-        if marked:
+        if marked or routed.backfills:
             headers = list(headers)
+            for index, name in routed.backfills.items():
+                headers[index] = [*(headers[index] or ()), (BACKFILL, name.encode())]
             for index in marked:
                 headers[index] = [
                     *(headers[index] or ()),

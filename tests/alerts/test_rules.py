@@ -93,6 +93,14 @@ def test_each_of_two_event_times_has_its_own_freshness(tmp_path):
     history.gives("group by (guarantee) (ALERTS)", ({"guarantee": "paid_soon"}, 1)).verify(tmp_path)
 
 
+def test_an_announced_backfill_raises_no_volume_and_ends_no_silence(tmp_path):
+    contract = sales(sla=[SILENCE], quality=[check("hourly", check="volume", max=1500)])
+    history = History(contract).run(2 * HOURS, records(contract) | {("backfill_records_total",): 0})
+    history.run(2 * HOURS, records(contract, 1000) | {("backfill_records_total",): 900}).never_fired()
+    history.run(30, records(contract) | {("backfill_records_total",): 100}).firing("ContractSilent")
+    history.verify(tmp_path)
+
+
 def test_silence_fires_even_if_no_record_ever_came_and_replays_do_not_end_it(tmp_path):
     contract = sales(sla=[SILENCE])
     history = History(contract).run(10, records(contract, 0)).never_fired()

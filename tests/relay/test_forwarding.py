@@ -5,7 +5,7 @@ import pytest
 from confluent_kafka import Producer
 
 from gateway.kafka.mock_cluster import MockCluster
-from tests.support.pipeline import order, orders
+from tests.support.pipeline import FIELDS, order, orders
 from tests.support.topics import Cluster, Record, unique
 
 LONG_AGO = int(time.time() - 3600) * 1000
@@ -125,6 +125,28 @@ def test_a_replay_keeps_its_attempt_and_first_timestamp_only_if_it_fails_again(p
     assert kafka.read(pipeline.clean, 1)[0].headers is None
     [letter] = pipeline.dead_letters(1)
     assert [header for header in letter.headers if header in replay] == replay[::-1]
+
+
+def test_only_a_replay_keeps_the_mark_of_its_fixes(pipeline, kafka):
+    pipeline.create()
+    fixed = ("__contract.fixed", b"amount-sign")
+    replay = [fixed, ("__contract.attempt", b"1")]
+    pipeline.send([Record(order(1), headers=replay), Record(order(2), headers=[fixed])])
+    pipeline.drain()
+    assert [record.headers for record in kafka.read(pipeline.clean, 2)] == [[fixed], None]
+
+
+def test_a_backfill_is_marked_and_counted_while_other_late_records_are_rejected(pipeline, kafka):
+    backfills = [{"id": "may", "from": "2020-05-01", "to": "2020-05-31", "until": "2999-01-01"}]
+    fields = [*FIELDS, {"name": "at", "logicalType": "timestamp"}]
+    pipeline.write(fields, eventTime="at", maxLateness="1d", backfills=backfills)
+    pipeline.create(partitions=2)
+    may, june = (order(1, at=f"2020-{month}-02T00:00:00Z") for month in ("05", "06"))
+    forged = [("__contract.backfill", b"may")]
+    pipeline.send([Record(may), Record(june, headers=forged), Record(order(2), headers=forged, partition=1)])
+    pipeline.start().await_metric("backfill_records_total", 1)
+    marks = {record.value: record.header("__contract.backfill") for record in kafka.read(pipeline.clean, 2)}
+    assert (marks, pipeline.codes(1)) == ({may: "may", order(2): None}, ["late"])
 
 
 def test_with_other_partition_counts_keys_go_where_java_puts_them(pipeline, kafka):

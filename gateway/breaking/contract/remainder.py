@@ -20,8 +20,8 @@ CLASSIFIED: dict[type[Model], str] = {
     "key_subjects mode halt_above fields expressions unlisted_fields tombstones envelope event_time "
     "max_lateness max_clock_skew unique_keys unique_within ordered_by guarantees sql_rules relationships "
     "goldens grain deletes history description tags unreadable_schema apicurio_id apicurio_id_bytes "
-    "avro_encoding dialect decimals times older_schema_files event_type event_type_from other_events "
-    "event_types registry_rules",
+    "avro_encoding decimals times older_schema_files event_type event_type_from other_events "
+    "event_types registry_rules backfills",
     Field: "name wire_name type physical_type checks fields items keys primary_key open_enum classification "
     "encrypted time_zone derivation definition unit transform_logic description tags",
     Consumer: "team contact codeowner groups reads",

@@ -56,12 +56,14 @@ class ContractRule(Enum):
         _MINOR,
         "A guarantee or golden value is added, or a guarantee, the mode or the change policy gets stronger.",
     )
+    BACKFILL_ANNOUNCED = _MINOR, "A backfill is announced, or its times change."
     CONSUMER_ADDED = _MINOR, "A consumer is added, or reads more."
     SETTING_CHANGED = (
         _MINOR,
         "`haltAbove`, `unreadableSchema`, the dead-letter topic, a `classification` or `openEnum` changes.",
     )
 
+    BACKFILL_REMOVED = _PATCH, "A backfill is taken off the list."
     DESCRIPTION_CHANGED = _PATCH, "A description, tag, contact or label changes, or another tool's setting."
 
     VERSION_RISES = None, "`version` rises as far as the largest change, and never falls."

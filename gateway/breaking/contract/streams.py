@@ -35,6 +35,7 @@ def stream_changes(old: Stream, new: Stream) -> Iterator[Change]:
     yield from _meaning(old, new)
     yield from _operation(old, new)
     yield from _limits(old, new)
+    yield from _backfills(old, new)
     yield from field_changes(old.fields, new.fields, new.place)
     yield from stream_rule_changes(old.expressions, new.expressions, new.place)
     yield from stream_rule_changes(_other_keys(old), _other_keys(new), new.place)
@@ -160,6 +161,17 @@ def _limits(old: Stream, new: Stream) -> Iterator[Change]:
     yield from _registry_rules(old, new)
     if bool(old.schema_file) != bool(new.schema_file):
         yield from _schema_file(old, new)
+
+
+def _backfills(old: Stream, new: Stream) -> Iterator[Change]:
+    for before, after in paired(old.backfills, new.backfills, lambda each: each.id):
+        if after and str(before) != str(after):
+            verb = "changed" if before else "was announced"
+            message = f"the backfill {after.id} of {new.name} {verb}: {after}"
+            yield Change(ContractRule.BACKFILL_ANNOUNCED, message, after.place)
+        elif before and not after:
+            message = f"the backfill {before.id} of {new.name} was removed"
+            yield Change(ContractRule.BACKFILL_REMOVED, message, new.place_of("backfills"))
 
 
 def _registry_rules(old: Stream, new: Stream) -> Iterator[Change]:

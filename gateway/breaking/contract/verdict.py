@@ -35,7 +35,7 @@ def judge(step: Succession, review: Review, settings: Settings) -> Outcome:
     return Outcome(
         [replace(finding, contract=step.new.label) for finding in (*objections, *findings)],
         {step.new.name: _largest(changes)},
-        affected=[consumer.team for consumer in _affected(changes, step.old)],
+        affected=[consumer.team for consumer in _to_tell(changes, step.old)],
     )
 
 
@@ -60,6 +60,13 @@ def _affected(changes: Iterable[Change], old: Edition) -> list[Consumer]:
     return [consumer for consumer in old.contract.consumers if consumer in hurt]
 
 
+def _to_tell(changes: Sequence[Change], old: Edition) -> list[Consumer]:
+    """Gives those affected. A backfill breaks nobody, but every consumer will get its old events."""
+    if any(change.rule is ContractRule.BACKFILL_ANNOUNCED for change in changes):
+        return list(old.contract.consumers)
+    return _affected(changes, old)
+
+
 def _finding(change: Change, step: Succession, allowed: Level) -> Finding:
     refused = Severity.ERROR if step.old.binds(change.stream) else Severity.WARNING
     return Finding(
@@ -70,7 +77,7 @@ def _finding(change: Change, step: Succession, allowed: Level) -> Finding:
         old=change.old,
         new=change.new,
         breaks=change.breaks if change.level is Level.MAJOR else (),
-        affected=contacts(_affected([change], step.old)),
+        affected=contacts(_to_tell([change], step.old)),
         element=", ".join(change.paths) or None,
         level=str(change.level),
     )

@@ -16,7 +16,7 @@ from gateway.wording import quoted
 # All other keys are the topic's, and any one of its objects can set them.
 _OF_THE_TYPE = frozenset(
     {"eventType", "schemaFile", "olderSchemaFiles", "messageType", "subjects", "unlistedFields", "decimals"}
-    | {"times", "eventTime", "maxLateness", "maxClockSkew", "orderedBy", "deletes", "history"}
+    | {"times", "eventTime", "maxLateness", "maxClockSkew", "backfills", "orderedBy", "deletes", "history"}
 )
 _SOURCE = re.compile(r"schema|(?:header|field):\S.*").fullmatch
 
@@ -120,6 +120,7 @@ def _as_one(types: Sequence[Stream]) -> Stream:
 _UNSHARED = (
     *("unlisted_fields", "decimals", "times", "event_time", "max_lateness", "max_clock_skew", "ordered_by"),
     *(
+        "backfills",
         "unique_keys",
         "sql_rules",
         "relationships",

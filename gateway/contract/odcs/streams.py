@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from gateway.contract.guarantees import ErrorRate, EventTimeLag, Guarantee, Quantile, Share, Silence
 from gateway.contract.model import Encoding, Field, Mode, Ordering, Stream, UniqueKey
 from gateway.contract.nodes import Node
+from gateway.contract.odcs.backfills import read_backfills
 from gateway.contract.odcs.draft import Draft, given
 from gateway.contract.odcs.event_types import read_source, topic_of
 from gateway.contract.odcs.fields import read_fields
@@ -28,7 +29,7 @@ STREAM_KEYS = (
     *("topic", "rawTopic", "deadLetterTopic", "format", "schemaFile", "messageType", "framing", "subjects"),
     *("keySubjects", "mode", "eventTime", "maxLateness", "maxClockSkew", "uniqueWithin", "orderedBy"),
     *("unlistedFields", "tombstones", "envelope", "haltAbove", "deletes", "history", "unreadableSchema"),
-    *("apicurioId", "apicurioIdBytes", "avroEncoding", "registryRules"),
+    *("apicurioId", "apicurioIdBytes", "avroEncoding", "registryRules", "backfills"),
     *("decimals", "times", "olderSchemaFiles", "eventType", "eventTypeFrom", "otherEvents"),
 )
 
@@ -130,6 +131,7 @@ def _behaviour(block: Node) -> dict[str, Any]:
         event_time=block["eventTime"].text(),
         max_lateness=block["maxLateness"].duration(zero=True),
         max_clock_skew=block["maxClockSkew"].duration(zero=True),
+        backfills=read_backfills(block["backfills"]),
         unique_within=block["uniqueWithin"].duration(),
         ordered_by=_ordering(block["orderedBy"]),
         deletes=_deletes(block["deletes"]),

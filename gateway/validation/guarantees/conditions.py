@@ -24,7 +24,7 @@ class Total(Enum):
     JUDGED = auto()
     FAILING = auto()
     SENT = auto()
-    """All that the producer sent, with or without errors: those judged, less the replays."""
+    """All that the producer sent, with or without errors: those judged, less replays and backfills."""
     USUAL = auto()
     """The mean of `SENT` in the same window of the last four weeks."""
     TODAY = auto()

@@ -17,7 +17,7 @@ from gateway.validation.guarantees.tally import cells, lag_fields, named_guarant
 from gateway.validation.keyed.definitions import KeyDefinition
 from gateway.validation.keyed.rules import available, earlier_row, without_errors
 from gateway.validation.scope import Operand, Scope
-from gateway.validation.time_rules import event_time
+from gateway.validation.time_rules import event_time, outside_backfills
 from gateway.validation.values import to_float32
 
 _NUMBER_TYPES = frozenset({int, float, Decimal})
@@ -28,7 +28,8 @@ def emit_tallies(scope: Scope) -> None:
     stream, code = scope.stream, scope.code
     # Each guarantee's cells follow its first, in the order that `cells` gives them.
     first = {cell.guarantee: index for index, cell in reversed(list(enumerate(cells(stream))))}
-    with code.when(f"tally is not None and not replayed and {without_errors(scope)}"):
+    counts = ["tally is not None", "not replayed", *outside_backfills(scope), without_errors(scope)]
+    with code.when(" and ".join(counts)):
         if first:
             code.add("tallied = tally.counts")
         for name, guarantee in named_guarantees(stream).items():

@@ -1,6 +1,6 @@
 """The counts behind guarantees, for one batch or one file.
 
-Only records without errors are tallied, and no replays: a guarantee describes what consumers get.
+Only records without errors are tallied, and no replays or backfills: a guarantee describes the live flow.
 Each value adds to exactly one counter of its guarantee, so tallies add up in any grouping.
 """
 
@@ -27,7 +27,17 @@ class Cell(NamedTuple):
 
 
 class Tally:
-    __slots__ = ("counts", "event_times", "failing", "landed", "of_type", "records", "replayed")
+    __slots__ = (
+        "backfilled",
+        "backfills",
+        "counts",
+        "event_times",
+        "failing",
+        "landed",
+        "of_type",
+        "records",
+        "replayed",
+    )
 
     def __init__(self, stream: Stream) -> None:
         self.counts = [0] * len(cells(stream))
@@ -38,6 +48,17 @@ class Tally:
         self.of_type = {each.event_type: Tally(each) for each in stream.event_types}
         self.records = self.failing = self.replayed = 0
         """Counted only for a type of event. A whole stream's follow from its verdicts."""
+        self.backfills: dict[int, str] = {}
+        """The backfill's id, by offset, for each record of one since `take_backfills`."""
+        self.backfilled = 0
+        """How many records were of a backfill, and no replays."""
+
+    def take_backfills(self) -> dict[int, str]:
+        """Empties `backfills` and gives what it held. Offsets repeat, so call it after each partition."""
+        taken, self.backfills = self.backfills, {}
+        for own in self.of_type.values():
+            taken |= own.take_backfills()
+        return taken
 
 
 def named_guarantees(stream: Stream) -> dict[str, Guarantee]:

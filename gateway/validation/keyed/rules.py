@@ -12,6 +12,7 @@ from gateway.validation.keyed.canonical import rank, spell
 from gateway.validation.keyed.definitions import KeyDefinition, key_definitions
 from gateway.validation.keyed.rows import ROW
 from gateway.validation.scope import Operand, Scope
+from gateway.validation.time_rules import outside_backfills
 from gateway.validation.values import as_written
 from gateway.violations import Code, Severity, first_error
 
@@ -108,7 +109,8 @@ def _applies(scope: Scope, lookup: _Lookup) -> str | None:
     conditions = [f"{operand.source} is not None" for operand in operands if operand.nullable]
     conditions += available(scope, operands)
     if lookup.ordered:
-        conditions += ["not replayed", f"({lookup.rank} := {const(rank)}({_exact(scope, lookup.ordered)}))"]
+        conditions += ["not replayed", *outside_backfills(scope)]
+        conditions += [f"({lookup.rank} := {const(rank)}({_exact(scope, lookup.ordered)}))"]
     return " and ".join(conditions) or None
 
 

@@ -10,6 +10,7 @@ PAID = """      - {id: paid, type: custom, engine: cel, implementation: 'state !
 BUSY = next(line for line in RIDES.splitlines(keepends=True) if "id: busy" in line)
 SLA = "  - {property: frequency, value: 10, unit: m}\n"
 OPEN = "        customProperties: [{property: openEnum, value: true}]\n"
+BACKFILL = "backfills: [{id: may, from: 2030-05-01, to: 2030-05-31, until: 2031-04-01}]"
 EVERYONE = [FINANCE, FLEET, LAKE]
 
 
@@ -136,6 +137,7 @@ CHANGES = {
         [],
     ),
     "warning changed": (("wait < 9", "wait < 8"), "WARNING_CHANGED", []),
+    "backfill announced": (setting(BACKFILL), "BACKFILL_ANNOUNCED", EVERYONE),
     "consumer added": (after("      - {team: lake}\n", "      - {team: tax}\n"), "CONSUMER_ADDED", []),
     "reads widened": (("stops.zone", "stops"), "CONSUMER_ADDED", []),
     "latency strengthened": (("2, unit: h", "119, unit: m"), "GUARANTEE_STRENGTHENED", []),
@@ -225,6 +227,18 @@ def test_a_change_fails_under_its_rule_while_the_version_stays(change, pairs, ru
     assert (first.get("affected", []), first["level"]) == (hurt, str(expected[0].level))
 
 
+@pytest.mark.parametrize(
+    ("pair", "rules"),
+    [
+        (("2031-04-01", "2031-05-01"), {"CONTRACT_BACKFILL_ANNOUNCED", "CONTRACT_VERSION_RISES"}),
+        ((f", {BACKFILL}", ""), {"CONTRACT_BACKFILL_REMOVED", "CONTRACT_VERSION_RISES"}),
+        (("from: 2030-05-01", "from: '2030-05-01T02:00:00+02:00'"), set()),
+    ],
+)
+def test_a_backfill_is_compared_by_its_times(change, pair, rules):
+    assert change(*pair, base=edit(RIDES, *setting(BACKFILL))).rules() == rules
+
+
 TYPED = edit(RIDES, *setting("eventType: Ride, eventTypeFrom: 'header:t'"))
 TIPPED = """\
   - name: tipped
@@ -253,7 +267,7 @@ def test_each_type_of_event_is_compared_with_itself(change, base, pair, rule):
 
 def test_every_kind_of_change_is_in_the_table():
     tested = {name for _, rules, _ in CHANGES.values() for name in rules.split()}
-    tested |= {rule for *_, rule in EVENT_CHANGES}
+    tested |= {rule for *_, rule in EVENT_CHANGES} | {"BACKFILL_REMOVED"}  # It has a test of its own.
     assert tested == {rule.name for rule in ContractRule if rule.level}
 
 
