@@ -1,6 +1,7 @@
 """Each command that takes `--registry`, with each kind of registry."""
 
 import json
+import time
 from contextlib import closing
 
 import pytest
@@ -100,6 +101,21 @@ def test_an_outage_pauses_the_stream_and_loses_nothing(every_registry, pipeline,
         pipeline.send([shop.order(1, prefix=newer)])
         gateway.await_metric("paused", 1)
     assert (pipeline.forwarded(1), pipeline.dead_letters()) == ([shop.order(1, prefix=newer)], [])
+
+
+def test_a_lagging_replica_gets_its_grace_amid_a_flood_of_invented_ids(every_registry, pipeline, shop):
+    gateway = pipeline.start(*shop.servers[2:], "--registry-grace", "15s").ready()
+    every_registry.lagging, began, asked = True, time.monotonic(), len(every_registry.requests)
+    newer = every_registry.prefix(every_registry.register(shop.subject, shop.schema | {"doc": pipeline.raw}))
+    flood = [every_registry.prefix(every_registry.invented(number)) for number in range(3000)]
+    pipeline.send([shop.order(1, prefix=newer), *flood, shop.order(2)])
+    gateway.until(lambda: len(every_registry.requests) >= asked + 3, "readings that lack the new schema")
+    assert pipeline.forwarded() == []
+    every_registry.lagging = False
+
+    assert pipeline.forwarded(2) == [shop.order(1, prefix=newer), shop.order(2)]
+    assert pipeline.codes(len(flood)) == ["unknown_schema"] * len(flood)
+    assert len(every_registry.requests) - asked <= 15 + 10 * (time.monotonic() - began)
 
 
 def test_a_contract_for_another_kind_of_registry_does_not_start(cli, every_registry, pipeline, shop):

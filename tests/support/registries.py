@@ -64,14 +64,21 @@ class RegistryAccess:
 
 
 class FaultyHandler(RequestHandler):
+    question = None
+
     def serve(self, body):
         super().respond(body)
+
+    def send(self, *answer):
+        if self.question:
+            self.server.answers[self.question] = answer
+        super().send(*answer)
 
     def request_line(self):
         return f"{self.command} {self.path}"
 
     def respond(self, body):
-        registry = self.server
+        registry, self.question = self.server, None
         if self.path.startswith(registry.SIDE_DOOR):
             self.path = self.path.removeprefix(registry.SIDE_DOOR)
             return self.serve(body)
@@ -83,6 +90,9 @@ class FaultyHandler(RequestHandler):
             # Some proxies repeat what they were sent.
             return self.send(401, json.dumps({"error_code": 401, "message": f"Refused {given}"}).encode())
         if fault is None:
+            self.question = self.request_line(), body
+            if registry.lagging and self.question in registry.answers:
+                return self.send(*registry.answers[self.question])
             return self.serve(body)
         return self._misbehave(fault)
 
@@ -111,6 +121,8 @@ class Faults:
         self.fault_path = ""
         self.authorization = None
         self.requests = []
+        self.lagging, self.answers = False, {}
+        """While it lags, it repeats its last answer to each question, as a replica that is behind does."""
         self.stopping = threading.Event()
         self.gate = threading.Event()
         """While it is cleared, requests are noted and then wait for their answer."""
