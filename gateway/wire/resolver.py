@@ -95,9 +95,11 @@ class Resolver:
 
     def resolve(self, data: bytes, headers: Headers | None) -> Payload | Violation:
         """Finds a record's payload, or says why it has none. May block, and raise OutageError."""
-        naming = self.framing_headers(headers)
+        naming, peeks = self.framing_headers(headers), self.framing.peeks_into
         for size in self._prefix_sizes:
             if writer := self._by_prefix.get((naming, data[:size])):
+                if peeks and writer.codec.format in peeks and self.framing.may_go_on(data, size):
+                    continue
                 return Payload(writer, data, min(size, len(data)))
         try:
             found = self._locate(self.framing.read(data, headers, self._limits))
@@ -109,7 +111,7 @@ class Resolver:
             return Violation.of_record(Code.LIMIT, str(error))
         if isinstance(found, Violation):
             return self.with_advice(found, data, headers)
-        if self.follows_from_prefix(found, data) and len(self._by_prefix) < MOST_PREFIXES:
+        if found.data is data and len(self._by_prefix) < MOST_PREFIXES:
             self._by_prefix[naming, data[: found.start]] = found.writer
             self._prefix_sizes.add(found.start)
         return found

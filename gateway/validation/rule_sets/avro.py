@@ -15,6 +15,7 @@ from gateway.validation.cel.runtime import Timestamp
 from gateway.validation.rule_sets.compiler import Check, Checks
 from gateway.validation.rule_sets.reading import IN_COLLECTION, Due, Reader
 from gateway.validation.rule_sets.views import Fields, Place
+from gateway.validation.values import from_units
 
 _Read = Callable[[bytes, int, str, Due], tuple[Any, int]]
 """Takes the data, a position, the path with a dot at its end, and what is due. Gives a value and its end."""
@@ -77,13 +78,14 @@ class _Builder:
         return tuple(checks) if any(checks) else ()
 
 
-def _long(data: bytes, position: int, *_: object) -> tuple[int, int]:
+def _long(data: bytes, position: int, path: str = "", due: object = None) -> tuple[int, int]:
     byte = data[position]
     return (ONE_BYTE_LONGS[byte], position + 1) if byte < 0x80 else read_long(data, position)
 
 
-def _string(data: bytes, position: int, *_: object) -> tuple[str, int]:
-    size, position = _long(data, position)
+def _string(data: bytes, position: int, path: str = "", due: object = None) -> tuple[str, int]:
+    byte = data[position]
+    size, position = (byte >> 1, position + 1) if byte < 0x80 else read_long(data, position)
     return data[position : position + size].decode(), position + size
 
 
@@ -147,8 +149,7 @@ def _from_bytes(shape: Shape, checks: Checks) -> Callable[[bytes], Any]:
     def as_decimal(data: bytes) -> Decimal:
         if len(data) > limits.decimal_digits:
             raise LimitError.past(limits, "decimal_digits")
-        sign, digits, _ = Decimal(int.from_bytes(data, signed=True)).as_tuple()
-        return Decimal((sign, digits, -(shape.scale or 0)))
+        return from_units(int.from_bytes(data, signed=True), shape.scale or 0)
 
     if kind is Kind.STRING:
         return lambda data: str(UUID(bytes=data))

@@ -82,6 +82,10 @@ class ApicurioFraming(Framing):
             return cast("AvroSchema", schema).json_encoded, frame.start
         return schema, frame.start
 
+    def may_go_on(self, data: bytes, position: int) -> bool:
+        first = data[position : position + 1]
+        return first in _INDEX_COUNTS or first > b"\x7f" or data[position + 1 : position + 2] == _NAME_FIELD
+
     def prefix(self, schema_id: SchemaId, schema: Schema) -> bytes:
         assert isinstance(schema_id, ApicurioId)
         prefix = b"\x00" + schema_id.number.to_bytes(self._size)

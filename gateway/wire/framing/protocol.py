@@ -82,7 +82,7 @@ class Framing(Protocol):
     uses_registry: ClassVar[bool]
     default_subject: ClassVar[str] = "{topic}-value"
     peeks_into: ClassVar[frozenset[Format]] = frozenset()
-    """The formats in which `locate` looks at the payload's first bytes. Such answers are not cached."""
+    """The formats in which `locate` looks at the payload's first bytes. See `may_go_on`."""
     headers: frozenset[str]
     """The headers that can name the schema."""
 
@@ -106,6 +106,10 @@ class Framing(Protocol):
         The type is None where the record names a message that the schema lacks. `message_type` is the one
         that the stream carries, and settles a name that could mean two. Raises FramingError.
         """
+
+    def may_go_on(self, data: bytes, position: int) -> bool:
+        """Tells whether more framing could follow a known prefix, in one of the formats of `peeks_into`."""
+        return True
 
     def id_among(self, ids: tuple[SchemaId, ...]) -> SchemaId:
         """Picks, of a registered schema's ids, the one that goes into a prefix."""
