@@ -43,7 +43,6 @@ EVERYTHING = MINIMAL | {
     "pod": {
         "labels": {"team": "platform"},
         "annotations": {"example.com/note": "yes"},
-        "serviceAccountName": "contracts",
         "nodeSelector": {"kubernetes.io/os": "linux"},
         "tolerations": [{"key": "streaming", "operator": "Exists"}],
         "topologySpreadConstraints": [

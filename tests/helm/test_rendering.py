@@ -113,6 +113,8 @@ def test_workload_identity_reaches_the_account_and_every_pod(helm):
     for pod in (rendered.pod, rendered.one("CronJob")["spec"]["jobTemplate"]["spec"]["template"]):
         assert pod["spec"]["serviceAccountName"] == account["name"]
         assert label.items() <= pod["metadata"]["labels"].items()
+    existing = helm.render(MINIMAL | {"pod": {"serviceAccountName": "ours"}})
+    assert existing.pod["spec"]["serviceAccountName"] == "ours"
     assert "serviceAccountName" not in helm.render(MINIMAL).pod["spec"]
 
 
