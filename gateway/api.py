@@ -30,8 +30,8 @@ from gateway.samples.golden.comparison import (
 from gateway.samples.golden.examples import Examples
 from gateway.samples.rows import Rows
 from gateway.validation.event_types import validator_for
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
-from gateway.validation.keyed.rules import needs_memory
 from gateway.violations import Code, Severity, Violation
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS
 from gateway.wording import counted, printable

@@ -14,7 +14,7 @@ from gateway.contract import guarantees as kinds
 from gateway.contract.model import Contract, Stream
 from gateway.durations import format_duration
 from gateway.validation.guarantees.conditions import LEAST_RECORDS, Condition, Promise, percentage, promises
-from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.keyed.definitions import needs_memory
 
 _HOUR = timedelta(hours=1)
 # Times the allowed rate, over a long window that shows it matters and a short one that shows it lasts.

@@ -11,7 +11,7 @@ from gateway.audit.sources import Files, Topic
 from gateway.contract.model import Relationship, SqlRule, Stream, UniqueKey
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.validation.attributes import is_attribute
+from gateway.validation.binding.attributes import is_attribute
 from gateway.wording import did_you_mean, quoted
 
 Check = UniqueKey | Relationship | SqlRule

@@ -9,9 +9,9 @@ from gateway.contract.model import Field
 from gateway.contract.terms import CheckKind
 from gateway.findings import Finding
 from gateway.formats.shapes import Kind, Shape
-from gateway.validation.declared_types import declared_kind, satisfies
-from gateway.validation.scope import Scope
-from gateway.validation.slots import Slot
+from gateway.validation.binding.declared_types import declared_kind, satisfies
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.binding.slots import Slot
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 
@@ -20,21 +20,21 @@ _NAMES_SHOWN = 10
 _INNER_PARTS = {Kind.ARRAY: "its `items`", Kind.MAP: "its `map.value`", Kind.RECORD: "one of its fields"}
 
 
-def disagreements(scope: Scope) -> Iterator[Finding]:
-    schema_file = scope.stream.schema_file
-    if schema_file is None or scope.root.expected is None:
+def disagreements(binding: RecordBinding) -> Iterator[Finding]:
+    schema_file = binding.stream.schema_file
+    if schema_file is None or binding.root.expected is None:
         return
-    for field, slot, parent in bound_fields(scope.root):
+    for field, slot, parent in bound_fields(binding.root):
         if slot.expected is not None:
             yield from _compare(field, slot, slot.expected, schema_file.name)
         elif field.name and parent.expected and _lists_members(parent.expected):
             yield _absent(field, slot, parent.expected, schema_file.name)
-    yield from _unlisted(scope, schema_file.name)
+    yield from _unlisted(binding, schema_file.name)
 
 
-def values_listed_for_containers(scope: Scope) -> Iterator[Finding]:
+def values_listed_for_containers(binding: RecordBinding) -> Iterator[Finding]:
     """No array, map or object equals a listed value, so the rule would reject every record."""
-    for field, slot, _ in bound_fields(scope.root):
+    for field, slot, _ in bound_fields(binding.root):
         for check in field.checks:
             if check.kind is CheckKind.ALLOWED and (where := _INNER_PARTS.get(slot.shape.kind)):
                 message = (
@@ -93,9 +93,9 @@ def _nullable_by_choice(slot: Slot, shape: Shape) -> bool:
     return shape.nullable and shape.kind is not Kind.ANY and member is not None and member.number is None
 
 
-def _unlisted(scope: Scope, file: str) -> Iterator[Finding]:
-    stream = scope.stream
-    slots = [scope.root.bind(name) for name in scope.root.member_names()]
+def _unlisted(binding: RecordBinding, file: str) -> Iterator[Finding]:
+    stream = binding.stream
+    slots = [binding.root.bind(name) for name in binding.root.member_names()]
     listed = {slot.expected_member for slot in slots if slot and slot.declared} | {None}
     names = [slot.name for slot in slots if slot and slot.expected_member not in listed]
     if names:

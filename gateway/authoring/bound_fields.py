@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gateway.contract.model import Field
 from gateway.formats.shapes import Kind
-from gateway.validation.slots import Slot
+from gateway.validation.binding.slots import Slot
 
 
 def bound_fields(parent: Slot) -> Iterator[tuple[Field, Slot, Slot]]:

@@ -11,7 +11,7 @@ from gateway.contract.model import Field, Stream
 from gateway.contract.terms import Check, CheckKind
 from gateway.findings import Finding
 from gateway.formats.source import Format
-from gateway.validation.patterns import compile_pattern
+from gateway.validation.values.patterns import compile_pattern
 from gateway.wording import quoted
 
 _TOPIC = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")

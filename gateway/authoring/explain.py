@@ -15,7 +15,7 @@ from gateway.contract.terms import Rule
 from gateway.durations import format_duration
 from gateway.errors import Place
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.validation.scope import Scope
+from gateway.validation.binding.record import RecordBinding
 from gateway.violations import Severity
 from gateway.wire.envelopes import envelope_named
 
@@ -53,13 +53,13 @@ class Term:
 def explain_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[Term]:
     """Raises ContractError for a contract that could not be run, of which nothing is enforced."""
     findings = require_enforceable(contract, limits)
-    scopes, _ = bind_streams(contract, limits)
+    bindings, _ = bind_streams(contract, limits)
     objects = {stream.name: stream for stream in contract.objects}
     gaps = [
         Term(Where.NOWHERE, gap.term, gap.reason, gap.place).of(objects.get(gap.stream or ""))
-        for gap in unenforced_terms(contract, scopes)
+        for gap in unenforced_terms(contract, bindings)
     ]
-    terms = [term.of(scope.stream) for scope in scopes for term in _of_stream(scope)]
+    terms = [term.of(binding.stream) for binding in bindings for term in _of_stream(binding)]
     unenforced = {gap.place for gap in gaps}
     for finding in findings:
         if finding.place and finding.place not in unenforced:
@@ -80,10 +80,10 @@ def _of_rule(where: Where, rule: Rule, meaning: str, field: str | None = None) -
     return Term(where, rule.name, meaning, rule.place, rule.severity, field)
 
 
-def _of_stream(scope: Scope) -> Iterator[Term]:
-    stream = scope.stream
+def _of_stream(binding: RecordBinding) -> Iterator[Term]:
+    stream = binding.stream
     yield from _of_settings(stream)
-    for field, slot, _ in bound_fields(scope.root):
+    for field, slot, _ in bound_fields(binding.root):
         yield from _of_field(field, slot.path)
     for expression in stream.expressions:
         yield _of_rule(Where.RECORD, expression, " ".join(expression.text.split()))

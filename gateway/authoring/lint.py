@@ -20,9 +20,8 @@ from gateway.findings import Finding
 from gateway.formats.source import Format
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.registry.protocol import Registry
-from gateway.validation.compiler import schema_scope
-from gateway.validation.expressions import expression_findings
-from gateway.validation.scope import Scope
+from gateway.validation.binding.record import RecordBinding, bind_schema
+from gateway.validation.planning.expressions import expression_findings
 from gateway.violations import Severity
 from gateway.wire.writers import contract_schema
 from gateway.wording import quoted
@@ -56,19 +55,19 @@ def lint_files(
 
 
 def lint_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[Finding]:
-    scopes, findings = bind_streams(contract, limits)
+    bindings, findings = bind_streams(contract, limits)
     findings += [*contract.remarks, *_omissions(contract)]
     for stream in contract.objects:
         findings += incoherences(stream)
-    for scope in scopes:
-        findings += [*disagreements(scope), *unknown_fields(scope), *expression_findings(scope)]
-        findings += [*values_listed_for_containers(scope), *_bad_protovalidate_rules(scope)]
-    if len(scopes) == len(contract.objects):
-        findings += unknown_reads(contract, scopes)
+    for binding in bindings:
+        findings += [*disagreements(binding), *unknown_fields(binding), *expression_findings(binding)]
+        findings += [*values_listed_for_containers(binding), *_bad_protovalidate_rules(binding)]
+    if len(bindings) == len(contract.objects):
+        findings += unknown_reads(contract, bindings)
     mistaken = {finding.place for finding in findings if finding.rule == "BAD_PATTERN"}
     findings += [
         Finding("UNENFORCED", f"{term.term} is not enforced: {term.reason}", term.place, Severity.WARNING)
-        for term in unenforced_terms(contract, scopes)
+        for term in unenforced_terms(contract, bindings)
         if term.place not in mistaken
     ]
     return _in_order(findings)
@@ -82,23 +81,23 @@ def require_enforceable(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> 
     return [finding for finding in findings if finding.rule in _NAMING_GAPS]
 
 
-def bind_streams(contract: Contract, limits: Limits) -> tuple[list[Scope], list[Finding]]:
-    """A scope for each stream whose schema file can be read, and the findings about those files."""
-    scopes, findings = [], []
+def bind_streams(contract: Contract, limits: Limits) -> tuple[list[RecordBinding], list[Finding]]:
+    """A binding for each stream whose schema file can be read, and the findings about those files."""
+    bindings, findings = [], []
     for stream in contract.objects:
         try:
             schema = contract_schema(stream)
-            scopes.append(schema_scope(stream, schema, limits))
+            bindings.append(bind_schema(stream, schema, limits))
         except UsageError as error:
             findings.append(Finding("SCHEMA_FILE", str(error), stream.place_of("schemaFile")))
             continue
         for sentence in schema.unenforced if schema else ():
             findings.append(Finding("UNENFORCED", sentence, stream.place_of("schemaFile"), Severity.WARNING))
-    return scopes, findings
+    return bindings, findings
 
 
-def _bad_protovalidate_rules(scope: Scope) -> list[Finding]:
-    stream, message = scope.stream, scope.root.expected
+def _bad_protovalidate_rules(binding: RecordBinding) -> list[Finding]:
+    stream, message = binding.stream, binding.root.expected
     if stream.format is not Format.PROTOBUF or message is None or message.wire is None:
         return []
     # Imported here, so that contracts of other formats do not pay for Protobuf.

@@ -12,9 +12,9 @@ from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.findings import Finding
 from gateway.formats.shapes import CONTAINERS, DYNAMIC, NUMERIC, TEXTUAL, Kind
-from gateway.validation.attributes import time_unit
-from gateway.validation.scope import Scope
-from gateway.validation.slots import Slot
+from gateway.validation.binding.attributes import time_unit
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.binding.slots import Slot
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 
@@ -37,16 +37,16 @@ class Reference:
     reads_value: bool = True
 
 
-def unknown_fields(scope: Scope) -> Iterator[Finding]:
-    for use in references(scope.stream):
-        slot = find_slot(scope.root, use.path, through_collections=use.through_collections)
+def unknown_fields(binding: RecordBinding) -> Iterator[Finding]:
+    for use in references(binding.stream):
+        slot = find_slot(binding.root, use.path, through_collections=use.through_collections)
         names = f"{use.user} names {quoted(use.path)}"
-        if slot is None and find_slot(scope.root, use.path, through_collections=True):
+        if slot is None and find_slot(binding.root, use.path, through_collections=True):
             yield Finding("FIELD_TYPE", f"{names}, which lies inside an array or map", use.place)
         elif slot is None:
-            hint = did_you_mean(use.path, _paths(scope))
+            hint = did_you_mean(use.path, _paths(binding))
             yield Finding("UNKNOWN_FIELD", f"{names}, which is no field{hint}", use.place)
-        elif use.reads_value and (holder := _unreadable_holder(scope, use.path)):
+        elif use.reads_value and (holder := _unreadable_holder(binding, use.path)):
             message = (
                 f"{names}, which lies inside {holder.shape}; declare {holder.path} with logicalType: object"
             )
@@ -54,20 +54,20 @@ def unknown_fields(scope: Scope) -> Iterator[Finding]:
         elif _KINDS[use.needs].isdisjoint({slot.shape.kind, Kind.TIMESTAMP if time_unit(slot) else None}):
             message = f"{names}, which is {slot.shape}, and needs {use.needs}; check its logicalType"
             yield Finding("FIELD_TYPE", message, use.place)
-    yield from _values_never_seen(scope.stream)
-    yield from _surprising_keys(scope)
+    yield from _values_never_seen(binding.stream)
+    yield from _surprising_keys(binding)
 
 
-def unknown_reads(contract: Contract, scopes: Sequence[Scope]) -> Iterator[Finding]:
+def unknown_reads(contract: Contract, bindings: Sequence[RecordBinding]) -> Iterator[Finding]:
     """A path may start with its stream's name."""
     for consumer in contract.consumers:
         for path in consumer.reads or ():
             if not any(
-                find_slot(scope.root, spelling, through_collections=True)
-                for scope in scopes
-                for spelling in (path, path.removeprefix(f"{scope.stream.name}."))
+                find_slot(binding.root, spelling, through_collections=True)
+                for binding in bindings
+                for spelling in (path, path.removeprefix(f"{binding.stream.name}."))
             ):
-                hint = did_you_mean(path, (known for scope in scopes for known in _paths(scope)))
+                hint = did_you_mean(path, (known for binding in bindings for known in _paths(binding)))
                 message = f"{consumer.team} reads {quoted(path)}, which is no field{hint}"
                 yield Finding("UNKNOWN_READ", message, consumer.place)
 
@@ -104,10 +104,10 @@ def _of_guarantees(stream: Stream) -> Iterator[Reference]:
             yield from (Reference(rule.name, path, rule.place) for path in rule.fields)
 
 
-def _unreadable_holder(scope: Scope, path: str) -> Slot | None:
+def _unreadable_holder(binding: RecordBinding, path: str) -> Slot | None:
     """A union on the way to the path: only CEL can look into one."""
     outer = (path[:index] for index, char in enumerate(path) if char == ".")
-    for slot in (find_slot(scope.root, each, through_collections=True) for each in outer):
+    for slot in (find_slot(binding.root, each, through_collections=True) for each in outer):
         while slot and slot.shape.kind in (Kind.ARRAY, Kind.MAP):
             slot = slot.bind_items()
         if slot and slot.shape.kind in DYNAMIC and not slot.encrypted:
@@ -115,15 +115,15 @@ def _unreadable_holder(scope: Scope, path: str) -> Slot | None:
     return None
 
 
-def _surprising_keys(scope: Scope) -> Iterator[Finding]:
+def _surprising_keys(binding: RecordBinding) -> Iterator[Finding]:
     """Keyed rules that work as documented, and are likely to reject records that their author thinks good."""
-    stream = scope.stream
-    slot = find_slot(scope.root, stream.ordered_by.field) if stream.ordered_by else None
+    stream = binding.stream
+    slot = find_slot(binding.root, stream.ordered_by.field) if stream.ordered_by else None
     if slot and slot.shape.kind in TEXTUAL and (slot.shape.symbols or _lists_values(slot.declared)):
         message = f"orderedBy compares {slot.path} as text, not in the order in which its values are listed"
         yield Finding("ORDERED_AS_TEXT", message, stream.place_of("orderedBy"), Severity.WARNING)
     for key in stream.enforced_keys:
-        slot = find_slot(scope.root, key.fields[0]) if len(key.fields) == 1 else None
+        slot = find_slot(binding.root, key.fields[0]) if len(key.fields) == 1 else None
         unset_is_zero = slot and slot.expected_member and not slot.expected_member.tracks_presence
         if (
             slot
@@ -158,5 +158,5 @@ def _values_never_seen(stream: Stream) -> Iterator[Finding]:
                     yield Finding("UNKNOWN_VALUE", message + hint, rule.place, Severity.WARNING)
 
 
-def _paths(scope: Scope) -> list[str]:
-    return [*scope.root.member_names(), *(path for path, _ in scope.stream.walk())]
+def _paths(binding: RecordBinding) -> list[str]:
+    return [*binding.root.member_names(), *(path for path, _ in binding.stream.walk())]

@@ -10,27 +10,27 @@ from gateway.contract.model import Contract, Unenforced
 from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.formats.source import Format
-from gateway.validation.declared_types import shape_for_rules
-from gateway.validation.field_rules import unenforceable
-from gateway.validation.scope import Scope
+from gateway.validation.binding.declared_types import shape_for_rules
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.planning.conditions import unenforceable
 
 _Gap = tuple[str, str, Place]
 
 
-def unenforced_terms(contract: Contract, scopes: Sequence[Scope]) -> Iterator[Unenforced]:
+def unenforced_terms(contract: Contract, bindings: Sequence[RecordBinding]) -> Iterator[Unenforced]:
     yield from contract.unenforced
     if contract.retention and not contract.servers:
         reason = "the contract has no Kafka server, so it is not taken to be the topic's"
         yield Unenforced(
             term="the service level retention", reason=reason, place=contract.place_of("retention")
         )
-    for scope in scopes:
-        for term, reason, place in (*_of_fields(scope), *_of_settings(scope)):
-            yield Unenforced(term=term, reason=reason, place=place, stream=scope.stream.name)
+    for binding in bindings:
+        for term, reason, place in (*_of_fields(binding), *_of_settings(binding)):
+            yield Unenforced(term=term, reason=reason, place=place, stream=binding.stream.name)
 
 
-def _of_fields(scope: Scope) -> Iterator[_Gap]:
-    for field, slot, parent in bound_fields(scope.root):
+def _of_fields(binding: RecordBinding) -> Iterator[_Gap]:
+    for field, slot, parent in bound_fields(binding.root):
         member = slot.expected_member
         if slot is parent.keys and shape_for_rules(field, slot.shape) is not slot.shape:
             yield f"the type of the keys of {slot.path}", f"they are written as {slot.shape}", field.place
@@ -49,10 +49,10 @@ def _of_fields(scope: Scope) -> Iterator[_Gap]:
             yield f"the derivation of {slot.path}", reason, field.derivation_place or field.place
 
 
-def _of_settings(scope: Scope) -> Iterator[_Gap]:
-    stream = scope.stream
+def _of_settings(binding: RecordBinding) -> Iterator[_Gap]:
+    stream = binding.stream
     for use in references(stream):
-        slot = find_slot(scope.root, use.path, through_collections=True)
+        slot = find_slot(binding.root, use.path, through_collections=True)
         if slot and slot.encrypted and use.reads_value:
             yield use.user, f"{use.path} is encrypted", use.place
     for key in stream.unique_keys:

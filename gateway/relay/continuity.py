@@ -11,7 +11,7 @@ from gateway.kafka.admin import NO_ID
 from gateway.kafka.failures import BrokerError, OffsetsLostError, OutputError
 from gateway.relay.logs import Log
 from gateway.relay.options import Options, changelog_of, group_of
-from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.wording import counted
 
 

@@ -17,9 +17,9 @@ from gateway.relay.continuity import Continuity, Role
 from gateway.relay.logs import Log
 from gateway.relay.notes import Note
 from gateway.relay.restoring import Restoration
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.keyed.restoring import Restore
-from gateway.validation.keyed.rules import needs_memory
 from gateway.validation.keyed.spread import SpreadDetector
 from gateway.wording import counted
 

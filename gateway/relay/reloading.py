@@ -12,7 +12,7 @@ from gateway.relay.judge import Judge
 from gateway.relay.options import Options
 from gateway.relay.preflight import subjects_of
 from gateway.relay.topics import check_topics
-from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.keyed.definitions import needs_memory
 
 
 def changed_judges(

@@ -22,7 +22,7 @@ from gateway.relay.folder import ContractFolders
 from gateway.relay.logs import Log
 from gateway.relay.preflight import Plan
 from gateway.relay.series import PREFIX, Family, merged, series_name
-from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.keyed.definitions import needs_memory
 
 DRAIN_SECONDS = 20
 STUCK_SECONDS = 180

@@ -38,8 +38,8 @@ from gateway.relay.partitions import HALT_WINDOW, Partition, Partitions, RecentE
 from gateway.relay.preflight import StreamPlan
 from gateway.relay.routing import Router
 from gateway.relay.topics import PartitionsError, check_key_layout, check_layout
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.validation.keyed.memory import MemoryBudget
-from gateway.validation.keyed.rules import needs_memory
 
 _FETCH_SECONDS = 0.15
 _WATCH_SECONDS = 10.0

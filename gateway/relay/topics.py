@@ -22,7 +22,7 @@ from gateway.kafka.topics import (
 from gateway.relay.logs import Log
 from gateway.relay.options import Options, changelog_of, group_of
 from gateway.validation.keyed.changelog import MAX_ENTRY_BYTES
-from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.wording import counted
 
 _CLUSTER_DEFAULT = -1

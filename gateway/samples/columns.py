@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from gateway.formats.shapes import Kind
-from gateway.validation.slots import Slot
+from gateway.validation.binding.slots import Slot
 
 
 @dataclass(frozen=True, eq=False)

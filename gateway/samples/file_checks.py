@@ -12,8 +12,8 @@ from gateway.formats.source import Format
 from gateway.samples.files import Entry
 from gateway.validation.guarantees.tally import Tally
 from gateway.validation.guarantees.verdicts import Outcome, judge_file
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
-from gateway.validation.keyed.rules import needs_memory
 from gateway.validation.validator import Validator
 from gateway.violations import Violation, first_error
 

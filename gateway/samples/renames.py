@@ -10,9 +10,9 @@ from gateway.formats.faults import LimitError
 from gateway.formats.shapes import Kind
 from gateway.limits import Limits
 from gateway.samples.columns import Column
-from gateway.validation.readers.coercion import MismatchError, UnreadableError
-from gateway.validation.readers.encodings import decoder
-from gateway.validation.slots import Slot
+from gateway.validation.binding.slots import Slot
+from gateway.validation.values.coercion import MismatchError, UnreadableError
+from gateway.validation.values.encodings import decoder
 
 Rename = Callable[[Any], Any]
 

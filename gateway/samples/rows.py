@@ -18,12 +18,12 @@ from gateway.limits import Limits
 from gateway.samples.columns import Column
 from gateway.samples.files import Entry
 from gateway.samples.renames import Rename, renamer
-from gateway.validation.readers.coercion import Coerce, MismatchError, UnreadableError
-from gateway.validation.readers.conformance import Conformer, as_json_values, default_of
-from gateway.validation.readers.encodings import coercer, decoder
-from gateway.validation.scope import Scope
-from gateway.validation.slots import Slot
-from gateway.validation.well_formed import payload_check
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.binding.slots import Slot
+from gateway.validation.python.well_formed import payload_check
+from gateway.validation.values.coercion import Coerce, MismatchError, UnreadableError
+from gateway.validation.values.conformance import Conformer, as_json_values, default_of
+from gateway.validation.values.encodings import coercer, decoder
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS, EnvelopeError
 from gateway.wire.framing.protocol import Headers
@@ -101,7 +101,9 @@ class Rows:
         return row
 
     def _renamer(self, expected: Shape | None, written: Shape) -> Rename | None:
-        return renamer(self.root, Scope(self.stream, expected, written, self.limits).root, self.limits)
+        return renamer(
+            self.root, RecordBinding(self.stream, expected, written, self.limits).root, self.limits
+        )
 
     def _decoder(self, writer: Writer) -> Callable[[Payload, Headers | None], Any]:
         schema, limits = writer.schema, self.limits

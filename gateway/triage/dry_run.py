@@ -10,8 +10,8 @@ from gateway.kafka.reading import Record
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter
 from gateway.triage.report import Report
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
-from gateway.validation.keyed.rules import needs_memory
 from gateway.violations import Violation, first_error
 
 _KEY_BYTES = 1024**3

@@ -21,10 +21,10 @@ from gateway.formats.protobuf.wire import varint
 from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import ANY, NUMERIC, Kind
 from gateway.formats.source import Format
-from gateway.validation.declared_types import physical_scale
-from gateway.validation.scope import Scope
-from gateway.validation.slots import Slot
-from gateway.validation.values import EXACT
+from gateway.validation.binding.declared_types import physical_scale
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.binding.slots import Slot
+from gateway.validation.values.exact import EXACT
 from gateway.wire.envelopes.base import is_wrapped
 from gateway.wire.writers import Writer
 
@@ -35,17 +35,17 @@ def in_stored_form(corrected: Any, original: Any, stream: Stream, writer: Writer
     if is_wrapped(corrected):
         with suppress(MalformedError):
             written = inline_shape(corrected["schema"])
-    scope = Scope(stream, writer.expected, written)
-    wrapper = scope.envelope.wrapper(corrected) if isinstance(corrected, dict) else None
+    binding = RecordBinding(stream, writer.expected, written)
+    wrapper = binding.envelope.wrapper(corrected) if isinstance(corrected, dict) else None
 
     def within(steps: list[str], new: Any, old: Any) -> Any:
         if not steps:
-            return _stored(new, old, scope.root, stream.format)
+            return _stored(new, old, binding.root, stream.format)
         if not isinstance(new, dict) or steps[0] not in new:
             return new
         return new | {steps[0]: within(steps[1:], new[steps[0]], _part(old, steps[0]))}
 
-    return within(list(filter(None, (wrapper, scope.envelope.row))), corrected, original)
+    return within(list(filter(None, (wrapper, binding.envelope.row))), corrected, original)
 
 
 def _stored(new: Any, old: Any, slot: Slot, format: Format) -> Any:

@@ -8,8 +8,8 @@ from typing import Any
 
 from gateway.contract.model import Stream
 from gateway.formats.shapes import CONTAINERS, NUMERIC, TEMPORAL
-from gateway.validation.declared_types import physical_scale
-from gateway.validation.slots import Slot
+from gateway.validation.binding.declared_types import physical_scale
+from gateway.validation.binding.slots import Slot
 from gateway.violations import Code, Violation, first_error
 from gateway.wire.envelopes import envelope_of
 

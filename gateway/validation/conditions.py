@@ -1,281 +1,76 @@
-"""For each kind of field check: the condition under which a value, other than null, fails it."""
+"""What a field's value, other than null, must satisfy. Constants are held as the field's values are."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from datetime import date, datetime, time
+from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, NamedTuple
-
-from gateway.contract.terms import Check, CheckKind, Scalar
-from gateway.formats import times
-from gateway.formats.scalars import NUMBER_TEXT
-from gateway.formats.shapes import DAY, DYNAMIC, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
-from gateway.limits import DEFAULT_LIMITS
-from gateway.validation.patterns import compile_pattern
-from gateway.validation.quoting import quote
-from gateway.validation.readers.coercion import MismatchError, to_nanos
-from gateway.validation.readers.documents import OpenRecord
-from gateway.validation.source import Source
-from gateway.validation.string_formats import string_format
-from gateway.validation.time_patterns import is_standard, time_pattern
-from gateway.validation.values import EXACT, as_written, comparable, from_units, to_float32
-from gateway.wording import counted, quoted
+from typing import Any
 
 
-class Value(NamedTuple):
-    source: str
-    shape: Shape
-    scale: int | None = None
-    """Set for a decimal that is held as an int."""
+@dataclass(frozen=True)
+class Among:
+    """The value is one of `members` or, unless `allowed` is set, none of them."""
+
+    members: frozenset[Any]
+    allowed: bool
+    of_any_type: bool = False
+    """The members are as `comparable` gives them."""
 
 
-class Failure(NamedTuple):
-    condition: str | None
-    """None where no value of this shape can fail."""
-    complaint: str = ""
-    """To follow the value in a message."""
+@dataclass(frozen=True)
+class Bound:
+    operator: str
+    limit: int | float | Decimal
 
 
-class NotApplicableError(ValueError):
-    """The check means nothing for this type, or cannot be made."""
+@dataclass(frozen=True)
+class Between:
+    low: int | float | Decimal
+    high: int | float | Decimal
+    or_not_finite: bool = False
 
 
-def failure_of(code: Source, check: Check, value: Value) -> Failure:
-    kinds, write, guard = _CHECKS[check.kind]
-    if value.shape.kind in DYNAMIC and guard:
-        # As in JSON Schema, a check of an untyped field concerns only values of its own kind.
-        kind, types = guard
-        if kind is Kind.DECIMAL and isinstance(check.value, date | time):
-            raise NotApplicableError("the field has no date or time type")
-        exact = f"{code.const(_exact)}({value.source})" if kind is Kind.DECIMAL else value.source
-        inner = write(code, check, Value(exact, Shape(kind)))
-        applies = f"type({value.source}) in {code.const(types)}"
-        is_nan = f"{value.source} != {value.source} or " if kind is Kind.DECIMAL else ""
-        return Failure(inner.condition and f"{applies} and ({is_nan}{inner.condition})", inner.complaint)
-    if kinds and value.shape.kind not in kinds:
-        raise NotApplicableError(f"{check.kind} does not apply to {value.shape}")
-    return write(code, check, value)
+@dataclass(frozen=True)
+class Size:
+    """A bound on the number of characters, bytes, items or entries."""
+
+    operator: str
+    count: int
 
 
-def _allowed(code: Source, check: Check, value: Value) -> Failure:
-    shown = [quote(each) for each in check.value[:8]] + (["…"] if len(check.value) > 8 else [])
-    return Failure(f"not ({_is_among(code, check.value, value)})", f"is not one of {', '.join(shown)}")
+@dataclass(frozen=True)
+class Multiple:
+    """The value is an int, and divisible by `step`."""
+
+    step: int
 
 
-def _missing(code: Source, check: Check, value: Value) -> Failure:
-    stand_ins = [each for each in check.value or () if each is not None]
-    return Failure(_is_among(code, stand_ins, value) if stand_ins else None, "counts as missing")
+@dataclass(frozen=True)
+class Predicate:
+    holds: Callable[[Any], object]
 
 
-def _is_among(code: Source, listed: Iterable[Scalar], value: Value) -> str:
-    members = frozenset(each for scalar in listed if scalar is not None for each in _readings(scalar, value))
-    if value.shape.kind in NUMERIC | TEXTUAL | TEMPORAL | {Kind.BOOLEAN, Kind.BYTES}:
-        return f"{value.source} in {code.const(members)}"
-    return f"{code.const(comparable)}({value.source}) in {code.const(members)}"
+@dataclass(frozen=True)
+class Pattern(Predicate):
+    text: str
 
 
-def _readings(scalar: Scalar, value: Value) -> list[Any]:
-    """What a value listed in the contract is in the field's own type: YAML's `200` may be the string."""
-    shape, text = value.shape, str(scalar).lower() if isinstance(scalar, bool) else str(scalar)
-    if shape.kind in TEXTUAL:
-        return [
-            text,
-            *(name for name, number in shape.symbols.items() if type(scalar) is int and number == scalar),
-        ]
-    if shape.kind is Kind.BYTES:
-        return [text.encode()]
-    if shape.kind is Kind.BOOLEAN:
-        return [text.lower() == "true"] if text.lower() in ("true", "false") else []
-    if shape.kind in NUMERIC:
-        return [_in_field_terms(Decimal(text), value)] if NUMBER_TEXT(text) else []
-    if shape.kind in TEMPORAL:
-        for kind in (Kind.DATE, Kind.TIMESTAMP) if shape.kind is Kind.DATE else (shape.kind,):
-            with suppress(MismatchError):
-                return [to_nanos(scalar, kind, shape.unit or 1, DEFAULT_LIMITS)]
-        return []
-    return [comparable(scalar), *([float(scalar)] if isinstance(scalar, Decimal) else [])]
+@dataclass(frozen=True)
+class Digits(Predicate):
+    """The value fits a SQL DECIMAL."""
+
+    precision: int
+    scale: int
 
 
-def _in_field_terms(number: Decimal, value: Value) -> int | float | Decimal:
-    if value.shape.kind is Kind.FLOAT:
-        return to_float32(float(number)) if value.shape.bits == 32 else float(number)
-    if value.shape.kind is Kind.DECIMAL and value.scale is None:
-        return number  # Comparing a Decimal with an int would convert that int each time.
-    number = number.scaleb(value.scale or 0, EXACT)
-    return int(number) if number.adjusted() < 100 and number == number.to_integral_value() else number
+@dataclass(frozen=True)
+class WhereTyped:
+    """As in JSON Schema, a check of an untyped field concerns only values of its own kind."""
+
+    types: tuple[type, ...]
+    condition: Condition
+    as_number: Callable[[Any], Any] | None = None
 
 
-def _pattern(code: Source, check: Check, value: Value) -> Failure:
-    try:
-        matches = compile_pattern(check.value)
-    except ValueError as error:
-        raise NotApplicableError(str(error)) from None
-    return Failure(f"not {code.const(matches)}({value.source})", f"does not match {quoted(check.value)}")
-
-
-def _format(code: Source, check: Check, value: Value) -> Failure:
-    name, kind = str(check.value), value.shape.kind
-    if kind in TEMPORAL:  # The text is parsed by it when the value is read.
-        try:
-            if not is_standard(name):
-                time_pattern(name)
-        except ValueError as error:
-            raise NotApplicableError(f"{error}. Rules skip a value that is not RFC 3339") from None
-        return Failure(None)
-    if kind in NUMERIC and name in _NUMBER_FORMATS:
-        low, high = (code.const(_in_field_terms(Decimal(end), value)) for end in _NUMBER_FORMATS[name])
-        finite = (
-            f" and {code.const(math.isfinite)}({value.source})" if kind is Kind.FLOAT and "f" in name else ""
-        )
-        return Failure(f"not {low} <= {value.source} <= {high}{finite}", f"does not fit {name}")
-    if kind in TEXTUAL and (conforms := string_format(name)):
-        return Failure(f"not {code.const(conforms)}({value.source})", f"is not a valid {name}")
-    if kind is Kind.BYTES and name in ("byte", "binary"):
-        return Failure(None)
-    raise NotApplicableError(f"the format {quoted(name)} is not known for {value.shape}")
-
-
-def _time_zone(code: Source, check: Check, value: Value) -> Failure:
-    # Text is checked as it is read. A count of milliseconds is an instant unless its schema says otherwise.
-    return Failure("True" if check.value and value.shape.local else None, "has no time zone")
-
-
-def _bound(code: Source, check: Check, value: Value) -> Failure:
-    operator, complaint = _BOUNDS[check.kind]
-    limit = check.value
-    if (value.shape.kind in TEMPORAL) != isinstance(limit, date | time):
-        raise NotApplicableError(f"{limit} is not a bound for {value.shape}")
-    if isinstance(limit, datetime):
-        bound: object = times.from_datetime(limit)
-    elif isinstance(limit, date | time):
-        bound = times.from_time(limit) if isinstance(limit, time) else _edge_of_day(limit, check.kind)
-    else:
-        bound = _in_field_terms(Decimal(limit), value)
-    shown = limit.isoformat() if isinstance(limit, date | time) else quote(limit)
-    # Negated, so that NaN fails.
-    return Failure(f"not {value.source} {operator} {code.const(bound)}", f"{complaint} {shown}")
-
-
-def _edge_of_day(day: date, kind: CheckKind) -> int:
-    """A `date` field can hold timestamps, and all of a day's are on the same side of it."""
-    last = kind in (CheckKind.MAXIMUM, CheckKind.EXCLUSIVE_MINIMUM)
-    return times.from_date(day) + (DAY - 1 if last else 0)
-
-
-def _multiple(code: Source, check: Check, value: Value) -> Failure:
-    step, complaint = Decimal(check.value), f"is not a multiple of {quote(check.value)}"
-    if step <= 0:
-        raise NotApplicableError("multipleOf must be above 0")
-    units = _in_field_terms(step, value)
-    if isinstance(units, int) and (value.shape.kind is Kind.INTEGER or value.scale is not None):
-        return Failure(f"{value.source} % {code.const(units)}", complaint)
-    return _unless(code, value, lambda number: not EXACT.remainder(number, step), complaint)
-
-
-def _digits(code: Source, check: Check, value: Value) -> Failure:
-    precision, scale = check.value
-
-    def fits(number: Decimal) -> bool:
-        units = number.scaleb(scale, EXACT)
-        return not units or (units.adjusted() < precision and units == units.to_integral_value())
-
-    return _unless(code, value, fits, f"does not fit DECIMAL({precision},{scale})")
-
-
-def _unless(code: Source, value: Value, holds: Callable[[Decimal], bool], complaint: str) -> Failure:
-    def fails(number: Any) -> bool:
-        if isinstance(number, float):
-            return not (math.isfinite(number) and holds(as_written(number, value.shape.bits)))
-        return not holds(Decimal(number) if value.scale is None else from_units(number, value.scale))
-
-    return Failure(f"{code.const(fails)}({value.source})", complaint)
-
-
-def _count(code: Source, check: Check, value: Value) -> Failure:
-    operator, word = ("<", "fewer") if check.kind.startswith("min") else (">", "more")
-    nouns = {Kind.ARRAY: ("item",), Kind.BYTES: ("byte",), Kind.MAP: ("property", "properties")}
-    noun = nouns.get(Kind.MAP if value.shape.kind is Kind.RECORD else value.shape.kind, ("character",))
-    size = code.const(_properties) if value.shape.kind is Kind.RECORD else "len"
-    condition = f"{size}({value.source}) {operator} {code.const(int(check.value))}"
-    return Failure(condition, f"has {word} than {counted(int(check.value), *noun)}")
-
-
-def _properties(record: dict[str, Any]) -> int:
-    """A schema's record has all its members always, so there only those with a value count."""
-    return (
-        len(record) if isinstance(record, OpenRecord) else sum(each is not None for each in record.values())
-    )
-
-
-def _unique(code: Source, check: Check, value: Value) -> Failure:
-    distinct = f"len(set(map({code.const(comparable)}, {value.source})))"
-    return Failure(f"{distinct} < len({value.source})" if check.value else None, "has the same item twice")
-
-
-def _normalized(code: Source, check: Check, value: Value) -> Failure:
-    def fails(vector: list[Any]) -> bool:
-        numbers = [float(Decimal(each)) for each in vector if isinstance(each, int | float | Decimal)]
-        # Wide enough for a vector that was rounded to 16 bits.
-        return not math.isclose(math.hypot(*numbers), 1, abs_tol=0.01)
-
-    return Failure(
-        f"{code.const(fails)}({value.source})" if check.value else None, "is not a vector of length 1"
-    )
-
-
-def _exact(number: int | float | Decimal) -> int | Decimal:
-    if not isinstance(number, float):
-        return number
-    return as_written(number) if math.isfinite(number) else Decimal(int(math.copysign(2, number)) ** 1025)
-
-
-_BOUNDS = {
-    CheckKind.MINIMUM: (">=", "is below the minimum"),
-    CheckKind.MAXIMUM: ("<=", "is above the maximum"),
-    CheckKind.EXCLUSIVE_MINIMUM: (">", "is not above"),
-    CheckKind.EXCLUSIVE_MAXIMUM: ("<", "is not below"),
-}
-_NUMBER_FORMATS: dict[str, tuple[float, float]] = {
-    **{f"i{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64, 128)},
-    **{f"u{bits}": (0, 2**bits - 1) for bits in (8, 16, 32, 64, 128)},
-    "f32": (-3.4028235e38, 3.4028235e38),
-    "f64": (-1.7976931348623157e308, 1.7976931348623157e308),
-}
-
-
-class _Kinds(NamedTuple):
-    applies_to: frozenset[Kind]
-    """Empty for all."""
-    write: Callable[[Source, Check, Value], Failure]
-    when_untyped: tuple[Kind, tuple[type, ...]] | None = None
-
-
-_TEXT = (Kind.STRING, (str,))
-_NUMBER = (Kind.DECIMAL, (int, float, Decimal))
-_LIST = (Kind.ARRAY, (list,))
-_CHECKS = {
-    CheckKind.REQUIRED: _Kinds(frozenset(), lambda *_: Failure(None)),
-    CheckKind.MISSING: _Kinds(frozenset(), _missing),
-    CheckKind.ALLOWED: _Kinds(frozenset(), _allowed),
-    CheckKind.PATTERN: _Kinds(TEXTUAL, _pattern, _TEXT),
-    CheckKind.FORMAT: _Kinds(frozenset(), _format, _TEXT),
-    CheckKind.TIME_ZONE: _Kinds(TEMPORAL, _time_zone),
-    CheckKind.MULTIPLE_OF: _Kinds(NUMERIC, _multiple, _NUMBER),
-    CheckKind.DIGITS: _Kinds(NUMERIC, _digits, _NUMBER),
-    CheckKind.UNIQUE_ITEMS: _Kinds(frozenset({Kind.ARRAY}), _unique, _LIST),
-    CheckKind.NORMALIZED: _Kinds(frozenset({Kind.ARRAY}), _normalized, _LIST),
-    **dict.fromkeys(_BOUNDS, _Kinds(NUMERIC | TEMPORAL, _bound, _NUMBER)),
-    **dict.fromkeys(
-        (CheckKind.MIN_LENGTH, CheckKind.MAX_LENGTH), _Kinds(TEXTUAL | {Kind.BYTES}, _count, _TEXT)
-    ),
-    **dict.fromkeys(
-        (CheckKind.MIN_ITEMS, CheckKind.MAX_ITEMS), _Kinds(frozenset({Kind.ARRAY}), _count, _LIST)
-    ),
-    **dict.fromkeys(
-        (CheckKind.MIN_PROPERTIES, CheckKind.MAX_PROPERTIES),
-        _Kinds(frozenset({Kind.MAP, Kind.RECORD}), _count, (Kind.MAP, (dict,))),
-    ),
-}
+Condition = Among | Bound | Between | Size | Multiple | Predicate | WhereTyped

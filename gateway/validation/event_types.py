@@ -10,9 +10,9 @@ from gateway.contract.model import Stream
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.schemas import Schema
 from gateway.headers import ATTEMPT
-from gateway.validation.compiler import Judge
-from gateway.validation.quoting import HIDDEN, quote
+from gateway.validation.python.function import Judge
 from gateway.validation.validator import Validator
+from gateway.validation.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Violation, first_error
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS, EnvelopeError
 from gateway.wire.event_types import TypeReader

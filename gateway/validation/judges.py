@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.validation.compiler import Judge
+from gateway.validation.python.function import Judge
 from gateway.validation.registry_rules import compile_writer
 from gateway.violations import Violation
 from gateway.wire.framing.protocol import Headers

@@ -13,7 +13,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from gateway.formats.protobuf.message_shapes import reachable
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.validation.quoting import HIDDEN, quote
+from gateway.validation.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Severity, Violation
 from gateway.wording import printable
 

@@ -11,8 +11,8 @@ from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.validation.compiler import Compiled, compile_payloads
-from gateway.validation.well_formed import payload_check
+from gateway.validation.python.compiler import Compiled, compile_payloads
+from gateway.validation.python.well_formed import payload_check
 from gateway.violations import Severity, Violation
 from gateway.wire.writers import Writer
 
@@ -40,7 +40,7 @@ def compile_writer(stream: Stream, writer: Writer, limits: Limits) -> Compiled:
         found += check(data, start, timestamp)
         contract(data, start, found, *context)
 
-    return replace(compiled, judge=judge)
+    return replace(compiled, judge=judge, rule_set=check)
 
 
 def _parse(limits: Limits, data: bytes, start: int) -> None:

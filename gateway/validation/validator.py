@@ -17,9 +17,10 @@ from gateway.formats.source import Format
 from gateway.headers import ATTEMPT, TIMESTAMP
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.advice import with_advice
-from gateway.validation.compiler import Compiled, Judge, compile_documents
 from gateway.validation.judges import Judges, WriterReport
-from gateway.validation.readers.conformance import Conformer, as_json_values, open_enum_paths, within_schema
+from gateway.validation.python.compiler import Compiled, compile_documents
+from gateway.validation.python.function import Judge, classified_paths
+from gateway.validation.values.conformance import Conformer, as_json_values, open_enum_paths, within_schema
 from gateway.violations import TOMBSTONE, Code, Severity, Violation, first_error
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS
 from gateway.wire.framing.protocol import Headers
@@ -169,7 +170,9 @@ class Validator:
             return None
         from gateway.validation.protovalidate_rules import protovalidate_check
 
-        if not (check := protovalidate_check(schema.message, self._plain.classified_paths, self.limits)):
+        if not (
+            check := protovalidate_check(schema.message, classified_paths(self._plain.plan), self.limits)
+        ):
             return None
 
         def check_document(document: Any) -> list[Violation]:

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from gateway.formats.shapes import ANY
 from gateway.limits import Limits
-from gateway.validation.expressions import fields_read
+from gateway.validation.planning.expressions import fields_read
 from tests.validation.cel import harness as h
 
 _LIMITS = Limits(cel_steps=10_000)

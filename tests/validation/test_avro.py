@@ -12,9 +12,10 @@ from gateway.errors import Place, SchemaError
 from gateway.formats import times
 from gateway.formats.schemas import parse_schema, read_schema_file
 from gateway.formats.source import Format
-from gateway.validation.readers.avro import AvroReader
-from gateway.validation.readers.binary import Unbound
-from gateway.validation.scope import Scope
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.code.scope import Scope
+from gateway.validation.python.readers.avro import AvroReader
+from gateway.validation.python.readers.binary import Unbound
 from tests.support.fastavro_schemas import for_fastavro
 from tests.validation.harness import Gate, avro_bytes, field, one_of, prefix, record, source
 from tests.validation.random_schemas import RandomAvro, mutate
@@ -28,7 +29,7 @@ COLOUR = {"type": "enum", "name": "Colour", "symbols": ["RED", "BLUE"]}
 def decoder(schema):
     """The generated reader, asked to build everything."""
     stream = Stream(name="", place=Place("contract"), topic="", raw_topic="", dead_letter_topic="")
-    scope = Scope(stream, None, None)
+    scope = Scope(RecordBinding(stream, None, None))
     scope.code.add("p, size = 0, len(data)")
     AvroReader(scope, scope.code).payload(parse_schema(source("avro", schema)).shape, Unbound.BUILD)
     scope.code.add("return root")

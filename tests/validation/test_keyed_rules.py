@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.validation.keyed.canonical import rank, spell
-from gateway.validation.keyed.rules import needs_memory
+from gateway.validation.keyed.definitions import needs_memory
 from gateway.validation.keyed.spread import SpreadDetector
 from tests.support.streams import DAY, NOON, Partition, field, replay_headers, stream_of
 

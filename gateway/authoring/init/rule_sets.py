@@ -16,15 +16,15 @@ from gateway.contract.model import Expression, Stream
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import Kind, Shape
 from gateway.formats.source import Format, SchemaSource
+from gateway.validation.binding.record import RecordBinding, bind_contract
 from gateway.validation.cel.syntax import MACROS, Node, parse
 from gateway.validation.cel.tokens import ExpressionError
-from gateway.validation.compiler import contract_scope
-from gateway.validation.expressions import expression_findings
+from gateway.validation.code.scope import Scope
+from gateway.validation.planning.expressions import expression_findings
 from gateway.validation.rule_sets.checking import runnable_conditions
 from gateway.validation.rule_sets.compiler import RuleCompiler, field_constants
 from gateway.validation.rule_sets.conditions import Condition, gap_sentence
 from gateway.validation.rule_sets.views import Fields, Place
-from gateway.validation.scope import Scope
 
 _NOT_CARRIED = "which a contract's rule cannot say alike; `registryRules: warn` tries it from the registry"
 
@@ -68,7 +68,7 @@ def _tag(properties: list[Property], above: str, tags: Mapping[str, frozenset[st
 
 def _checked(stream: Stream, text: str) -> str:
     rule = Expression(name="carried", text=text, place=stream.place)
-    findings = expression_findings(contract_scope(stream.model_copy(update={"expressions": (rule,)})))
+    findings = expression_findings(bind_contract(stream.model_copy(update={"expressions": (rule,)})))
     if stream.envelope or not text or any(each.rule != "EXPRESSION_NULLABLE" for each in findings):
         raise _UnsayableError
     return text
@@ -93,7 +93,7 @@ def _for_field(condition: Condition, root: Shape, fields: Fields, place: Place) 
     shape = place.member.shape
     branches = shape.wire.branches if fields.format is Format.AVRO else ()
     held = [each for each in branches or shape.options or (shape,) if each.kind is not Kind.NULL]
-    scope, guard, always = Scope(Stream.without_rules(), None, None), condition.guard, False
+    scope, guard, always = Scope(RecordBinding(Stream.without_rules(), None, None)), condition.guard, False
     readings = [field_constants(scope, place, name) for name in map(fields.type_name, held) if name]
     if not (
         readings := [

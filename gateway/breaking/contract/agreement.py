@@ -89,11 +89,11 @@ def _schema_paths(edition: Edition, stream: Stream) -> set[str]:
 def _disagreements(edition: Edition, stream: Stream) -> list[Finding]:
     from gateway.authoring.agreement import disagreements
     from gateway.authoring.references import unknown_fields
-    from gateway.validation.expressions import expression_findings
+    from gateway.validation.planning.expressions import expression_findings
 
     if stream.schema_file is None:
         return []
-    if isinstance(scope := edition.scope(stream), UsageError):
+    if isinstance(scope := edition.binding(stream), UsageError):
         return [Finding("SCHEMA_FILE", scope.message, stream.place_of("schemaFile"))]
     rules = [*unknown_fields(scope), *expression_findings(scope)]
     return [

@@ -14,7 +14,7 @@ from gateway.breaking.contract.rules import ContractRule
 from gateway.contract.model import Expression, Relationship, SqlRule, UniqueKey
 from gateway.contract.terms import Check, Rule
 from gateway.errors import Place
-from gateway.validation.expressions import fields_read
+from gateway.validation.planning.expressions import fields_read
 
 R = TypeVar("R", bound=Rule)
 

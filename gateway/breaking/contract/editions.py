@@ -23,7 +23,7 @@ from gateway.formats.source import AVRO_SUFFIXES
 from gateway.limits import DEFAULT_LIMITS
 
 if TYPE_CHECKING:
-    from gateway.validation.scope import Scope
+    from gateway.validation.binding.record import RecordBinding
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Edition:
     contract: Contract
     """Its paths are on disk. For a commit they lie under `scratch`."""
     scratch: Path | None
-    _scopes: dict[str, Scope | UsageError] = field(default_factory=dict, repr=False)
+    _bindings: dict[str, RecordBinding | UsageError] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, tree: Tree, name: str, scratch: Path) -> Edition | None:
@@ -87,18 +87,18 @@ class Edition:
         needed = [name for schema in schemas for name in _with_imports(self.tree, schema)]
         return list(dict.fromkeys([self.name, *_files_named(self.tree, self.name, self.contract), *needed]))
 
-    def scope(self, stream: Stream) -> Scope | UsageError:
+    def binding(self, stream: Stream) -> RecordBinding | UsageError:
         """The stream bound to its schema file, or why that cannot be read."""
-        from gateway.validation.compiler import contract_scope
+        from gateway.validation.binding.record import bind_contract
 
-        if stream.title not in self._scopes:
+        if stream.title not in self._bindings:
             try:
                 if self.scratch and (name := self.schema_name(stream)):
                     copy_as_repository(self.tree, _with_imports(self.tree, name), self.scratch)
-                self._scopes[stream.title] = contract_scope(stream, DEFAULT_LIMITS)
+                self._bindings[stream.title] = bind_contract(stream, DEFAULT_LIMITS)
             except UsageError as error:
-                self._scopes[stream.title] = error
-        return self._scopes[stream.title]
+                self._bindings[stream.title] = error
+        return self._bindings[stream.title]
 
 
 def copy_as_repository(tree: Tree, names: list[str], folder: Path) -> dict[str, Path]:

@@ -17,7 +17,7 @@ _JSON_STEP = re.compile(r"\[[0-9]*\]|\.?\*| \(name\)")
 
 
 def shape_of(edition: Edition, stream: Stream) -> Shape | None:
-    scope = edition.scope(stream) if stream.schema_file else None
+    scope = edition.binding(stream) if stream.schema_file else None
     return None if scope is None or isinstance(scope, UsageError) else scope.root.expected
 
 

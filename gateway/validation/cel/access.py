@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gateway.formats.shapes import MILLISECOND, Kind
+from gateway.validation.binding.slots import Slot
 from gateway.validation.cel import runtime
 from gateway.validation.cel.functions import UnknownName, apply
 from gateway.validation.cel.model import BOOL, BYTES, DYN, STRING, TIMESTAMP, Read, Type, Value, map_of
 from gateway.validation.cel.runtime import Sort
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.writer import Writer
-from gateway.validation.quoting import quote
-from gateway.validation.scope import Scope
-from gateway.validation.slots import Slot
+from gateway.validation.code.scope import Scope
+from gateway.validation.values.quoting import quote
 from gateway.wording import did_you_mean, printable, quoted
 
 _KAFKA = {

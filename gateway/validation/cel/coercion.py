@@ -9,6 +9,7 @@ from typing import Any
 
 from gateway.contract.model import Field
 from gateway.formats.shapes import ANY, Shape
+from gateway.validation.binding.declared_types import shape_for_rules
 from gateway.validation.cel import runtime
 from gateway.validation.cel.model import (
     CONTAINERS,
@@ -27,8 +28,7 @@ from gateway.validation.cel.model import (
 )
 from gateway.validation.cel.runtime import Duration, Sort, Timestamp, Uint, Work
 from gateway.validation.cel.writer import Writer
-from gateway.validation.declared_types import shape_for_rules
-from gateway.validation.values import EXACT, from_units
+from gateway.validation.values.exact import EXACT, from_units
 
 MAX_SCALE = 60
 _TAGS = {Sort.UINT: Uint, Sort.TIMESTAMP: Timestamp, Sort.DURATION: Duration, Sort.DECIMAL: Decimal}

@@ -27,7 +27,7 @@ from gateway.validation.cel.runtime import SORTS, Sort
 from gateway.validation.cel.syntax import MACROS, Node
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.writer import AlwaysFails, Writer
-from gateway.validation.scope import Scope
+from gateway.validation.code.scope import Scope
 
 _LEVELS_IN_ONE_FUNCTION = 8
 _TYPE_NAMES = {sort.value: sort for sort in SORTS.values() if sort is not Sort.DECIMAL}
@@ -47,6 +47,7 @@ class Compiler:
         self.loop_reads: list[list[Read]] = []
         """What each `all` or `exists` reads of its elements, in the order of their places in `Work`."""
         self.null_tested: set[Path] = set()
+        self.compiled: dict[Node, Value] = {}
         self._root = scope.root
         self._beside = beside
         self._bound: dict[str, Value] = {}
@@ -83,7 +84,8 @@ class Compiler:
         if node.children and self._depth % _LEVELS_IN_ONE_FUNCTION == _LEVELS_IN_ONE_FUNCTION - 1:
             value = self.out.flatten(value)
         if value.read and not value.fallible and value.read.path in self.out.guarded:
-            return replace(value, type=value.type.or_null(False))
+            value = replace(value, type=value.type.or_null(False))
+        self.compiled[node] = value
         return value
 
     def _literal(self, node: Node) -> Value:
@@ -158,7 +160,7 @@ class Compiler:
         with _placed(selection):
             holder = None if self._is_builtin(parent, "this") else self._visit(parent)
             test, member = self.access.has(holder, selection.value)
-        self._used(member)
+        self.compiled[selection] = self._used(member)
         self.null_tested |= test.if_true
         return test
 
@@ -226,7 +228,7 @@ class Compiler:
         if len(arguments) not in ((2, 3) if macro == "map" else (2,)) or arguments[0].form != "name":
             raise ExpressionError(f"{macro}() takes a name and an expression, as in items.{macro}(item, ...)")
         over, held = self.access.elements(as_map(self.out, self.value(receiver)))
-        variable = self.out.variable()
+        variable = self.out.variable(arguments[0].value)
         item = held_in(variable, arguments[0].value, held)
         with self._binding(arguments[0].value, item) as reads:
             test = None if macro == "map" and len(arguments) == 2 else self.condition(arguments[1])

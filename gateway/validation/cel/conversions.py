@@ -7,7 +7,7 @@ import re
 from decimal import Decimal
 
 from gateway.validation.cel.runtime import INT_MAX, INT_MIN, UINT_MAX, bounded, fail
-from gateway.validation.values import as_written
+from gateway.validation.values.exact import as_written
 
 _SPACE = " \t\n\v\f\r"
 _INTEGER = re.compile(r"([+-]?)0*+(\d{0,20})(?<=\d)", re.ASCII).fullmatch

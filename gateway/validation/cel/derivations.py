@@ -11,6 +11,9 @@ from typing import Any
 
 from gateway.contract.terms import CheckKind
 from gateway.formats.shapes import Kind
+from gateway.validation.binding.declared_types import physical_scale
+from gateway.validation.binding.record import FieldPath
+from gateway.validation.binding.slots import Slot
 from gateway.validation.cel import runtime
 from gateway.validation.cel.access import held_in
 from gateway.validation.cel.coercion import exact, in_units, scale_of
@@ -19,15 +22,13 @@ from gateway.validation.cel.functions import apply
 from gateway.validation.cel.model import NUMBERS, Type, Value
 from gateway.validation.cel.operators import require_comparable
 from gateway.validation.cel.runtime import Sort
-from gateway.validation.cel.syntax import MACROS, Node, parse
+from gateway.validation.cel.syntax import MACROS, Node
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.verdicts import Subject, evaluating, values_read
-from gateway.validation.declared_types import physical_scale
-from gateway.validation.locations import Location
-from gateway.validation.quoting import HIDDEN, quoter
-from gateway.validation.scope import Operand, Scope
-from gateway.validation.slots import Slot
-from gateway.validation.values import EXACT, as_written
+from gateway.validation.code.locations import Location
+from gateway.validation.code.scope import Operand, Scope
+from gateway.validation.values.exact import EXACT, as_written
+from gateway.validation.values.quoting import HIDDEN, quoter
 from gateway.violations import Code
 
 _TOLERANCES = {"float": 1e-6, "real": 1e-6, "double": 1e-9}
@@ -42,10 +43,14 @@ class _Place:
 
     operand: Operand
     location: Location
+    path: FieldPath
     parent: Operand | None = None
 
 
-def emit_derivation(scope: Scope, path: str, text: str, *, strict: bool) -> Compiler:
+def emit_derivation(
+    scope: Scope, path: str, tree: Node, text: str, *, strict: bool
+) -> tuple[Compiler, FieldPath]:
+    """Gives the compiler of the expression, and the way to the derived field."""
     with _each(scope, path) as place:
         beside = None
         if place.parent:
@@ -53,7 +58,6 @@ def emit_derivation(scope: Scope, path: str, text: str, *, strict: bool) -> Comp
             beside = held_in(record.source, record.slot.path, Type(Sort.RECORD, slot=record.slot))
             beside = replace(beside, read=replace(beside.read, optional=())) if beside.read else beside
         compiler = Compiler(scope, strict=strict, beside=beside)
-        tree = parse(text)
         derived = compiler.value(tree)
         # A loop's work is counted, so it is not done twice.
         parts = [] if _loops(tree) else _terms(tree)
@@ -64,7 +68,7 @@ def emit_derivation(scope: Scope, path: str, text: str, *, strict: bool) -> Comp
         at = place.location.source(scope.code) if place.location.in_loop else None
         subject = Subject(f"{path}.expression", text, field=path, at=at, reads=reads)
         _compare(scope, compiler, subject, place.operand, derived, terms)
-    return compiler
+    return compiler, place.path
 
 
 @contextmanager
@@ -72,7 +76,7 @@ def _each(scope: Scope, path: str) -> Iterator[_Place]:
     """Loops down to a field through the lists and maps on its path, wherever it is not null."""
     if scope.root.bind(path) and (operand := scope.field(path)):
         with _unless_null(scope, operand):
-            yield _Place(operand, Location().member(path))
+            yield _Place(operand, Location().member(path), (operand.slot,))
         return
     names = [path[:index] for index, char in enumerate(path) if char == "."]
     parent_path = next((name for name in reversed(names) if scope.stream.field(name)), None)
@@ -84,7 +88,7 @@ def _each(scope: Scope, path: str) -> Iterator[_Place]:
         if member is None:
             raise ExpressionError(f"{parent_path} does not hold records")
         with _unless_null(scope, member):
-            yield _Place(member, record.location.member(name), record.operand)
+            yield _Place(member, record.location.member(name), (*record.path, member.slot), record.operand)
 
 
 @contextmanager
@@ -93,13 +97,14 @@ def _records(scope: Scope, place: _Place) -> Iterator[_Place]:
     if container.kind not in (Kind.ARRAY, Kind.MAP):
         yield replace(place, operand=replace(container, nullable=False))
         return
-    slot, index, variable = container.slot.element(), code.local(), code.local()
+    slot, index, variable = container.slot.element(), code.local("index"), code.local("item")
     keyed = container.kind is Kind.MAP
     if keyed:
         container.slot.key()
     pairs = f"{container.source}.items()" if keyed else f"enumerate({container.source})"
     element = Operand(variable, slot, slot.nullable)
-    inner = _Place(element, place.location.item(index, hidden=keyed and container.slot.hides_keys))
+    location = place.location.item(index, hidden=keyed and container.slot.hides_keys)
+    inner = _Place(element, location, (*place.path, slot))
     with (
         code.block(f"for {index}, {variable} in {pairs}:"),
         _unless_null(scope, element),
@@ -133,7 +138,7 @@ def _compare(
         require_comparable("==", actual.type, derived.type)
     except ExpressionError:
         raise ExpressionError(f"it gives a {derived.type}, but the field is of type {actual.type}") from None
-    result = Value(out.variable(), derived.type.or_null(False), scale=derived.scale)
+    result = Value(out.variable("derived"), derived.type.or_null(False), scale=derived.scale)
     agrees = _agreement(compiler, field.slot, actual, result, terms)
     hidden = compiler.access.secret or field.slot.secret
     show = quoter(_KINDS.get(result.sort, Kind.ANY), result.scale)
@@ -162,7 +167,7 @@ def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value, te
     equal = apply(out, "==", [actual, derived]).source
     if not {actual.sort, derived.sort} <= NUMBERS | {Sort.DYN}:
         return equal
-    scale, held, given = _scale(slot), scale_of(actual), scale_of(derived)
+    scale, held, given = rounding_scale(slot), scale_of(actual), scale_of(derived)
     if scale is not None and scale == held and given is not None:
         if given <= scale:
             return equal
@@ -176,7 +181,8 @@ def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value, te
     return f"({equal} or {out.call(_is_close, *numbers, scale, out.code.const(tolerance), *sizes)})"
 
 
-def _scale(slot: Slot) -> int | None:
+def rounding_scale(slot: Slot) -> int | None:
+    """Gives the number of decimal places that a derived field has, where that is known."""
     for check in slot.declared.checks if slot.declared else ():
         if check.kind is CheckKind.DIGITS:
             return int(check.value[1])

@@ -21,8 +21,8 @@ from gateway.validation.cel.string_tests import STRING_TESTS
 from gateway.validation.cel.syntax import MACROS
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.writer import Writer
-from gateway.validation.patterns import compile_pattern
-from gateway.validation.source import Source
+from gateway.validation.code.source import Source
+from gateway.validation.values.patterns import compile_pattern
 from gateway.wording import did_you_mean, printable, quoted
 
 _ARITHMETIC = ("+", "-", "*", "/", "%")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gateway.formats.shapes import Kind, Shape
+from gateway.validation.binding.declared_types import declared_kind
+from gateway.validation.binding.slots import Slot
 from gateway.validation.cel.runtime import Sort
-from gateway.validation.declared_types import declared_kind
-from gateway.validation.slots import Slot
 
 INTEGERS = frozenset({Sort.INT, Sort.UINT})
 DECIMALS = frozenset({Sort.DECIMAL, Sort.LITERAL})

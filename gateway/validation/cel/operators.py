@@ -22,7 +22,7 @@ from gateway.validation.cel.model import (
 from gateway.validation.cel.runtime import INT_MAX, INT_MIN, UINT_MAX, Sort
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.writer import Writer
-from gateway.validation.values import to_float32
+from gateway.validation.values.exact import to_float32
 from gateway.wording import did_you_mean, quoted
 
 _RANGES = {

@@ -13,7 +13,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
-from gateway.validation.readers.coercion import Nanos, Span
+from gateway.validation.values.coercion import Nanos, Span
 
 INT_MIN, INT_MAX, UINT_MAX = -(2**63), 2**63 - 1, 2**64 - 1
 QUOTIENT_DIGITS = 80

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import DecimalException
 from typing import Any
 
 from gateway.validation.cel.compiler import Compiler
 from gateway.validation.cel.model import Read
 from gateway.validation.cel.runtime import EvaluationError, NullError, OutOfSteps
-from gateway.validation.quoting import HIDDEN, quoter
-from gateway.validation.scope import Scope
+from gateway.validation.cel.syntax import Node
+from gateway.validation.code.scope import Scope
+from gateway.validation.values.quoting import HIDDEN, quoter
 from gateway.violations import Code, Severity
 from gateway.wording import printable
 
@@ -41,6 +42,17 @@ class Subject:
         scope.report(code, self.rule, self.severity, message, self.field, at=self.at, reads=self.reads)
 
 
+def emit_condition(scope: Scope, tree: Node, subject: Subject, *, strict: bool) -> Compiler:
+    """Writes the code of a rule that must be true."""
+    compiler = Compiler(scope, strict=strict)
+    condition = compiler.condition(tree)
+    subject = replace(subject, reads=frozenset(compiler.access.fields))
+    message = f"{scope.code.const(f'{subject.title} is false')} + {values_read(compiler)}"
+    with evaluating(scope, compiler, subject), scope.code.block(f"if not {condition.source}:"):
+        subject.report(scope, Code.EXPRESSION, message)
+    return compiler
+
+
 @contextmanager
 def evaluating(
     scope: Scope, compiler: Compiler, subject: Subject, *, null_passes: bool = False
@@ -53,7 +65,7 @@ def evaluating(
         yield
     if null_passes:
         code.add(f"except {const(NullError)}:", "    pass")
-    error = code.local("e")
+    error = code.local("error")
     # A value that is of the wrong type, or withheld, reads as null even where the schema allows no null.
     with code.block(f"except {const((EvaluationError, TypeError, AttributeError))} as {error}:"):
         reason = f"{const(f'{title} cannot be evaluated: ')} + {const(_reason)}({error})"

@@ -13,9 +13,9 @@ from gateway.validation.cel import runtime
 from gateway.validation.cel.model import BOOL, Path, Type, Value
 from gateway.validation.cel.runtime import EvaluationError, OutOfSteps, Sort
 from gateway.validation.cel.tokens import ExpressionError
-from gateway.validation.source import Source
+from gateway.validation.code.source import Source
 
-_NAME = re.compile(r"[a-z]\w*")
+_NAME = re.compile(r"\b[a-z]\w*")
 
 
 class AlwaysFails(ExpressionError):
@@ -45,14 +45,14 @@ class Writer:
     def call(self, function: Callable[..., Any], *arguments: object) -> str:
         return f"{self.code.const(function)}({', '.join(map(str, arguments))})"
 
-    def variable(self) -> str:
-        name = self.code.local()
+    def variable(self, stem: str = "value") -> str:
+        name = self.code.local(stem)
         self.variables.add(name)
         return name
 
     def work(self) -> str:
         """The variable that holds the evaluation's `Work`."""
-        self.work_variable = self.work_variable or self.variable()
+        self.work_variable = self.work_variable or self.variable("work")
         return self.work_variable
 
     def once(self, source: str) -> tuple[str, str]:

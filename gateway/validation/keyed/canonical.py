@@ -8,7 +8,7 @@ from __future__ import annotations
 from decimal import Decimal
 from math import floor
 
-from gateway.validation.values import EXACT, as_written
+from gateway.validation.values.exact import EXACT, as_written
 
 RANK_BYTES = 32
 _RANK_UNIT = 10**18

@@ -43,5 +43,9 @@ def key_definitions(stream: Stream) -> list[KeyDefinition]:
     return [definition for definition in dict.fromkeys(found) if definition.fields]
 
 
+def needs_memory(stream: Stream) -> bool:
+    return bool(key_definitions(stream))
+
+
 def duplicate_counts(stream: Stream) -> list[FailureCount]:
     return [each for each in stream.guarantees if isinstance(each, FailureCount) and each.check is None]

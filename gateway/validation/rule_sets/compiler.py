@@ -10,6 +10,8 @@ from gateway.contract.model import Stream
 from gateway.formats.rule_set import RegistryRule
 from gateway.formats.shapes import Kind, Shape
 from gateway.limits import Limits
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.binding.slots import Slot
 from gateway.validation.cel.compiler import Compiler
 from gateway.validation.cel.functions import UnknownName, apply
 from gateway.validation.cel.model import BOOL, STRING, TIMESTAMP, Type, Value, list_of
@@ -17,10 +19,9 @@ from gateway.validation.cel.runtime import EvaluationError, Sort
 from gateway.validation.cel.syntax import Node
 from gateway.validation.cel.tokens import ExpressionError
 from gateway.validation.cel.verdicts import Subject, evaluating
+from gateway.validation.code.scope import Scope
 from gateway.validation.rule_sets.conditions import Condition
 from gateway.validation.rule_sets.views import Place, View
-from gateway.validation.scope import Scope
-from gateway.validation.slots import Slot
 from gateway.violations import Code, Severity
 from gateway.wording import printable, quoted
 
@@ -112,7 +113,7 @@ class Checks:
     gaps: dict[RegistryRule, str] = field(default_factory=dict)
 
     def of_message(self, shape: Shape) -> Check | None:
-        scope = Scope(_NO_CONTRACT, None, None, self.limits)
+        scope = Scope(RecordBinding(_NO_CONTRACT, None, None, self.limits))
         for condition in self.conditions:
             if not condition.of_fields:
                 try:
@@ -125,7 +126,7 @@ class Checks:
         """`shape` is the primitive that the field holds, which can be one branch of a union."""
         if not (conditions := [each for each in self.conditions if each.applies_to(place.tags)]):
             return None
-        scope = Scope(_NO_CONTRACT, None, None, self.limits)
+        scope = Scope(RecordBinding(_NO_CONTRACT, None, None, self.limits))
         bound = self._variables(message=place.record, value=shape) | field_constants(scope, place, type_name)
         for condition in conditions:
             if condition.guard and RuleCompiler(scope, bound).is_never_true(condition.guard):

@@ -69,6 +69,11 @@ class Envelope:
         """Takes a decoded record, without Connect's wrapper. Raises EnvelopeError, or a parser's errors."""
         return Opened(document)
 
+    @property
+    def opens_each_record(self) -> bool:
+        """Tells whether an Avro or Protobuf record needs `open` too, for attributes outside its schema."""
+        return bool(self.attributes) and not self.row
+
     def markers(self, members: Collection[str]) -> list[str]:
         """Picks the members of a row that `open` must see, so that a binary format decodes only those."""
         return []

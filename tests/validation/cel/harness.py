@@ -6,8 +6,11 @@ from gateway.contract.model import Expression, Field, Stream
 from gateway.errors import Place
 from gateway.formats.shapes import Kind, Member, Shape
 from gateway.limits import DEFAULT_LIMITS
-from gateway.validation.expressions import emit_expressions, expression_findings
-from gateway.validation.scope import Scope
+from gateway.validation.binding.record import RecordBinding
+from gateway.validation.code.scope import Scope
+from gateway.validation.plan import Steps
+from gateway.validation.planning.expressions import bind_expressions, expression_findings
+from gateway.validation.python.steps import emit_steps
 
 PLACE = Place(Path("orders.yaml"), 7)
 
@@ -37,22 +40,25 @@ def field(name, **attributes):
     return Field(name=name, wire_name=name, place=PLACE, **attributes)
 
 
-def scope_for(text, shape, *, fields=(), written=None, limits=DEFAULT_LIMITS):
+def binding_for(text, shape, *, fields=(), written=None, limits=DEFAULT_LIMITS):
     rules = (Expression(name="rule", place=PLACE, text=text),) if text is not None else ()
     topics = {"topic": "orders", "raw_topic": "orders.raw", "dead_letter_topic": "orders.dlq"}
     stream = Stream(name="orders", place=PLACE, fields=tuple(fields), expressions=rules, **topics)
-    return Scope(stream, shape, written or shape, limits, fixed_point=True)
+    return RecordBinding(stream, shape, written or shape, limits, fixed_point=True)
 
 
 def findings(text, shape, *, written=None, **options):
     """Lint knows no writer."""
-    return expression_findings(scope_for(text, shape, **options))
+    return expression_findings(binding_for(text, shape, **options))
 
 
 def checker(text, shape, **options):
     """A function from top-level values, where a decimal with a scale is a count of units, to violations."""
-    scope = scope_for(text, shape, **options)
-    emit_expressions(scope)
+    binding = binding_for(text, shape, **options)
+    rules, _ = bind_expressions(binding, binding.stream)
+    binding.root.freeze()
+    scope = Scope(binding)
+    emit_steps(scope, Steps(tuple(rules)))
     function = scope.code.fork()
     function.add("found = []")
     function.add(*(f"{variable} = values[{name!r}]" for name, variable in scope.variables.items()))

@@ -5,7 +5,6 @@ import pytest
 from gateway.contract.model import LogicalType
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import ANY, DAY
-from gateway.validation.expressions import is_checkable_derivation
 from tests.validation.cel import harness as h
 
 CENTS = Check(name="total.range", place=h.PLACE, kind=CheckKind.DIGITS, value=(10, 2))
@@ -111,7 +110,6 @@ def test_a_derivation_that_names_no_field_is_meaning_only_even_if_a_writer_has_i
     assert [(f.rule, f.severity) for f in h.findings(None, shape, **options)] == [
         ("DERIVATION_MEANING_ONLY", "warning")
     ]
-    assert not is_checkable_derivation(h.scope_for(None, shape, **options), "total")
     assert h.checker(None, shape, written=written, **options)({"a": 1, "fees": 1, "total": 9}) == []
 
 
@@ -122,4 +120,4 @@ def test_a_derivation_of_the_wrong_type_is_an_error(text):
     assert [(f.rule, f.severity) for f in h.findings(None, shape, **options)] == [
         ("EXPRESSION_INVALID", "error")
     ]
-    assert is_checkable_derivation(h.scope_for(None, shape, **options), "total")
+    assert h.checker(None, shape, **options)({"a": 1, "total": 1})

@@ -191,20 +191,19 @@ def test_a_writers_own_field_cannot_take_a_built_in_name():
 
 
 def test_only_what_a_rule_reads_is_asked_for():
-    scope = h.scope_for("this.net > 0 && size(names) > 0 && items.all(i, i.quantity > 0)", ORDER)
-    h.emit_expressions(scope)
-    assert set(scope.variables) == {"net", "names", "items"}
-    items = scope.root.members["items"]
+    binding = h.binding_for("this.net > 0 && size(names) > 0 && items.all(i, i.quantity > 0)", ORDER)
+    h.bind_expressions(binding, binding.stream)
+    assert set(binding.fields_read) == {"net", "names", "items"}
+    items = binding.root.members["items"]
     assert not items.whole
     assert [name for name, slot in items.items.members.items() if slot.needed] == ["quantity"]
 
 
 def test_a_rule_that_reads_an_encrypted_field_is_skipped_and_named():
     fields = [h.field("type", encrypted=True)]
-    scope = h.scope_for("net > 0 && type == 'paid'", ORDER, fields=fields)
-    assert h.emit_expressions(scope) == ["rule"]
-    assert not scope.code
-    assert not scope.variables
+    binding = h.binding_for("net > 0 && type == 'paid'", ORDER, fields=fields)
+    assert h.bind_expressions(binding, binding.stream) == ([], ["rule"])
+    assert not binding.fields_read
     assert [found.rule for found in h.findings("type == 'paid'", ORDER, fields=fields)] == ["UNENFORCED"]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import ANY, Kind, Shape
-from gateway.validation.expressions import fields_read
+from gateway.validation.planning.expressions import fields_read
 from tests.validation.cel import harness as h
 
 ORDER = h.record(

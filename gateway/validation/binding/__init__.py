@@ -1,0 +1,1 @@
+"""The fields of a contract, bound to those of a writer's schema."""

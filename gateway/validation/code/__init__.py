@@ -1,0 +1,1 @@
+"""What it takes to write rules as Python code."""

@@ -1,0 +1,1 @@
+"""Making the plan for a contract and a writer's schema."""

@@ -1,0 +1,124 @@
+"""Binds what each guarantee counts to the fields of a record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from math import ceil, floor
+from typing import Any
+
+from gateway.contract.guarantees import EventTimeLag, FailureCount, LandedBy, Quantile, Share
+from gateway.contract.terms import Scalar
+from gateway.durations import milliseconds
+from gateway.formats.shapes import DYNAMIC, NUMERIC, TEXTUAL, Kind
+from gateway.validation.binding.record import FieldPath, RecordBinding
+from gateway.validation.binding.slots import Slot
+from gateway.validation.guarantees.conditions import band_edges
+from gateway.validation.guarantees.tally import cells, lag_fields, named_guarantees, segment_label
+from gateway.validation.keyed.definitions import KeyDefinition
+from gateway.validation.plan import (
+    Count,
+    CountBands,
+    CountEqual,
+    CountFailing,
+    CountPrompt,
+    CountRepeats,
+    KeyRule,
+    NoteEventTime,
+    NoteLanded,
+)
+from gateway.validation.planning.fields import bind_check
+from gateway.validation.planning.times import bind_moment
+from gateway.validation.values.exact import to_float32
+
+
+def bind_counts(record: RecordBinding, keys: Sequence[KeyRule]) -> Iterator[Count]:
+    """A guarantee on a field that cannot be read counts nothing. Lint names it."""
+    stream = record.stream
+    # Each guarantee's cells follow its first, in the order that `cells` gives them.
+    first = {cell.guarantee: index for index, cell in reversed(list(enumerate(cells(stream))))}
+    for name, guarantee in named_guarantees(stream).items():
+        match guarantee:
+            case Quantile():
+                yield from _bands(record, guarantee, first[name])
+            case Share():
+                path, wanted = _values(record, guarantee.field), guarantee.value
+                if path and (wanted is None or _is_comparable(path[-1])):
+                    yield CountEqual(
+                        first[name], path, None if wanted is None else _as_held(path[-1], wanted)
+                    )
+            case FailureCount(check=None):
+                definition = KeyDefinition.of(stream, guarantee.fields)
+                if any(key.definition == definition for key in keys):
+                    yield CountRepeats(first[name], definition)
+            case FailureCount(fields=(field, *_)) if guarantee.check:
+                # Whether it is null can be seen even of an encrypted field.
+                if path := _values(record, field, even_encrypted=guarantee.metric == "nullValues"):
+                    yield CountFailing(first[name], bind_check(guarantee.check, path))
+            case EventTimeLag():
+                if moment := bind_moment(record, guarantee.field):
+                    yield CountPrompt(first[name], moment, milliseconds(guarantee.min_median_lag))
+            case LandedBy():
+                yield NoteLanded()
+    for index, lagging in enumerate(lag_fields(stream)):
+        if (moment := bind_moment(record, lagging)) or lagging is None:
+            yield NoteEventTime(index, moment)
+
+
+def _bands(record: RecordBinding, guarantee: Quantile, first: int) -> Iterator[CountBands]:
+    by = record.read(guarantee.by) if guarantee.by else None
+    path = _values(record, guarantee.field)
+    if not path or path[-1].shape.kind not in NUMERIC | DYNAMIC:
+        return
+    if guarantee.by and not (by and _is_comparable(by[-1])):
+        return
+    bands = {
+        _as_held(by[-1], segment) if by else None: (
+            first + 3 * index,
+            *_edges(path[-1], base, guarantee.band),
+        )
+        for index, (segment, base) in enumerate(guarantee.baselines.items())
+    }
+    yield CountBands(path, by, bands)
+
+
+def _edges(slot: Slot, baseline: Decimal, band: Decimal) -> tuple[Any, Any]:
+    """Gives them as the field's values are held, which makes comparing quick and exact."""
+    low, high = band_edges(baseline, band)
+    if slot.scale is not None or slot.shape.kind is Kind.INTEGER:
+        return ceil(low.scaleb(slot.scale or 0)), floor(high.scaleb(slot.scale or 0))
+    return _as_held(slot, low), _as_held(slot, high)
+
+
+def _values(record: RecordBinding, dotted: str, *, even_encrypted: bool = False) -> FieldPath | None:
+    """Follows a dotted path, through each element of the arrays and maps on its way."""
+    if (path := record.read(dotted)) is None:
+        top, *names = dotted.split(".")
+        path = record.read(top)
+        for name in names:
+            while path and path[-1].shape.kind in (Kind.ARRAY, Kind.MAP):
+                path = (*path, path[-1].element())
+            member = path[-1].member(name) if path and path[-1].shape.kind is Kind.RECORD else None
+            path = (*path, member) if path and member else None
+    return path if path and (even_encrypted or not path[-1].encrypted) else None
+
+
+def _is_comparable(slot: Slot) -> bool:
+    """Tells whether a value in the contract can equal it."""
+    return slot.shape.kind in NUMERIC | TEXTUAL | DYNAMIC | {Kind.BOOLEAN}
+
+
+def _as_held(slot: Slot, value: Scalar) -> object:
+    """Gives a contract's value in the field's own type. The keys of a YAML mapping all arrive as text."""
+    kind = slot.shape.kind
+    if kind in TEXTUAL:
+        return segment_label(value)
+    if isinstance(value, str) and kind is Kind.BOOLEAN:
+        return {"true": True, "false": False}.get(value.lower(), value)
+    if isinstance(value, str) and kind in NUMERIC:
+        with suppress(InvalidOperation):
+            value = Decimal(value)
+    if kind is Kind.FLOAT and isinstance(value, Decimal | int):
+        return to_float32(float(value)) if slot.shape.bits == 32 else float(value)
+    return value

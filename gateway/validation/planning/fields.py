@@ -1,0 +1,67 @@
+"""Binds the checks that a contract puts on single fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gateway.contract.model import Field
+from gateway.contract.terms import Check, CheckKind
+from gateway.formats.shapes import Kind
+from gateway.validation.binding.record import FieldPath, RecordBinding
+from gateway.validation.plan import FieldCheck
+from gateway.validation.planning.conditions import NotApplicableError, Requirement, Value, requirement_of
+
+_READ_WHOLE = (
+    CheckKind.UNIQUE_ITEMS,
+    CheckKind.NORMALIZED,
+    CheckKind.MIN_PROPERTIES,
+    CheckKind.MAX_PROPERTIES,
+)
+
+
+def field_checks(record: RecordBinding) -> Iterator[FieldCheck]:
+    """Yields each field's own checks, and then those of what it holds."""
+    for field in record.stream.fields:
+        slot = record.root.bind(field.name)
+        if slot and _can_fail(field, slot.nullable) and (path := record.read(field.name)):
+            yield from _checks(field, path)
+
+
+def bind_check(check: Check, path: FieldPath) -> FieldCheck:
+    slot, requirement = path[-1], Requirement(None)
+    if not slot.encrypted:
+        if check.kind in _READ_WHOLE:
+            slot.read_whole()
+        with suppress(NotApplicableError):  # Lint names it as unenforced.
+            requirement = requirement_of(check, Value(slot.shape, slot.scale))
+    refuses_null = check.kind is CheckKind.REQUIRED or (
+        check.kind is CheckKind.MISSING and None in (check.value or (None,))
+    )
+    return FieldCheck(check, path, refuses_null, *requirement)
+
+
+def _checks(field: Field, path: FieldPath) -> Iterator[FieldCheck]:
+    slot = path[-1]
+    for check in field.checks:
+        bound = bind_check(check, path)
+        if bound.condition or (bound.refuses_null and slot.nullable):
+            yield bound
+    if slot.shape.kind is Kind.RECORD:
+        for inner in field.fields:
+            if (member := slot.bind(inner.name)) and _can_fail(inner, member.nullable):
+                member.needed = True
+                yield from _checks(inner, (*path, member))
+    if slot.shape.kind is Kind.MAP and field.keys and _can_fail(field.keys, nullable=False):
+        yield from _checks(field.keys, (*path, slot.key()))
+    is_collection = slot.shape.kind in (Kind.ARRAY, Kind.MAP)
+    if is_collection and field.items and _can_fail(field.items, slot.bind_items().nullable):
+        for bound in _checks(field.items, (*path, slot.bind_items())):
+            slot.element()
+            yield bound
+
+
+def _can_fail(field: Field, nullable: bool = True) -> bool:
+    """Tells whether its value is worth decoding. A schema that has no null already keeps `required`."""
+    own = any(nullable or check.kind is not CheckKind.REQUIRED for check in field.checks)
+    return own or any(_can_fail(inner) for inner in (*field.fields, field.items, field.keys) if inner)

@@ -1,0 +1,1 @@
+"""Single values: converting, comparing, matching and quoting them."""
