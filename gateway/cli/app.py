@@ -39,6 +39,8 @@ _COMMANDS = {
 
 
 def main() -> None:
+    # NumPy's linear algebra would start a thread for each core when it is loaded, and we use none of it.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A record's text must not fail a command whose output is ASCII.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -82,11 +82,15 @@ class Checkpoint:
             settled = len(batch.offsets)
             if settled_at is not None:
                 settled = bisect_left(batch.offsets, partition.arrivals.end_at(settled_at))
-            verdicts, waits = self.judge.verdicts(batch, partition.memory, tally, refusals, settled, deadline)
+            verdicts, waits, by_column = self.judge.verdicts(
+                batch, partition.memory, tally, refusals, settled, deadline
+            )
             pending += [batch.partition] * waits
             if verdicts or not batch.offsets:
                 judged = batch.first(len(verdicts))
-                routed.append(self.router.route(judged, verdicts, refusals, tally.take_backfills()))
+                routed.append(
+                    self.router.route(judged, verdicts, refusals, tally.take_backfills(), by_column)
+                )
         if len(batches) > 1 or count_records(batches) > 1:
             self._set_doubtful_apart(routed, doubted)
             if routed and (refusal := self._attempt(routed)):

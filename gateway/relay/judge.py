@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, compress, islice, repeat, takewhile
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.headers import UNREADABLE_HEADERS
@@ -14,11 +14,15 @@ from gateway.registry.catalog import SchemaPendingError
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
 from gateway.relay.subjects import Subjects
+from gateway.validation.batches import Records, Screener
 from gateway.validation.event_types import validator_for
 from gateway.validation.guarantees.tally import Tally
 from gateway.validation.judges import WriterReport
 from gateway.validation.keyed.memory import KeyMemory
 from gateway.violations import Violation
+
+if TYPE_CHECKING:
+    from gateway.validation.columns.screening import Screening
 
 Verdict = Sequence[Violation]
 
@@ -28,6 +32,8 @@ class Judged(NamedTuple):
     """Of the batch's first records. The rest must be read again."""
     pending: bool = False
     """The next record names a schema that the registry may not have learnt yet."""
+    by_column: int = 0
+    """How many of them passed without the generated validator."""
 
 
 class Judge:
@@ -48,6 +54,7 @@ class Judge:
             on_writer=self._meet,
             on_unreadable=self._meet_unreadable,
         )
+        self._screener = Screener(self._validator)
 
     def verdicts(
         self,
@@ -64,6 +71,62 @@ class Judge:
         old enough to be rejected for their schema's id. Raises OutageError, or SchemaError for a schema
         that we cannot read.
         """
+        records = Records(batch.values, batch.keys, batch.headers, batch.timestamps, batch.offsets)
+        excluded = [*undeliverable, *map(batch.offsets.index, batch.unreadable)]
+        if screening := self._screener.screen(records, memory, tally, excluded):
+            judged = self._after(screening, batch, memory, tally, undeliverable, settled, deadline)
+        else:
+            judged = self._one_by_one(batch, memory, tally, undeliverable, settled, deadline)
+        if self._mirrors:
+            # Before the first record of a new schema is forwarded, so that no reader gets there first.
+            self.subjects.mirror_new()
+        return judged
+
+    def _after(
+        self,
+        screening: Screening,
+        batch: Batch,
+        memory: KeyMemory | None,
+        tally: Tally,
+        undeliverable: Collection[int],
+        settled: int,
+        deadline: float,
+    ) -> Judged:
+        """Has the validator judge the records that did not pass by column."""
+        verdicts: list[Verdict] = [()] * len(batch.offsets)
+        pending = False
+        for index in screening.to_ask(deadline):
+            if index and time.monotonic() > deadline:
+                del verdicts[index:]
+                break
+            timestamp, offset = batch.timestamps[index], batch.offsets[index]
+            if offset in batch.unreadable:
+                verdicts[index] = UNREADABLE_HEADERS
+                continue
+            record = batch.values[index], batch.keys[index], batch.headers[index]
+            state = (None, None) if index in undeliverable else (memory, tally)
+            self.subjects.be_patient(index >= settled)
+            try:
+                verdicts[index] = self._validator.check(
+                    *record, None if timestamp == NO_TIMESTAMP else timestamp, offset, *state
+                )
+            except SchemaPendingError:
+                del verdicts[index:]
+                pending = True
+                break
+        passed = screening.tally(len(verdicts))
+        self._screener.learn(passed, len(verdicts))
+        return Judged(verdicts, pending, passed)
+
+    def _one_by_one(
+        self,
+        batch: Batch,
+        memory: KeyMemory | None,
+        tally: Tally,
+        undeliverable: Collection[int],
+        settled: int,
+        deadline: float,
+    ) -> Judged:
         timestamps: Sequence[int | None] = batch.timestamps
         if NO_TIMESTAMP in timestamps:
             timestamps = [None if timestamp == NO_TIMESTAMP else timestamp for timestamp in timestamps]
@@ -92,9 +155,6 @@ class Judge:
             judged = judged._replace(pending=True)
         if len(judged.verdicts) != len(timestamps) and not judged.pending and time.monotonic() < deadline:
             raise RuntimeError("a StopIteration in the validator cut the batch short")
-        if self._mirrors:
-            # Before the first record of a new schema is forwarded, so that no reader gets there first.
-            self.subjects.mirror_new()
         return judged
 
     def _meet_unreadable(self, cause: str) -> None:

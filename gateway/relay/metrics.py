@@ -25,6 +25,10 @@ OUTCOMES = ("forwarded", "warned", "dead_lettered")
 # Each with its help, and the labels that it has besides the stream's.
 _COUNTERS: dict[str, tuple[str, ...]] = {
     "records": ("Records committed, by what became of them.", "outcome"),
+    "checked_records": (
+        "Records committed, by whether the columns passed them or the validator judged them.",
+        "path",
+    ),
     "failing_records": ("Records with any error, whatever the mode did with them.",),
     "violations": ("Violations in committed records.", "code", "rule", "field", "severity"),
     "replayed_records": ("Records that came back from the dead-letter topic.",),
@@ -93,6 +97,8 @@ class StreamMetrics:
                 for outcome, count in zip(OUTCOMES, counts, strict=True):
                     self.totals[outcome] += count
                     self._add("records", count, outcome)
+                self._add("checked_records", routed.by_column, "columns")
+                self._add("checked_records", len(routed.verdicts) - routed.by_column, "validator")
                 self._add("failing_records", len(routed.failing))
                 self._add("replayed_records", len(routed.replays))
                 self._add("backfill_records", len(routed.backfills.keys() - routed.replays))
@@ -168,6 +174,7 @@ class StreamMetrics:
         for series in (
             *known,
             *(("records", outcome) for outcome in OUTCOMES),
+            *(("checked_records", path) for path in ("columns", "validator")),
             *(("stubs", part) for part in ("value", "headers", "key")),
             *(("violations", *labels) for labels in foreseeable_violations(stream)),
         ):

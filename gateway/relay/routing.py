@@ -42,6 +42,8 @@ class Routed:
     warned: list[int]
     replays: dict[int, Replay]
     own_headers: Sequence[list[Header] | None]
+    by_column: int
+    """How many passed without the generated validator."""
     writes: list[Write] = field(default_factory=list)
     stubs: dict[int, tuple[str, ...]] = field(default_factory=dict)
     backfills: dict[int, str] = field(default_factory=dict)
@@ -60,6 +62,7 @@ class Router:
         verdicts: Sequence[Verdict],
         refusals: Mapping[int, str],
         backfills: Mapping[int, str],
+        by_column: int = 0,
     ) -> Routed:
         """`refusals` has the records that the clean topic is certain to refuse, and why.
 
@@ -78,7 +81,9 @@ class Router:
             rejected = sorted({*unreadable, *refused})
         warned = sorted(set(flagged).difference(rejected))
         stubs: dict[int, tuple[str, ...]] = dict.fromkeys(unreadable, ("headers",))
-        routed = Routed(batch, verdicts, failing, rejected, warned, *_split_headers(batch), stubs=stubs)
+        routed = Routed(
+            batch, verdicts, failing, rejected, warned, *_split_headers(batch), by_column, stubs=stubs
+        )
         if backfills:
             routed.backfills.update(
                 (n, backfills[at]) for n, at in enumerate(batch.offsets) if at in backfills

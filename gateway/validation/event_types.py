@@ -37,7 +37,7 @@ class EventsValidator(Validator):
         super().__init__(stream.model_copy(update={"fields": (), "expressions": ()}), **options)
         self.stream = stream
         self.types = TypeReader(stream.event_type_from, stream.envelope, stream.format, self.limits)
-        self._validators = {each.event_type: Validator(each, **options) for each in stream.event_types}
+        self.by_type = {each.event_type: Validator(each, **options) for each in stream.event_types}
         self._secretive = any(field.classified for _, field in stream.walk())
 
     def check(
@@ -109,7 +109,7 @@ class EventsValidator(Validator):
                 self._meet_unreadable(named.message)
             is_other = named.code is Code.WRONG_SUBJECT and self.stream.other_events == "forward"
             return [] if is_other else [named]
-        if (own := self._validators.get(named)) is None:
+        if (own := self.by_type.get(named)) is None:
             return self._of_another_type(named, headers)
         counts = tally.of_type[named] if tally else None
         found = check(own, counts)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.limits import Limits
+from gateway.validation.python.compiler import Compiled
 from gateway.validation.python.function import Judge
 from gateway.validation.registry_rules import compile_writer
 from gateway.violations import Violation
@@ -16,6 +19,9 @@ from gateway.wire.framing.protocol import Headers
 from gateway.wire.resolver import MOST_PREFIXES, Resolver
 from gateway.wire.unreadable import UNREADABLE, as_violation, cannot_read
 from gateway.wire.writers import Writer
+
+if TYPE_CHECKING:
+    from gateway.validation.columns.checker import ColumnChecker
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,9 @@ class Judges:
         self._stream, self.resolver, self._limits = stream, resolver, limits
         self._on_writer, self._on_unreadable = on_writer, on_unreadable
         self._compiled: dict[Writer, Judge | Violation] = {}
+        self._unchecked: dict[Writer, Compiled] = {}
+        """Those that have no column checker yet."""
+        self._column_checkers: dict[Writer, ColumnChecker] = {}
         self._by_size: defaultdict[int, dict[bytes, Judge]] = defaultdict(dict)
         self.latest = resolver.own_writer
         """The writer that was compiled last. A topic's writers all have one envelope."""
@@ -68,10 +77,21 @@ class Judges:
             return known
         compiled = compile_writer(self._stream, writer, self._limits)
         self._compiled[writer], self.latest = compiled.judge, writer
+        self._unchecked[writer] = compiled
         if self._on_writer and writer.label:
             unenforced = (*writer.unenforced, *compiled.unenforced)
             self._on_writer(WriterReport(writer.label, compiled.unlisted_fields, unenforced))
         return compiled.judge
+
+    def column_checker(self, writer: Writer) -> ColumnChecker | None:
+        """Gives None until the writer's validator is compiled, and where its records cannot go by column."""
+        from gateway.validation.columns.checker import ColumnChecker
+        from gateway.validation.columns.layout import UnsupportedError
+
+        if compiled := self._unchecked.pop(writer, None):
+            with suppress(UnsupportedError):
+                self._column_checkers[writer] = ColumnChecker(compiled, writer.schema)
+        return self._column_checkers.get(writer)
 
     def _compile_registered(self, writer: Writer) -> Judge | Violation:
         try:

@@ -48,6 +48,10 @@ def protovalidate_check(
     return check
 
 
+def has_protovalidate_rules(descriptor: Descriptor) -> bool:
+    return bool(_with_rules(descriptor))
+
+
 def protovalidate_problems(descriptor: Descriptor) -> list[str]:
     """For lint: the rules that do not compile. Each would fail every record that reaches it."""
     messages = _with_rules(descriptor)

@@ -55,15 +55,15 @@ class Validator:
         self.limits = limits
         self.schema = contract_schema(stream)
         self.resolver = resolver = Resolver(stream, self.schema, values, limits)
-        self._values = Judges(stream, resolver, limits, on_writer, self._meet_unreadable)
-        self._keys = None
+        self.value_judges = Judges(stream, resolver, limits, on_writer, self._meet_unreadable)
+        self.key_judges = None
         if keys and stream.key_subjects:
             of_keys = Resolver(stream, None, keys, limits, side="key")
-            self._keys = Judges(stream.of_keys(), of_keys, limits, None, self._meet_unreadable)
+            self.key_judges = Judges(stream.of_keys(), of_keys, limits, None, self._meet_unreadable)
         self._on_unreadable = on_unreadable
         self._unreadable: set[str] = set()
         if not stream.uses_registry:
-            self._values.compile(resolver.own_writer)  # A fault shows at start-up, and not at a record.
+            self.value_judges.compile(resolver.own_writer)  # A fault shows at start-up, and not at a record.
         self._telling_headers = resolver.framing.headers | {ATTEMPT}
         self._most = limits.violations
         self._open_enums = frozenset(open_enum_paths(stream.fields))
@@ -79,10 +79,10 @@ class Validator:
         tally: Tally | None = None,
     ) -> Sequence[Violation]:
         """A Kafka record's violations. OutageError and SchemaError leave `memory` and `tally` as they are."""
-        found = self._check_key(key, headers) if self._keys and key is not None else []
+        found = self._check_key(key, headers) if self.key_judges and key is not None else []
         if value is None:
             return [*found, TOMBSTONE] if self.stream.tombstones == "reject" else found
-        start, by_prefix = self._values.usual
+        start, by_prefix = self.value_judges.usual
         judge = by_prefix.get(value[:start])
         replayed = False
         if headers:
@@ -93,7 +93,7 @@ class Validator:
                     judge = None
                     break
         if judge is None:
-            located = self._values.find(value, headers)
+            located = self.value_judges.find(value, headers)
             if isinstance(located, Violation):
                 return [*found, located]
             judge, value, start = located
@@ -155,8 +155,8 @@ class Validator:
     def judge_for(self, schema: Schema | None) -> Judge:
         """Compiles the validator for unframed payloads of this schema, or else of the contract's own."""
         if schema is None or schema is self.schema:
-            return self._values.compile(self.resolver.own_writer)
-        return self._values.compile(self.resolver.writer_of(schema))
+            return self.value_judges.compile(self.resolver.own_writer)
+        return self.value_judges.compile(self.resolver.writer_of(schema))
 
     @cached_property
     def _plain(self) -> Compiled:
@@ -189,12 +189,12 @@ class Validator:
         with suppress(*_FAULTS):
             if self.stream.format is Format.JSON:
                 return parse_json(data, start, self.limits)
-        schema = self._values.latest.schema
+        schema = self.value_judges.latest.schema
         return schema and dict.fromkeys(schema.shape.members)
 
     def _check_key(self, key: bytes, headers: Headers | None) -> list[Violation]:
-        assert self._keys
-        located = self._keys.find(key, headers)
+        assert self.key_judges
+        located = self.key_judges.find(key, headers)
         if isinstance(located, Violation):
             return [_about_key(located)]
         judge, data, start = located

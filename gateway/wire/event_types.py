@@ -7,6 +7,7 @@ from typing import Any
 
 from gateway.formats.avro.binary import read_index
 from gateway.formats.faults import MalformedError
+from gateway.formats.shapes import Kind
 from gateway.formats.source import Format
 from gateway.limits import Limits
 from gateway.violations import Violation
@@ -14,6 +15,7 @@ from gateway.wire.envelopes import envelope_named
 from gateway.wire.envelopes.base import header_texts, is_wrapped
 from gateway.wire.framing.protocol import Headers
 from gateway.wire.resolver import Payload
+from gateway.wire.writers import Writer
 
 Locate = Callable[[], Payload | Violation]
 
@@ -29,6 +31,18 @@ class TypeReader:
         self._of_the_envelope = bool(self._envelope.attributes) and self._name.startswith("envelope.")
         self.place = {"header": f"the header {self._name}", "field": self._name}.get(self._kind, "its schema")
         """Where the type is sought, for messages."""
+
+    @property
+    def is_in_a_header(self) -> bool:
+        return self._kind == "header"
+
+    def of_writer(self, writer: Writer) -> str | None:
+        """Gives the type of all of an Avro or Protobuf writer's records, where its schema alone says so."""
+        shape = writer.codec.shape
+        is_named = (
+            self._kind == "schema" and writer.codec.format is not Format.JSON and shape.kind is Kind.RECORD
+        )
+        return str(shape) if is_named and not shape.nullable else None
 
     def of_record(self, locate: Locate, headers: Headers | None) -> str | Violation | None:
         if self._kind == "header":

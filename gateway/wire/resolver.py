@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -95,12 +96,9 @@ class Resolver:
 
     def resolve(self, data: bytes, headers: Headers | None) -> Payload | Violation:
         """Finds a record's payload, or says why it has none. May block, and raise OutageError."""
-        naming, peeks = self.framing_headers(headers), self.framing.peeks_into
-        for size in self._prefix_sizes:
-            if writer := self._by_prefix.get((naming, data[:size])):
-                if peeks and writer.codec.format in peeks and self.framing.may_go_on(data, size):
-                    continue
-                return Payload(writer, data, min(size, len(data)))
+        naming = self.framing_headers(headers)
+        if payload := self._by_known_prefix(data, naming):
+            return payload
         try:
             found = self._locate(self.framing.read(data, headers, self._limits))
         except UnknownSchemaError as error:
@@ -115,6 +113,16 @@ class Resolver:
             self._by_prefix[naming, data[: found.start]] = found.writer
             self._prefix_sizes.add(found.start)
         return found
+
+    def resolve_known(self, data: bytes, headers: Headers | None) -> Payload | None:
+        """Finds a record's payload if it has one, and if that needs no registry."""
+        if payload := self._by_known_prefix(data, self.framing_headers(headers)):
+            return payload
+        with suppress(FramingError, LimitError):
+            frame = self.framing.read(data, headers, self._limits)
+            if frame.schema is None or frame.schema in self._schemas:
+                return found if isinstance(found := self._locate(frame), Payload) else None
+        return None
 
     def follows_from_prefix(self, payload: Payload, data: bytes) -> bool:
         """Tells whether each record with the same framing headers and prefix resolves alike."""
@@ -160,6 +168,15 @@ class Resolver:
         if isinstance(writer, Violation):
             raise SchemaError(f"{source.label} has no message {self._message_type}")
         return writer
+
+    def _by_known_prefix(self, data: bytes, naming: Headers) -> Payload | None:
+        peeks = self.framing.peeks_into
+        for size in self._prefix_sizes:
+            if writer := self._by_prefix.get((naming, data[:size])):
+                if peeks and writer.codec.format in peeks and self.framing.may_go_on(data, size):
+                    continue
+                return Payload(writer, data, min(size, len(data)))
+        return None
 
     def _locate(self, frame: Frame) -> Payload | Violation:
         if frame.schema is None:

@@ -7,6 +7,7 @@ objects and a table that is a third to a sixth full. Here a key takes its row an
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import compress
 from struct import Struct
 
 from gateway.validation.keyed.rows import DIGEST_BYTES, HASH, OFFSET, column, split
@@ -37,6 +38,12 @@ class RowTable:
         while start > 0 and start % self._width:  # A rank can hold any bytes, even a hash.
             start = bucket.find(digest, start + 1)
         return bucket[start : start + self._width] if start >= 0 else None
+
+    def find_all(self, digests: list[bytes]) -> list[int]:
+        """Gives the indexes of those that may be here, without a Python loop. It misses none."""
+        places = map(self._mask.__and__, column(b"".join(digests), DIGEST_BYTES, HASH))
+        counts = map(bytes.count, map(self._buckets.__getitem__, places), digests)
+        return list(compress(range(len(digests)), counts))
 
     def add(self, rows: list[bytes]) -> None:
         """Their keys must not be here already."""

@@ -12,6 +12,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
 from dataclasses import dataclass, replace
+from operator import indexOf
 
 from gateway.validation.keyed.canonical import RANK_BYTES
 from gateway.validation.keyed.definitions import KeyDefinition
@@ -106,6 +107,26 @@ class KeyWindow:
         row = _pack(digest, offset, NO_TIMESTAMP if timestamp is None else timestamp) + rank
         self._newest[digest] = row
         self.pending.append(row)
+
+    def repeats(self, digests: list[bytes]) -> list[int]:
+        """Gives the indexes of the keys that were committed once, or that come earlier in the list."""
+        found = self._table.find_all(digests)
+        if len(firsts := set(digests)) < len(digests):
+            for index, digest in enumerate(digests):
+                found += [] if digest in firsts else [index]
+                firsts.discard(digest)
+        return found
+
+    def count_free(self, digests: list[bytes]) -> int:
+        """Counts these keys up to the first that this batch has remembered."""
+        if not self._newest or self._newest.keys().isdisjoint(digests):
+            return len(digests)
+        return indexOf(map(self._newest.__contains__, digests), True)
+
+    def remember_all(self, digests: list[bytes], rows: list[bytes]) -> None:
+        """Does as `remember` does, for keys that `repeats` and `count_free` have found to be new."""
+        self._newest.update(zip(digests, rows, strict=True))
+        self.pending += rows
 
     def start(self) -> int | None:
         """Gives the offset before which no row matters once this batch is committed. None if none does."""

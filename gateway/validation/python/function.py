@@ -88,6 +88,8 @@ class FunctionWriter:
         self.scope = scope = Scope(plan.record, only_accepts=only is not None)
         self.code = code = scope.code
         self.positions: dict[Slot, str] = {}
+        if only is not None:
+            code.add("found, replayed, size = [], False, len(data)")
         is_binary = plan.format is not Format.JSON
         code.add("unknown = ()", *["of_the_key = len(found)"] * bool(plan.stream.envelope and is_binary))
         if is_binary and (fault := scope.envelope.fault(plan.written.members)):
@@ -98,7 +100,8 @@ class FunctionWriter:
         plan, code, demand = self._plan, self.code, self._plan.payload or Unbound.SKIP
         if plan.format is Format.AVRO:
             reader = AvroReader(self.scope, code, self._only)
-            reader.payload(schema.shape, demand)
+            if plan.payload or self._only is None:
+                reader.payload(schema.shape, demand)
             self.positions = reader.positions
         else:
             from gateway.validation.protovalidate_rules import protovalidate_check

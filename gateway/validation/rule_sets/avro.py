@@ -15,7 +15,7 @@ from gateway.validation.cel.runtime import Timestamp
 from gateway.validation.rule_sets.compiler import Check, Checks
 from gateway.validation.rule_sets.reading import IN_COLLECTION, Due, Reader
 from gateway.validation.rule_sets.views import Fields, Place
-from gateway.validation.values import from_units
+from gateway.validation.values.exact import from_units
 
 _Read = Callable[[bytes, int, str, Due], tuple[Any, int]]
 """Takes the data, a position, the path with a dot at its end, and what is due. Gives a value and its end."""

@@ -1,0 +1,56 @@
+"""Checking a batch of records: by column where that pays, and by the generated validator otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gateway.formats.source import Format
+from gateway.validation.guarantees.tally import Tally
+from gateway.validation.keyed.memory import KeyMemory
+from gateway.validation.validator import Validator
+from gateway.wire.framing.protocol import Headers
+
+if TYPE_CHECKING:
+    from gateway.validation.columns.screening import Screening
+
+# A step by column costs about as much as the validator does for so many records.
+LEAST_RECORDS = 300
+_LONGEST_REST = 32
+
+
+class Records(NamedTuple):
+    """Consecutive records of one partition, as columns."""
+
+    values: Sequence[bytes | None]
+    keys: Sequence[bytes | None]
+    headers: Sequence[Headers | None]
+    timestamps: Sequence[int]
+    """-1 for a record that has none."""
+    offsets: Sequence[int]
+
+
+class Screener:
+    """Decides for one stream which of its batches go by column. For one thread."""
+
+    def __init__(self, validator: Validator, least_records: int = LEAST_RECORDS) -> None:
+        self._validator, self._least_records = validator, least_records
+        self._resting = self._rest = 0
+
+    def screen(
+        self, records: Records, memory: KeyMemory | None, tally: Tally, excluded: Collection[int] = ()
+    ) -> Screening | None:
+        """Gives None where the validator is to judge every record. It always judges the `excluded` ones."""
+        if len(records.values) < self._least_records or self._validator.stream.format is Format.JSON:
+            return None
+        if self._resting:
+            self._resting -= 1
+            return None
+        # NumPy is loaded only once a batch needs it.
+        from gateway.validation.columns.grouping import screen
+
+        return screen(self._validator, records, memory, tally, excluded, self._least_records)
+
+    def learn(self, passed: int, judged: int) -> None:
+        """Takes a screening's outcome. After one that left most records over, some batches go without."""
+        self._resting = self._rest = 0 if 2 * passed >= judged else min(2 * self._rest + 1, _LONGEST_REST)
