@@ -152,7 +152,11 @@ class Scale:
         pipelines = [Pipeline(self.kafka, folder) for _ in range(count)]
         for pipeline in pipelines:
             pipeline.write((*FIELDS, _TEXT))
-            self.kafka.create(pipeline.raw, pipeline.clean, pipeline.dlq, partitions=partitions)
+        for start in range(0, count, 100):
+            names = (
+                name for each in pipelines[start : start + 100] for name in (each.raw, each.clean, each.dlq)
+            )
+            self.kafka.create(*names, partitions=partitions)
         try:
             yield pipelines
         finally:
