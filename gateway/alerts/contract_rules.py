@@ -13,7 +13,7 @@ from gateway.alerts.windows import WindowRules
 from gateway.contract import guarantees as kinds
 from gateway.contract.model import Contract, Stream
 from gateway.durations import format_duration
-from gateway.validation.guarantees.conditions import LEAST_RECORDS, Condition, Promise, percentage, promises
+from gateway.guarantees.conditions import LEAST_RECORDS, Condition, Promise, percentage, promises
 from gateway.validation.keyed.definitions import needs_memory
 
 _HOUR = timedelta(hours=1)

@@ -9,7 +9,7 @@ from gateway.alerts.promql import Selection, behind
 from gateway.alerts.rule_file import PAGE, TICKET, Alert, Group, RuleSettings
 from gateway.contract.model import Contract
 from gateway.durations import format_duration
-from gateway.validation.guarantees.conditions import LEAST_RECORDS
+from gateway.guarantees.conditions import LEAST_RECORDS
 
 _TOPIC = "The stream is {{ $labels.topic }}."
 

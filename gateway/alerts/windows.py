@@ -10,7 +10,7 @@ from gateway.alerts.promql import Selection, behind, breach, number
 from gateway.alerts.rule_file import Recording
 from gateway.contract.guarantees import Freshness, LandedBy, Silence, Volume
 from gateway.durations import format_duration
-from gateway.validation.guarantees.conditions import (
+from gateway.guarantees.conditions import (
     LEAST_RECORDS,
     Condition,
     Count,

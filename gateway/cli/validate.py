@@ -29,13 +29,13 @@ from gateway.cli.record_input import MinRecordsOption, open_or_standard_input, s
 from gateway.cli.validate_topic import check_topic
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
+from gateway.guarantees.verdicts import Outcome, Status, judge_contract
 from gateway.samples.file_checks import FileCheck
 from gateway.samples.files import FileKind
 from gateway.samples.sources import entries_at
 from gateway.triage.export_checks import ExportCheck
 from gateway.triage.exports import is_export
 from gateway.validation.event_types import validator_for
-from gateway.validation.guarantees.verdicts import Outcome, Status, judge_contract
 from gateway.validation.validator import Validator
 from gateway.violations import Severity, Violation, first_error
 from gateway.wording import counted, printable

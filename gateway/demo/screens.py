@@ -19,7 +19,7 @@ from gateway.demo.system import Demo, Lane
 from gateway.demo.watch import WINDOW_RECORDS, Reason
 from gateway.formats.json.writing import to_json
 from gateway.formats.source import Format
-from gateway.validation.guarantees.verdicts import Status
+from gateway.guarantees.verdicts import Status
 from gateway.violations import Code
 from gateway.wording import counted, printable
 

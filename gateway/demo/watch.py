@@ -10,10 +10,10 @@ from typing import NamedTuple
 from prometheus_client.samples import Sample
 
 from gateway.contract.model import Contract
+from gateway.guarantees.tally import Cell, Tally, cells
+from gateway.guarantees.verdicts import Outcome, Status, judge_file
 from gateway.headers import DeadLetter, DeadLetterError, read_dead_letter
 from gateway.kafka.reading import Record
-from gateway.validation.guarantees.tally import Cell, Tally, cells
-from gateway.validation.guarantees.verdicts import Outcome, Status, judge_file
 from gateway.violations import Code
 
 WINDOW_RECORDS = 400

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 
+from gateway.guarantees.tally import Tally
 from gateway.headers import own_headers
 from gateway.kafka.batch import Batch, count_records
 from gateway.kafka.failures import Objection, OutputError, RefusedError
@@ -20,7 +21,6 @@ from gateway.relay.notes import Note
 from gateway.relay.pacing import BATCH_SECONDS
 from gateway.relay.partitions import Partitions
 from gateway.relay.routing import Routed, Router
-from gateway.validation.guarantees.tally import Tally
 
 
 @dataclass(frozen=True)

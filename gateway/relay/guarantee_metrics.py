@@ -20,7 +20,7 @@ from gateway.contract.guarantees import Freshness, LandedBy
 from gateway.contract.model import Stream
 from gateway.formats.shapes import SECOND
 from gateway.formats.times import from_timedelta
-from gateway.validation.guarantees.tally import (
+from gateway.guarantees.tally import (
     ABOVE,
     WITHIN,
     Cell,

@@ -8,6 +8,7 @@ from itertools import chain, compress, islice, repeat, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gateway.contract.model import Contract, Mode, Stream
+from gateway.guarantees.tally import Tally
 from gateway.headers import UNREADABLE_HEADERS
 from gateway.kafka.batch import NO_TIMESTAMP, Batch
 from gateway.registry.catalog import SchemaPendingError
@@ -16,7 +17,6 @@ from gateway.relay.options import Options
 from gateway.relay.subjects import Subjects
 from gateway.validation.batches import Records, Screener
 from gateway.validation.event_types import validator_for
-from gateway.validation.guarantees.tally import Tally
 from gateway.validation.judges import WriterReport
 from gateway.validation.keyed.memory import KeyMemory
 from gateway.violations import Violation

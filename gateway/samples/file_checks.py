@@ -9,9 +9,9 @@ from functools import cache
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format
+from gateway.guarantees.tally import Tally
+from gateway.guarantees.verdicts import Outcome, judge_file
 from gateway.samples.files import Entry
-from gateway.validation.guarantees.tally import Tally
-from gateway.validation.guarantees.verdicts import Outcome, judge_file
 from gateway.validation.keyed.definitions import needs_memory
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.validator import Validator

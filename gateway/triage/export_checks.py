@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.errors import Place
+from gateway.guarantees.verdicts import Outcome
 from gateway.samples.file_checks import FileCheck
 from gateway.samples.files import Entry
 from gateway.triage.exports import parse_line
-from gateway.validation.guarantees.verdicts import Outcome
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from gateway.formats.source import Format
-from gateway.validation.guarantees.tally import Tally
+from gateway.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory
 from gateway.validation.validator import Validator
 from gateway.wire.framing.protocol import Headers

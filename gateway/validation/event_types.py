@@ -21,7 +21,7 @@ from gateway.wire.resolver import Payload
 from gateway.wire.unreadable import UNREADABLE
 
 if TYPE_CHECKING:
-    from gateway.validation.guarantees.tally import Tally
+    from gateway.guarantees.tally import Tally
     from gateway.validation.keyed.memory import KeyMemory
 
 Verdict = Sequence[Violation]

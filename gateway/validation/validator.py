@@ -29,7 +29,7 @@ from gateway.wire.unreadable import UNREADABLE
 from gateway.wire.writers import contract_schema
 
 if TYPE_CHECKING:
-    from gateway.validation.guarantees.tally import Tally
+    from gateway.guarantees.tally import Tally
     from gateway.validation.keyed.memory import KeyMemory
 
 _FAULTS = (MalformedError, LimitError, RecursionError)

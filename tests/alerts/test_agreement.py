@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from gateway.validation.guarantees.verdicts import judge_file
+from gateway.guarantees.verdicts import judge_file
 from tests.support.prometheus import History, judged, times, traffic
 from tests.support.streams import NOON, check, contract_of, field
 

@@ -7,8 +7,8 @@ from gateway.contract.loading import load_contracts
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format, SchemaSource
+from gateway.guarantees.tally import Tally
 from gateway.limits import Limits
-from gateway.validation.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.validator import Validator
 

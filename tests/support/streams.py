@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from gateway.contract.loading import parse_contract
+from gateway.guarantees.tally import Tally
 from gateway.validation.event_types import validator_for
-from gateway.validation.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.keyed.restoring import Restore
 

@@ -7,9 +7,9 @@ import fastavro
 import pytest
 from prometheus_client import CollectorRegistry
 
+from gateway.guarantees.tally import Tally, cells
+from gateway.guarantees.verdicts import judge_contract, judge_file
 from gateway.relay.guarantee_metrics import GuaranteeMetrics
-from gateway.validation.guarantees.tally import Tally, cells
-from gateway.validation.guarantees.verdicts import judge_contract, judge_file
 from tests.support.prometheus import judged
 from tests.support.streams import NOON, Partition, check, contract_of, field, replay_headers, stream_of
 

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gateway.guarantees.tally import Tally
 from gateway.headers import ATTEMPT
 from gateway.validation.batches import Records
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.checker import Checked, ColumnChecker
 from gateway.validation.columns.screening import Group, Screening
 from gateway.validation.event_types import EventsValidator
-from gateway.validation.guarantees.tally import Tally
 from gateway.validation.judges import Judges
 from gateway.validation.keyed.memory import KeyMemory
 from gateway.validation.validator import Validator

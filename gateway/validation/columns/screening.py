@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from gateway.guarantees.tally import Tally
 from gateway.validation.batches import Records
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.checker import Checked, ColumnChecker
-from gateway.validation.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory
 from gateway.validation.keyed.rows import ROW
 from gateway.validation.keyed.window import KeyWindow

@@ -12,10 +12,10 @@ from gateway.contract.guarantees import EventTimeLag, FailureCount, LandedBy, Qu
 from gateway.contract.terms import Scalar
 from gateway.durations import milliseconds
 from gateway.formats.shapes import DYNAMIC, NUMERIC, TEXTUAL, Kind
+from gateway.guarantees.conditions import band_edges
+from gateway.guarantees.tally import cells, lag_fields, named_guarantees, segment_label
 from gateway.validation.binding.record import FieldPath, RecordBinding
 from gateway.validation.binding.slots import Slot
-from gateway.validation.guarantees.conditions import band_edges
-from gateway.validation.guarantees.tally import cells, lag_fields, named_guarantees, segment_label
 from gateway.validation.keyed.definitions import KeyDefinition
 from gateway.validation.plan import (
     Count,

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 
+from gateway.guarantees.tally import Tally
 from gateway.validation.batches import Records, Screener
-from gateway.validation.guarantees.tally import Tally
 from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.violations import first_error
 

@@ -14,7 +14,7 @@ from gateway.contract import guarantees as kinds
 from gateway.contract.model import Stream
 from gateway.contract.terms import Threshold
 from gateway.durations import format_duration
-from gateway.validation.guarantees.tally import ABOVE, BELOW, MATCHING, WITHIN, lag_fields, named_guarantees
+from gateway.guarantees.tally import ABOVE, BELOW, MATCHING, WITHIN, lag_fields, named_guarantees
 from gateway.validation.values.quoting import quote
 
 LEAST_RECORDS = 100

@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from gateway.contract.guarantees import EventTimeLag, RowCount
 from gateway.contract.model import Contract, Stream
-from gateway.validation.guarantees.conditions import (
+from gateway.guarantees.conditions import (
     LEAST_RECORDS,
     Condition,
     Count,
@@ -18,7 +18,7 @@ from gateway.validation.guarantees.conditions import (
     Total,
     promises,
 )
-from gateway.validation.guarantees.tally import Cell, Tally, cells
+from gateway.guarantees.tally import Cell, Tally, cells
 from gateway.violations import Severity
 from gateway.wording import counted, quoted
 
