@@ -16,7 +16,7 @@ from gateway.kafka.refusals import Doubt, TopicLimits
 from gateway.kafka.sinks import NOW, Sink, Write
 from gateway.kafka.source import Commit, Source
 from gateway.relay.continuity import Continuity
-from gateway.relay.judge import Judge
+from gateway.relay.judge import Judge, Task
 from gateway.relay.notes import Note
 from gateway.relay.pacing import BATCH_SECONDS
 from gateway.relay.partitions import Partitions
@@ -74,22 +74,24 @@ class Checkpoint:
 
     def _deliver(self, batches: Sequence[Batch], settled_at: float | None) -> Committed:
         tally, deadline = Tally(self.judge.stream), time.monotonic() + BATCH_SECONDS
-        routed, pending, doubted = [], [], False
+        tasks, refusals, doubted = [], [], False
         for batch in batches:
             partition, doubts = self.partitions.ready[batch.partition], self._doubts(batch)
-            refusals = {index: doubt.reason for index, doubt in doubts.items() if doubt.certain}
-            doubted |= len(doubts) > len(refusals)
+            refusals.append({index: doubt.reason for index, doubt in doubts.items() if doubt.certain})
+            doubted |= len(doubts) > len(refusals[-1])
             settled = len(batch.offsets)
             if settled_at is not None:
                 settled = bisect_left(batch.offsets, partition.arrivals.end_at(settled_at))
-            verdicts, waits, by_column = self.judge.verdicts(
-                batch, partition.memory, tally, refusals, settled, deadline
-            )
-            pending += [batch.partition] * waits
-            if verdicts or not batch.offsets:
-                judged = batch.first(len(verdicts))
+            tasks.append(Task(batch, partition.memory, refusals[-1], settled))
+        routed, pending = [], []
+        for batch, refused, judged in zip(
+            batches, refusals, self.judge.verdicts(tasks, tally, deadline), strict=True
+        ):
+            pending += [batch.partition] * judged.pending
+            if judged.verdicts or not batch.offsets:
+                part = batch.first(len(judged.verdicts))
                 routed.append(
-                    self.router.route(judged, verdicts, refusals, tally.take_backfills(), by_column)
+                    self.router.route(part, judged.verdicts, refused, judged.backfills, judged.by_column)
                 )
         if len(batches) > 1 or count_records(batches) > 1:
             self._set_doubtful_apart(routed, doubted)

@@ -27,13 +27,26 @@ if TYPE_CHECKING:
 Verdict = Sequence[Violation]
 
 
+class Task(NamedTuple):
+    """One partition's batch, and what it is to be judged with."""
+
+    batch: Batch
+    memory: KeyMemory | None
+    undeliverable: Collection[int]
+    """The indexes of the records that are to leave no key and no count."""
+    settled: int
+    """Only so many of its first records are old enough to be rejected for their schema's id."""
+
+
 class Judged(NamedTuple):
     verdicts: list[Verdict]
-    """Of the batch's first records. The rest must be read again."""
-    pending: bool = False
+    """Those of the batch's first records. The rest must be read again."""
+    pending: bool
     """The next record names a schema that the registry may not have learnt yet."""
+    backfills: dict[int, str]
+    """The id of each record's backfill, by offset."""
     by_column: int = 0
-    """How many of them passed without the generated validator."""
+    """How many passed without the generated validator."""
 
 
 class Judge:
@@ -56,46 +69,34 @@ class Judge:
         )
         self._screener = Screener(self._validator)
 
-    def verdicts(
-        self,
-        batch: Batch,
-        memory: KeyMemory | None,
-        tally: Tally,
-        undeliverable: Collection[int],
-        settled: int,
-        deadline: float,
-    ) -> Judged:
-        """Judges one record at least, and more until `deadline`. May block on the registry.
+    def verdicts(self, tasks: Sequence[Task], tally: Tally, deadline: float) -> list[Judged]:
+        """Judges one record of each batch at least, and more until `deadline`. May block on the registry.
 
-        Those at the `undeliverable` indexes leave no key and no count. Only the first `settled` records are
-        old enough to be rejected for their schema's id. Raises OutageError, or SchemaError for a schema
-        that we cannot read.
+        Raises OutageError, or SchemaError for a schema that we cannot read.
         """
-        records = Records(batch.values, batch.keys, batch.headers, batch.timestamps, batch.offsets)
-        excluded = [*undeliverable, *map(batch.offsets.index, batch.unreadable)]
-        if screening := self._screener.screen(records, memory, tally, excluded):
-            judged = self._after(screening, batch, memory, tally, undeliverable, settled, deadline)
+        has_memory = any(task.memory is not None for task in tasks)
+        screening = self._screener.screen(list(map(_records, tasks)), tally, has_memory=has_memory)
+        if screening is None:
+            judged = [self._one_by_one(task, tally, deadline) for task in tasks]
         else:
-            judged = self._one_by_one(batch, memory, tally, undeliverable, settled, deadline)
+            judged = [
+                self._after(screening, number, task, tally, deadline) for number, task in enumerate(tasks)
+            ]
+            screening.tally()
+            self._screener.learn(
+                sum(each.by_column for each in judged), sum(len(each.verdicts) for each in judged)
+            )
         if self._mirrors:
             # Before the first record of a new schema is forwarded, so that no reader gets there first.
             self.subjects.mirror_new()
         return judged
 
-    def _after(
-        self,
-        screening: Screening,
-        batch: Batch,
-        memory: KeyMemory | None,
-        tally: Tally,
-        undeliverable: Collection[int],
-        settled: int,
-        deadline: float,
-    ) -> Judged:
+    def _after(self, screening: Screening, number: int, task: Task, tally: Tally, deadline: float) -> Judged:
         """Has the validator judge the records that did not pass by column."""
+        batch, memory, undeliverable, settled = task
         verdicts: list[Verdict] = [()] * len(batch.offsets)
         pending = False
-        for index in screening.to_ask(deadline):
+        for index in screening.to_ask(number, memory, deadline):
             if index and time.monotonic() > deadline:
                 del verdicts[index:]
                 break
@@ -114,19 +115,10 @@ class Judge:
                 del verdicts[index:]
                 pending = True
                 break
-        passed = screening.tally(len(verdicts))
-        self._screener.learn(passed, len(verdicts))
-        return Judged(verdicts, pending, passed)
+        return Judged(verdicts, pending, tally.take_backfills(), screening.keep(number, len(verdicts)))
 
-    def _one_by_one(
-        self,
-        batch: Batch,
-        memory: KeyMemory | None,
-        tally: Tally,
-        undeliverable: Collection[int],
-        settled: int,
-        deadline: float,
-    ) -> Judged:
+    def _one_by_one(self, task: Task, tally: Tally, deadline: float) -> Judged:
+        batch, memory, undeliverable, settled = task
         timestamps: Sequence[int | None] = batch.timestamps
         if NO_TIMESTAMP in timestamps:
             timestamps = [None if timestamp == NO_TIMESTAMP else timestamp for timestamp in timestamps]
@@ -144,18 +136,19 @@ class Judge:
         in_time = chain([True], takewhile(deadline.__gt__, iter(time.monotonic, None)))
         columns = batch.values, batch.keys, batch.headers, timestamps, batch.offsets, memories
         results = map(check_readable if batch.unreadable else check, *columns, compress(tallies, in_time))
-        judged = Judged([])
+        verdicts: list[Verdict] = []
+        pending = False
         try:
             self.subjects.be_patient(False)
-            judged.verdicts.extend(islice(results, settled))
-            if len(judged.verdicts) == settled:
+            verdicts.extend(islice(results, settled))
+            if len(verdicts) == settled:
                 self.subjects.be_patient(True)
-                judged.verdicts.extend(results)
+                verdicts.extend(results)
         except SchemaPendingError:
-            judged = judged._replace(pending=True)
-        if len(judged.verdicts) != len(timestamps) and not judged.pending and time.monotonic() < deadline:
+            pending = True
+        if len(verdicts) != len(timestamps) and not pending and time.monotonic() < deadline:
             raise RuntimeError("a StopIteration in the validator cut the batch short")
-        return judged
+        return Judged(verdicts, pending, tally.take_backfills())
 
     def _meet_unreadable(self, cause: str) -> None:
         self.subjects.meet(cause)
@@ -172,3 +165,9 @@ class Judge:
             self._log.warning("unlisted_fields", message, schema=writer.label)
         for term in writer.unenforced:
             self._log.warning("unenforced", f"{writer.label}: {term}", schema=writer.label)
+
+
+def _records(task: Task) -> Records:
+    batch = task.batch
+    excluded = [*task.undeliverable, *map(batch.offsets.index, batch.unreadable)]
+    return Records(batch.values, batch.keys, batch.headers, batch.timestamps, batch.offsets, excluded)

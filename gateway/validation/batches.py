@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from gateway.formats.source import Format
 from gateway.guarantees.tally import Tally
-from gateway.validation.keyed.memory import KeyMemory
 from gateway.validation.validator import Validator
 from gateway.wire.framing.protocol import Headers
 
@@ -28,6 +27,8 @@ class Records(NamedTuple):
     timestamps: Sequence[int]
     """-1 for a record that has none."""
     offsets: Sequence[int]
+    excluded: Sequence[int] = ()
+    """The indexes of those that must go to the validator."""
 
 
 class Screener:
@@ -37,11 +38,10 @@ class Screener:
         self._validator, self._least_records = validator, least_records
         self._resting = self._rest = 0
 
-    def screen(
-        self, records: Records, memory: KeyMemory | None, tally: Tally, excluded: Collection[int] = ()
-    ) -> Screening | None:
-        """Gives None where the validator is to judge every record. It always judges the `excluded` ones."""
-        if len(records.values) < self._least_records or self._validator.stream.format is Format.JSON:
+    def screen(self, partitions: Sequence[Records], tally: Tally, *, has_memory: bool) -> Screening | None:
+        """Checks the partitions' records together. Gives None where the validator is to judge all of them."""
+        count = sum(len(each.values) for each in partitions)
+        if count < self._least_records or self._validator.stream.format is Format.JSON:
             return None
         if self._resting:
             self._resting -= 1
@@ -49,7 +49,7 @@ class Screener:
         # NumPy is loaded only once a batch needs it.
         from gateway.validation.columns.grouping import screen
 
-        return screen(self._validator, records, memory, tally, excluded, self._least_records)
+        return screen(self._validator, partitions, tally, has_memory, self._least_records)
 
     def learn(self, passed: int, judged: int) -> None:
         """Takes a screening's outcome. After one that left most records over, some batches go without."""

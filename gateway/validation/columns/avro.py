@@ -16,7 +16,8 @@ from gateway.formats.shapes import Kind, Shape
 from gateway.limits import Limits
 from gateway.validation.columns.buffer import Ints
 from gateway.validation.columns.layout import Target
-from gateway.validation.columns.store import INT64_MAX, ColumnStore, Rows
+from gateway.validation.columns.numbers import INT64_MAX, beyond
+from gateway.validation.columns.store import ColumnStore, Rows
 
 _FLOAT_SIZES = {"float": 4, "double": 8}
 _ONE_BYTE_LONGS = np.array([(byte >> 1) ^ -(byte & 1) for byte in range(128)], np.int64)
@@ -62,6 +63,7 @@ class _Reader:
         if encoding in _FLOAT_SIZES:
             if target and target.slot.needed:
                 store.put(target, rows, self._buffer.floats_at(at, _FLOAT_SIZES[encoding]))
+            store.end_run()
             return at + _FLOAT_SIZES[encoding]
         return at
 
@@ -80,12 +82,12 @@ class _Reader:
     def _union(self, shape: Shape, target: Target | None, rows: Rows, at: Ints, depth: int) -> Ints:
         branches = shape.wire.branches
         indexes, after = self._index(rows, at, len(branches))
-        for number, count in enumerate(np.bincount(indexes, minlength=1).tolist()[: len(branches)]):
+        for number, count in enumerate(_occurrences(indexes, len(branches))):
             if not count or branches[number].kind is Kind.NULL:
                 continue
             if count == len(at):
                 return self.read(branches[number], target, rows, after, depth)
-            chosen = np.flatnonzero(indexes == number)
+            chosen = (indexes == number).nonzero()[0]
             after[chosen] = self.read(branches[number], target, rows.pick(chosen), after.take(chosen), depth)
         return after
 
@@ -93,12 +95,13 @@ class _Reader:
         store, after = self._store, at.copy()
         going, rounds = np.arange(len(at)), 0
         while going.size:
-            counts, at = self._counts(rows.pick(going), after.take(going))
+            holders = rows.pick(going)
+            counts, at = self._counts(holders, after.take(going))
             after[going] = at
             # Each item is taken to need a byte. That ends the count of a damaged record.
-            is_sound = counts <= self._buffer.ends.take(rows.records.take(going)) - at
-            store.ask(rows.records.take(going), ~is_sound)
-            chosen = np.flatnonzero((counts > 0) & is_sound)
+            is_sound = counts <= self._buffer.ends.take(holders.records) - at
+            store.ask(holders.records, ~is_sound)
+            chosen = ((counts > 0) & is_sound).nonzero()[0]
             going = block = going.take(chosen)
             left, at = counts.take(chosen), at.take(chosen)
             while block.size:
@@ -108,8 +111,8 @@ class _Reader:
                     break
                 after[block] = at = self._item(shape, target, store.new_items(target, holders), at, depth)
                 rounds, left = rounds + 1, left - 1
-                if not left.all():
-                    chosen = np.flatnonzero(left)
+                if np.count_nonzero(left) < len(left):
+                    chosen = left.nonzero()[0]
                     block, left, at = block.take(chosen), left.take(chosen), at.take(chosen)
         return after
 
@@ -125,6 +128,8 @@ class _Reader:
             lengths = np.full(len(at), min(shape.wire.size, self._buffer.size + 1))
         else:
             lengths, at = self._counts(rows, at)
+        if shape.wire.type != "string":
+            self._store.end_run()
         if shape.kind is Kind.DECIMAL:
             self._decimal(shape, target, rows, at, lengths)
             return at + lengths
@@ -143,21 +148,22 @@ class _Reader:
             self._store.ask(rows.records)
         # No number in so few bytes has too many digits.
         doubtful = (lengths == 0) | (lengths > int(digits * math.log2(10)) // 8)
-        is_needed = target is not None and target.slot.needed
-        if not (is_needed or doubtful.any()):
+        is_needed, has_doubts = target is not None and target.slot.needed, np.count_nonzero(doubtful)
+        if not (is_needed or has_doubts):
             return
         units, unfit = self._buffer.signed_at(at, lengths)
-        most = min(10 ** min(digits, 19) - 1, INT64_MAX)
-        unfit |= (units > most) | (units < -most)
+        if has_doubts:
+            unfit |= beyond(units, min(10 ** min(digits, 19) - 1, INT64_MAX))
         self._store.ask(rows.records, unfit if is_needed else unfit & doubtful)
         self._store.put(target, rows, units)
 
     def _number(self, shape: Shape, target: Target | None, rows: Rows, at: Ints) -> Ints:
         first = self._buffer.bytes_at(at)
-        if first.max(initial=0) < 128:
+        if not np.count_nonzero(first > 127):
             values, after = _ONE_BYTE_LONGS.take(first), at + 1
         else:
             zigzag, after, faulty = self._buffer.varints_at(at)
+            self._store.end_run()
             self._store.ask(rows.records, faulty | (zigzag >= 2**32) if shape.bits == 32 else faulty)
             values = (zigzag >> np.uint64(1)).view(np.int64) ^ -(zigzag.view(np.int64) & 1)
         if allowed := allowed_nanos(shape):
@@ -167,20 +173,26 @@ class _Reader:
 
     def _index(self, rows: Rows, at: Ints, choices: int) -> tuple[Ints, Ints]:
         indexes, after = self._counts(rows, at, choices)
-        if indexes.max(initial=0) >= choices:
-            self._store.ask(rows.records, indexes >= choices)
-            indexes[indexes >= choices] = 0
+        if np.count_nonzero(wrong := indexes >= choices):
+            self._store.ask(rows.records, wrong)
+            indexes[wrong] = 0
         return indexes, after
 
     def _counts(self, rows: Rows, at: Ints, most: int = 0) -> tuple[Ints, Ints]:
         """Reads longs that must not be negative. They are capped at `most`, or at the buffer's size."""
         first = self._buffer.bytes_at(at)
         counts, after = (first >> 1).astype(np.int64), at + 1
-        if (longer := first & 0x81).any():
-            chosen = np.flatnonzero(longer)
+        if np.count_nonzero(longer := first & 0x81):
+            chosen = longer.nonzero()[0]
             zigzag, after[chosen], faulty = self._buffer.varints_at(at.take(chosen))
             faulty |= zigzag.view(np.int64) & 1 == 1
             self._store.ask(rows.records.take(chosen), faulty)
             cap = np.uint64(most or self._buffer.size + 1)
             counts[chosen] = np.minimum(zigzag >> np.uint64(1), cap).view(np.int64) * ~faulty
         return counts, after
+
+
+def _occurrences(indexes: Ints, choices: int) -> list[int]:
+    if choices == 2:
+        return [len(indexes) - (seconds := int(np.count_nonzero(indexes))), seconds]
+    return list(np.bincount(indexes).tolist()[:choices])

@@ -29,6 +29,8 @@ _GAPS = [
     )
 ]
 _FILLERS = np.array([~((1 << 8 * count) - 1) % 2**64 for count in range(9)], np.uint64)
+# What is made of so many bytes stays in the processor's cache.
+_PIECE = 64 * 1024
 _BITS_IN_A_READ = 56
 _FIRST_BITS = np.array([(1 << count) - 1 for count in range(_BITS_IN_A_READ + 1)], np.int64)
 
@@ -36,13 +38,22 @@ _FIRST_BITS = np.array([(1 << count) - 1 for count in range(_BITS_IN_A_READ + 1)
 class Buffer:
     """A read at any place from 0 on is safe. Past the last record it gives zeros."""
 
-    def __init__(self, records: Sequence[bytes], sizes: Ints) -> None:
+    def __init__(self, records: Sequence[bytes]) -> None:
+        self.sizes = sizes = np.fromiter(map(len, records), np.int64, len(records))
         self.data = b"".join([*records, bytes(WIDEST_ROW)])
         self.size = len(self.data) - WIDEST_ROW
         self.ends: Ints = sizes.cumsum()
         self.starts: Ints = self.ends - sizes
         self._bytes = np.frombuffer(self.data, np.uint8)
         self._words = self._overlapping("<u8")
+
+    def start_with(self, prefix: bytes) -> Mask:
+        alike = self.sizes >= len(prefix)
+        for at in range(0, len(prefix), 8):
+            part = prefix[at : at + 8]
+            words = self.words_at(self.starts + at) | _FILLERS[len(part)]
+            alike &= words == np.uint64(int.from_bytes(part.ljust(8, bytes([FILLER])), "little"))
+        return alike
 
     def bytes_at(self, at: Ints) -> NDArray[np.uint8]:
         return self._bytes.take(at, mode="clip")
@@ -78,7 +89,7 @@ class Buffer:
         for low, high, shift in _GAPS:
             word = word & low | (word & high) >> shift
         after, too_long = at + sizes, np.zeros(len(at), bool)
-        if not stops.all():
+        if np.count_nonzero(stops) < len(stops):
             longer = np.flatnonzero(stops == 0)
             ninth, tenth = (self.bytes_at(after[longer] + n).astype(np.uint64) for n in (0, 1))
             has_tenth = ninth > 127
@@ -90,21 +101,24 @@ class Buffer:
 
     def signed_at(self, at: Ints, lengths: Ints) -> tuple[Ints, Mask]:
         """Gives each span as a big-endian two's complement, and whether it is empty or beyond 64 bits."""
+        if not np.count_nonzero(lengths > 8):
+            return self._big_endian(at, lengths), lengths == 0
         excess = np.maximum(lengths - 8, 0)
         numbers = self._big_endian(at + excess, lengths - excess)
-        unfit = lengths == 0
-        if excess.any():
-            unfit |= (excess > 8) | ((excess > 0) & (self._big_endian(at, excess) != numbers >> 63))
+        unfit = (
+            (lengths == 0) | (excess > 8) | ((excess > 0) & (self._big_endian(at, excess) != numbers >> 63))
+        )
         return numbers, unfit
 
     def is_ascii(self, at: Ints, lengths: Ints) -> Mask:
         at = np.minimum(at, self.size)
         plain = self._high_bits_from(at) & _FIRST_BITS.take(lengths, mode="clip") == 0
-        if (longer := np.flatnonzero(lengths > _BITS_IN_A_READ)).size:
-            starts, ends = at[longer], np.minimum(at[longer] + lengths[longer], self.size)
+        if (longer := (lengths > _BITS_IN_A_READ).nonzero()[0]).size:
+            # The first and last read cover the groups that a span has only a part of.
+            starts = at.take(longer)
+            ends, before = np.minimum(starts + lengths.take(longer), self.size), self._high_groups_before
             tails = self._high_bits_from(np.maximum(ends - _BITS_IN_A_READ, 0)) & _FIRST_BITS[-1]
-            before = self._high_groups_before
-            plain[longer] &= (tails == 0) & (before[ends >> 3] == before[(starts + 7) >> 3])
+            plain[longer] &= (tails == 0) & (before.take(ends >> 5) == before.take((starts + 31) >> 5))
         return plain
 
     def _big_endian(self, at: Ints, lengths: Ints) -> Ints:
@@ -120,11 +134,14 @@ class Buffer:
     @cached_property
     def _high_bits(self) -> NDArray[np.uint8]:
         """One bit for each byte, set where that is not ASCII."""
-        return np.packbits(self._bytes > 127, bitorder="little")
+        pieces = (self._bytes[at : at + _PIECE] for at in range(0, len(self.data), _PIECE))
+        return np.concatenate([np.packbits(piece > 127, bitorder="little") for piece in pieces])
 
     @cached_property
     def _high_groups_before(self) -> NDArray[np.int32]:
-        return np.concatenate(([False], self._high_bits != 0)).cumsum(dtype=np.int32)
+        """For each group of 32 bytes, the number of those before it that are not all ASCII."""
+        groups = self._high_bits[: len(self._high_bits) & ~3].view(np.uint32)
+        return np.concatenate(([False], groups != 0)).cumsum(dtype=np.int32)
 
     def _overlapping(self, item: str) -> NDArray[Any]:
         """Gives a view of the buffer in which an item starts at every byte."""

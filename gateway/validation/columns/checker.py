@@ -37,7 +37,7 @@ class Checked:
     digests: dict[int, Digests]
     """By the fingerprint of the key's definition."""
     adders: list[Adder]
-    positions: list[list[int]]
+    positions: list[Ints]
     """The arguments that the leftover steps take for each record, after the usual ones."""
 
 
@@ -66,16 +66,16 @@ class ColumnChecker:
         return bool(self.by_record.keys or self.by_record.counts)
 
     def check(
-        self, records: Sequence[bytes], sizes: Ints, starts: Ints, timestamps: Ints, has_memory: bool
+        self, buffer: Buffer, starts: Ints, timestamps: Ints, strays: Mask, has_memory: bool
     ) -> Checked | None:
         """`starts` has the place of each record's payload. Gives None to leave all to the validator."""
-        plan, steps, buffer = self._plan, self.by_column, Buffer(records, sizes)
+        plan, steps, sizes = self._plan, self.by_column, buffer.sizes
         store = ColumnStore(buffer, plan.limits)
         fields, every = Fields(self._layout, store, timestamps), store.records.ids
         sought = self.leftovers.positions if self.leftovers else ()
-        store.positions = {slot: np.zeros(len(records), np.int64) for slot in sought}
+        store.positions = {slot: np.zeros(len(sizes), np.int64) for slot in sought}
         with np.errstate(all="ignore"):
-            store.ask(every, (sizes > plan.limits.record_bytes) | (starts > sizes))
+            store.ask(every, strays | (sizes > plan.limits.record_bytes) | (starts > sizes))
             try:
                 self._read(store, self._schema, self._layout.payload, buffer.starts + starts, plan.limits)
             except TooMuchWorkError:
@@ -88,7 +88,7 @@ class ColumnChecker:
             digests = {
                 key.definition.fingerprint: digests_of(key, fields) for key in steps.keys if has_memory
             }
-        positions = [(each - buffer.starts).tolist() for each in store.positions.values()]
+        positions = [each - buffer.starts for each in store.positions.values()]
         return Checked(~store.asked, digests, adders, positions)
 
     def _ask_about_the_unusual(self, fields: Fields) -> None:
@@ -114,7 +114,7 @@ class ColumnChecker:
     def _split(self) -> tuple[Steps, Steps]:
         """Tries each step on an empty batch, since what can be done by column depends on types alone."""
         plan, nothing = self._plan, np.zeros(0, np.int64)
-        fields = Fields(self._layout, ColumnStore(Buffer([], nothing), plan.limits), nothing)
+        fields = Fields(self._layout, ColumnStore(Buffer([]), plan.limits), nothing)
 
         def by_column(step: Any, run: Callable[[], object], *, counts: bool = False) -> bool:
             if counts and plan.record.envelope.placeholders:

@@ -11,9 +11,8 @@ from gateway.formats.shapes import MILLISECOND
 from gateway.guarantees.tally import Tally
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.fields import Fields, Vector, among, compare, is_doubles
-from gateway.validation.columns.numbers import Exact, beyond
+from gateway.validation.columns.numbers import INT64_MAX, Exact, beyond
 from gateway.validation.columns.rules import nanos_of
-from gateway.validation.columns.store import INT64_MAX
 from gateway.validation.plan import (
     Count,
     CountBands,

@@ -21,8 +21,7 @@ from gateway.validation.cel.terms import Term
 from gateway.validation.columns.buffer import Mask
 from gateway.validation.columns.fields import Container, Fields, Vector, among, compare, is_doubles
 from gateway.validation.columns.layout import Target, UnsupportedError
-from gateway.validation.columns.numbers import COMPARISONS, Exact, aligned, arithmetic, beyond
-from gateway.validation.columns.store import INT64_MAX
+from gateway.validation.columns.numbers import COMPARISONS, INT64_MAX, Exact, aligned, arithmetic, beyond
 from gateway.validation.columns.texts import Texts
 from gateway.validation.values.exact import to_float32
 

@@ -11,8 +11,8 @@ from gateway.formats.shapes import Kind
 from gateway.validation.binding.slots import Slot
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.layout import Layout, Target, UnsupportedError
-from gateway.validation.columns.numbers import COMPARISONS, Exact, beyond
-from gateway.validation.columns.store import INT64_MAX, ColumnStore
+from gateway.validation.columns.numbers import COMPARISONS, INT64_MAX, Exact, beyond
+from gateway.validation.columns.store import ColumnStore
 from gateway.validation.columns.texts import Spans, Symbols, Texts
 from gateway.validation.conditions import (
     Among,

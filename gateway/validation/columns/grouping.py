@@ -6,7 +6,7 @@ Nothing here asks the registry: a record whose writer is not known yet goes to t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -16,12 +16,11 @@ import numpy as np
 from gateway.guarantees.tally import Tally
 from gateway.headers import ATTEMPT
 from gateway.validation.batches import Records
-from gateway.validation.columns.buffer import Ints, Mask
+from gateway.validation.columns.buffer import Buffer, Ints, Mask
 from gateway.validation.columns.checker import Checked, ColumnChecker
 from gateway.validation.columns.screening import Group, Screening
 from gateway.validation.event_types import EventsValidator
 from gateway.validation.judges import Judges
-from gateway.validation.keyed.memory import KeyMemory
 from gateway.validation.validator import Validator
 from gateway.wire.framing.protocol import Headers
 from gateway.wire.resolver import Resolver
@@ -33,41 +32,50 @@ _MOST_TRIES = 8
 
 
 class _Written(NamedTuple):
+    """Some records of one writer."""
+
     writer: Writer
     indexes: Ints
     data: Sequence[bytes]
+    buffer: Buffer
     starts: Ints
+    strays: Mask = np.False_
+    """Those in the buffer that are not its after all."""
+
+    def check(self, checker: ColumnChecker, timestamps: Ints, has_memory: bool = False) -> Checked | None:
+        return checker.check(self.buffer, self.starts, timestamps.take(self.indexes), self.strays, has_memory)
 
 
 def screen(
-    validator: Validator,
-    records: Records,
-    memory: KeyMemory | None,
-    tally: Tally,
-    excluded: Collection[int],
-    least: int,
+    validator: Validator, partitions: Sequence[Records], tally: Tally, has_memory: bool, least: int
 ) -> Screening:
+    records, groups = _joined(partitions), []
     timestamps = np.fromiter(records.timestamps, np.int64, len(records.timestamps))
-    eligible = (timestamps >= 0) & (timestamps < _LATEST_TIMESTAMP)
-    eligible[list(excluded)] = False
+    eligible = timestamps.view(np.uint64) < _LATEST_TIMESTAMP
+    eligible[list(records.excluded)] = False
     names = set(map(itemgetter(0), chain.from_iterable(filter(None, records.headers))))
     if ATTEMPT in names:
         eligible &= np.array([ATTEMPT not in dict(each or ()) for each in records.headers])
-    groups = []
     for own, chosen in _by_event_type(validator, records, names, eligible, least):
         counts = tally if own is validator else tally.of_type[own.stream.event_type]
         if own.key_judges:
             chosen = chosen & _keys_pass(own.key_judges, records, names, timestamps, chosen, least)
         for written in _by_writer(own.resolver, records.values, records.headers, names, chosen, least):
             checker = own.value_judges.column_checker(written.writer)
-            if checker and (checked := _check(checker, written, timestamps, memory is not None)):
+            if checker and (checked := written.check(checker, timestamps, has_memory)):
                 groups.append(Group(checker, written.indexes, written.data, written.starts, checked, counts))
-    return Screening(records, timestamps, groups, memory)
+    return Screening(records, [len(each.values) for each in partitions], timestamps, groups)
 
 
-def _check(checker: ColumnChecker, written: _Written, timestamps: Ints, has_memory: bool) -> Checked | None:
-    sizes = np.fromiter(map(len, written.data), np.int64, len(written.data))
-    return checker.check(written.data, sizes, written.starts, timestamps.take(written.indexes), has_memory)
+def _joined(partitions: Sequence[Records]) -> Records:
+    if len(partitions) == 1:
+        return partitions[0]
+    columns: list[list[Any]] = [[] for _ in Records._fields]
+    for each in partitions:
+        shifted = each._replace(excluded=[len(columns[0]) + index for index in each.excluded])
+        for column, part in zip(columns, shifted, strict=True):
+            column += part
+    return Records(*columns)
 
 
 def _keys_pass(
@@ -76,8 +84,8 @@ def _keys_pass(
     passes = np.array([key is None for key in records.keys])
     for written in _by_writer(judges.resolver, records.keys, records.headers, names, eligible, least):
         checker = judges.column_checker(written.writer)
-        if checker and not checker.leftovers and (checked := _check(checker, written, timestamps, False)):
-            passes[written.indexes] = checked.passes
+        if checker and not checker.leftovers and (checked := written.check(checker, timestamps)):
+            passes[written.indexes] |= checked.passes
     return passes
 
 
@@ -90,25 +98,27 @@ def _by_writer(
     least: int,
 ) -> Iterator[_Written]:
     left = eligible.copy()
-    if None in values:
+    if not all(values):
         left &= np.array([value is not None for value in values])
     if header_names.isdisjoint(resolver.framing.headers):
         yield from _by_prefix(resolver, values, left, least)
     # A header names the schema, or the payload is packed, or the writer is a rare one.
     found: defaultdict[Writer, list[tuple[int, bytes, int]]] = defaultdict(list)
-    for index in np.flatnonzero(left).tolist() if np.count_nonzero(left) >= least else ():
+    for index in left.nonzero()[0].tolist() if np.count_nonzero(left) >= least else ():
         if payload := resolver.resolve_known(values[index], headers[index]):
             found[payload.writer].append((index, payload.data, payload.start))
     for writer, rows in found.items():
         if len(rows) >= least:
             indexes, data, starts = zip(*rows, strict=True)
-            yield _Written(writer, np.array(indexes, np.int64), data, np.array(starts, np.int64))
+            yield _Written(
+                writer, np.array(indexes, np.int64), data, Buffer(data), np.array(starts, np.int64)
+            )
 
 
 def _by_prefix(resolver: Resolver, values: Sequence[Any], left: Mask, least: int) -> Iterator[_Written]:
     """Takes the records that it finds out of `left`. In most batches all have the first one's prefix."""
     for _ in range(_MOST_TRIES):
-        indexes = np.flatnonzero(left)
+        indexes = left.nonzero()[0]
         if len(indexes) < least:
             return
         data = values if len(indexes) == len(values) else list(compress(values, left.tolist()))
@@ -118,12 +128,15 @@ def _by_prefix(resolver: Resolver, values: Sequence[Any], left: Mask, least: int
                 return
             left[indexes[0]] = False
             continue
-        alike = bytes(map(bytes.startswith, data, repeat(data[0][: payload.start])))
-        if 0 in alike:
-            indexes, data = indexes[np.frombuffer(alike, bool)], list(compress(data, alike))
-        left[indexes] = False
-        if len(indexes) >= least:
-            yield _Written(payload.writer, indexes, data, np.full(len(indexes), payload.start))
+        buffer = Buffer(data)
+        alike = buffer.start_with(data[0][: payload.start])
+        left[indexes[alike]] = False
+        count = np.count_nonzero(alike)
+        if count >= least and len(data) - count < least:  # Too few others to make a group of their own.
+            yield _Written(payload.writer, indexes, data, buffer, np.full(len(data), payload.start), ~alike)
+        elif count >= least:
+            data = list(compress(data, alike.tolist()))
+            yield _Written(payload.writer, indexes[alike], data, Buffer(data), np.full(count, payload.start))
 
 
 def _by_event_type(
@@ -140,6 +153,8 @@ def _by_event_type(
         for written in _by_writer(
             validator.resolver, records.values, records.headers, names, eligible, least
         ):
-            types[written.indexes] = reader.of_writer(written.writer)
+            types[written.indexes[~np.broadcast_to(written.strays, len(written.data))]] = reader.of_writer(
+                written.writer
+            )
     for name, own in validator.by_type.items():
         yield own, eligible & (types == name)

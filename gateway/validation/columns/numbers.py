@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.layout import UnsupportedError
-from gateway.validation.columns.store import INT64_MAX
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -24,8 +24,11 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+INT64_MAX = 2**63 - 1
 LARGEST_SCALE = 18
 _LARGEST_EXPONENT = 400
+# Comparing with each of so many is quicker than a search.
+_FEW = 8
 # A double holds a product to 53 bits, so one that it puts below this is surely within 64.
 _SAFE = 2.0**62
 
@@ -40,9 +43,9 @@ class Exact:
     @classmethod
     def constant(cls, number: int | Decimal) -> Exact:
         scale = max(0, -int(Decimal(number).as_tuple().exponent))
-        if scale > LARGEST_SCALE or abs(units := _in_units(number, scale)) > INT64_MAX:
+        if scale > LARGEST_SCALE or abs(units := int(_in_units(number, scale))) > INT64_MAX:
             raise UnsupportedError
-        return cls(np.array(int(units), np.int64), scale)
+        return cls(np.array(units, np.int64), scale)
 
     def take(self, rows: Ints) -> Exact:
         return Exact(self.units.take(rows), self.scale) if self.units.ndim else self
@@ -68,7 +71,7 @@ class Exact:
     def among(self, members: Collection[Any], held_scale: int = 0) -> Mask:
         exact = (_in_units(each, self.scale - held_scale) for each in members)
         whole = [int(each) for each in exact if each.denominator == 1 and -INT64_MAX - 1 <= each <= INT64_MAX]
-        return np.isin(self.units, np.array(whole, np.int64))
+        return is_in(self.units, np.array(sorted(whole), np.int64))
 
     def rounded(self, scale: int) -> tuple[Exact, Mask]:
         """Rounds half away from zero."""
@@ -103,11 +106,20 @@ def arithmetic(symbol: str, left: Exact, right: Exact) -> tuple[Exact, Mask]:
     return Exact(remainder if symbol == "%" else (one - remainder) // divisor), unsure
 
 
+def is_in(values: Any, listed: Any) -> Mask:
+    """`listed` is sorted."""
+    if len(listed) > _FEW:
+        return listed.take(listed.searchsorted(values), mode="clip") == values
+    return reduce(operator.or_, (values == each for each in listed), np.zeros(values.shape, bool))
+
+
 def beyond(units: Ints, most: int) -> Mask:
     return (units > most) | (units < -most)
 
 
-def _in_units(number: Any, scale: int) -> Fraction:
+def _in_units(number: Any, scale: int) -> Fraction | int:
+    if type(number) is int and scale == 0:
+        return number
     is_number = isinstance(number, int | float | Decimal) and Decimal(number).is_finite()
     if not is_number or abs(Decimal(number).adjusted()) > _LARGEST_EXPONENT:
         raise UnsupportedError

@@ -21,7 +21,8 @@ from gateway.formats.shapes import DAY, SECOND, Kind
 from gateway.limits import Limits
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.layout import Target
-from gateway.validation.columns.store import INT64_MAX, ColumnStore, Rows
+from gateway.validation.columns.numbers import INT64_MAX, is_in
+from gateway.validation.columns.store import ColumnStore, Rows
 
 _VARINT, _EIGHT_BYTES, _DELIMITED, _FOUR_BYTES = 0, 1, 2, 5
 _WIRE_TYPES = {
@@ -60,7 +61,7 @@ _ReadField = Callable[[_Field, Rows, Ints | None, Ints, Ints], Ints]
 
 def read_protobuf(store: ColumnStore, schema: Any, target: Target | None, at: Ints, limits: Limits) -> None:
     buffer = store.buffer
-    store.ask(store.records.ids, buffer.ends - buffer.starts > limits.items)
+    store.ask(store.records.ids, buffer.sizes > limits.items)
     _Reader(store).message(schema.message, target, store.records, at, buffer.ends, 0)
 
 
@@ -125,7 +126,7 @@ class _Reader:
                 at = read(field, rows, None, at + field.tag_size, end)
                 complete.add(descriptor.name)
             elif count:
-                at = self._where_set(field, rows, np.flatnonzero(has), at.copy(), end, read)
+                at = self._where_set(field, rows, has.nonzero()[0], at.copy(), end, read)
         store.ask(rows.records, at != end)
         return complete
 
@@ -234,6 +235,7 @@ class _Reader:
             values, after = self._varints(rows, at)
         else:
             after = at + (size := 8 if _WIRE_TYPES[kind] == _EIGHT_BYTES else 4)
+            self._store.end_run()
             if kind in ("float", "double"):
                 return _Scalars(self._buffer.floats_at(at, size) if is_needed else at), after
             values = self._buffer.words_at(at).view(np.int64)
@@ -245,7 +247,7 @@ class _Reader:
         elif kind == "uint32" or kind == "bool":
             ask(values >> (32 if kind == "uint32" else 1) != 0)
         elif kind == "enum":
-            ask(field.symbols.take(field.symbols.searchsorted(values), mode="clip") != values)
+            ask(~is_in(values, field.symbols))
         elif kind in ("uint64", "fixed64") and is_needed:
             ask(values < 0)
         return _Scalars(values == 1 if kind == "bool" else values), after
@@ -253,21 +255,27 @@ class _Reader:
     def _content(self, rows: Rows, at: Ints, end: Ints) -> tuple[Ints, Ints]:
         """Gives the start and end of a delimited value. One that leaves its message is taken as empty."""
         lengths, at = self._lengths(rows, at)
-        if (leaves := at + lengths > end).any():
+        if np.count_nonzero(leaves := at + lengths > end):
             self._store.ask(rows.records, leaves)
             lengths[leaves] = 0
         return at, at + lengths
 
     def _lengths(self, rows: Rows, at: Ints) -> tuple[Ints, Ints]:
-        lengths, after = self._varints(rows, at)
-        return np.minimum(lengths.view(np.uint64), np.uint64(self._buffer.size + 1)).view(np.int64), after
+        first = self._buffer.bytes_at(at)
+        lengths, after = first.astype(np.int64), at + 1
+        if (longer := (first > 127).nonzero()[0]).size:
+            values, after[longer], faulty = self._buffer.varints_at(at.take(longer))
+            self._store.ask(rows.records.take(longer), faulty)
+            lengths[longer] = np.minimum(values, np.uint64(self._buffer.size + 1))
+        return lengths, after
 
     def _varints(self, rows: Rows, at: Ints) -> tuple[Ints, Ints]:
         first = self._buffer.bytes_at(at)
-        if first.max(initial=0) < 128:
+        if not np.count_nonzero(first > 127):
             return first.astype(np.int64), at + 1
         values, after, faulty = self._buffer.varints_at(at)
         self._store.ask(rows.records, faulty)
+        self._store.end_run()
         return values.view(np.int64), after
 
 

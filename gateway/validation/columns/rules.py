@@ -17,8 +17,7 @@ from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.expressions import Evaluator
 from gateway.validation.columns.fields import Fields, Vector, is_doubles
 from gateway.validation.columns.layout import UnsupportedError
-from gateway.validation.columns.numbers import Exact, aligned, beyond
-from gateway.validation.columns.store import INT64_MAX
+from gateway.validation.columns.numbers import INT64_MAX, Exact, aligned, beyond
 from gateway.validation.columns.texts import Texts
 from gateway.validation.plan import Derivation, Expression, FieldCheck, Moment, Rule, TimeRule
 
@@ -118,5 +117,5 @@ def _bound_work(term: Term, text: str, fields: Fields, limits: Limits) -> None:
         raise UnsupportedError
     if any(each.operator in _LOOPS for each in parts):
         store = fields.store
-        scanned = (store.buffer.ends - store.buffer.starts + 2 * len(text)) // UNITS_A_STEP + 2
+        scanned = (store.buffer.sizes + 2 * len(text)) // UNITS_A_STEP + 2
         store.ask(fields.records(None), scanned * (2 * len(parts) * store.steps) > limits.cel_steps)

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import time
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, repeat, takewhile
+from itertools import accumulate, chain, compress, pairwise, repeat, takewhile
 from typing import Any
 
 import numpy as np
@@ -47,10 +47,12 @@ class _NewKeys:
 
 
 class Screening:
-    def __init__(
-        self, records: Records, timestamps: Ints, groups: list[Group], memory: KeyMemory | None
-    ) -> None:
-        self._records, self._timestamps, self._memory = records, timestamps, memory
+    """For each partition in turn, go through `to_ask` and then call `keep`. Call `tally` after the last."""
+
+    def __init__(self, records: Records, sizes: Sequence[int], timestamps: Ints, groups: list[Group]) -> None:
+        """`records` are those of all the partitions, which have `sizes` of them."""
+        self._records, self._timestamps = records, timestamps
+        self._bounds = list(pairwise(accumulate(sizes, initial=0)))
         # Those that remember record by record cannot be settled a run at a time, so the two never mix.
         self._in_order = bool(groups) and groups[0].checker.remembers_by_record
         self._groups = [each for each in groups if each.checker.remembers_by_record is self._in_order]
@@ -58,102 +60,104 @@ class Screening:
         for group in self._groups:
             self.passes[group.indexes] = group.checked.passes
 
-    def to_ask(self, deadline: float) -> Iterator[int]:
+    def to_ask(self, partition: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
         """Yields the index of each record that the validator must judge, once all before it are settled.
 
-        Judge that record before taking the next. Past the deadline no more Python is run for any record.
+        `partition` counts from 0. Judge each record before taking the next. Past the deadline, those that
+        need any Python are yielded too.
         """
-        if self._in_order:
-            yield from self._one_by_one(deadline)
-            return
-        for group in self._groups:
-            if group.checker.leftovers:
-                self._run_leftovers(group, deadline)
-        keys = self._new_keys(self._memory) if self._memory is not None else []
-        start = 0
-        for stop in [*np.flatnonzero(~self.passes).tolist(), len(self.passes)]:
-            # A record that the validator judged may have taken one of the keys that follow.
-            while keys and (start := _remember(keys, start, stop)) < stop:
-                self.passes[start] = False
-                yield start
-                start += 1
-            if stop < len(self.passes):
-                yield stop
-            start = stop + 1
+        first, end = self._bounds[partition]
+        walk = self._one_by_one if self._in_order else self._run_by_run
+        return (index - first for index in walk(first, end, memory, deadline))
 
-    def tally(self, count: int) -> int:
-        """Counts those that passed among the first `count` records, and gives their number."""
-        self.passes[count:] = False
+    def keep(self, partition: int, count: int) -> int:
+        """Notes that only so many of a partition's records were judged, and gives how many passed here."""
+        first, end = self._bounds[partition]
+        self.passes[first + count : end] = False
+        return int(np.count_nonzero(self.passes[first:end]))
+
+    def tally(self) -> None:
         for group in self._groups:
             counted = self.passes.take(group.indexes)
             for add in group.checked.adders:
                 add(group.tally, counted)
             if group.checker.counts_events:
                 group.tally.records += int(np.count_nonzero(counted))
-        return int(np.count_nonzero(self.passes))
 
-    def _arguments(self, group: Group) -> list[Any]:
-        records, indexes = self._records, group.indexes.tolist()
-        whole = len(indexes) == len(self.passes)
-        own = (each if whole else map(each.__getitem__, indexes) for each in records[1:])
-        state = repeat(self._memory), repeat(group.tally)
-        return [group.data, group.starts.tolist(), *own, *state, *group.checked.positions]
+    def _run_by_run(self, start: int, end: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
+        for group in self._groups:
+            if leftovers := group.checker.leftovers:
+                indexes, arguments = self._calls(group, start, end)
+                in_time = compress(repeat(None), takewhile(deadline.__gt__, iter(time.monotonic, None)))
+                results = chain(map(leftovers.passes, in_time, repeat(None), *arguments), repeat(False))
+                self.passes[indexes] = np.fromiter(results, bool, len(indexes))
+        keys = [] if memory is None else self._new_keys(memory, start, end)
+        for stop in [*(start + (~self.passes[start:end]).nonzero()[0]).tolist(), end]:
+            # A record that the validator judged may have taken one of the keys that follow.
+            while keys and (start := _remember(keys, start, stop)) < stop:
+                self.passes[start] = False
+                yield start
+                start += 1
+            if stop < end:
+                yield stop
+            start = stop + 1
 
-    def _run_leftovers(self, group: Group, deadline: float) -> None:
-        assert group.checker.leftovers
-        chosen = group.checked.passes.tolist()
-        data, *others = (compress(each, chosen) for each in self._arguments(group))
-        in_time = takewhile(deadline.__gt__, iter(time.monotonic, None))
-        results = map(group.checker.leftovers.passes, compress(data, in_time), *others)
-        indexes = group.indexes[group.checked.passes]
-        self.passes[indexes] = np.fromiter(map(bool, chain(results, repeat(False))), bool, len(indexes))
-
-    def _one_by_one(self, deadline: float) -> Iterator[int]:
-        calls: list[Any] = [None] * len(self.passes)
+    def _one_by_one(self, start: int, end: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
+        calls: dict[int, tuple[Callable[..., bool], tuple[Any, ...]]] = {}
         for group in self._groups:
             assert group.checker.leftovers
-            each = zip(repeat(group.checker.leftovers.passes), zip(*self._arguments(group), strict=False))
-            for index, call in compress(
-                zip(group.indexes.tolist(), each, strict=True), group.checked.passes.tolist()
-            ):
-                calls[index] = call
-        for index, call in enumerate(calls):
-            if not (call and time.monotonic() < deadline and call[0](*call[1])):
+            indexes, arguments = self._calls(group, start, end)
+            rows = zip(repeat(memory), repeat(group.tally), *arguments)
+            calls.update(
+                zip(indexes.tolist(), zip(repeat(group.checker.leftovers.passes), rows), strict=True)
+            )
+        for index in range(start, end):
+            if not ((call := calls.get(index)) and time.monotonic() < deadline and call[0](*call[1])):
                 self.passes[index] = False
                 yield index
 
-    def _new_keys(self, memory: KeyMemory) -> list[_NewKeys]:
+    def _calls(self, group: Group, start: int, end: int) -> tuple[Ints, list[Iterable[Any]]]:
+        """Gives a group's passing records in this range, and the arguments of their leftover steps."""
+        low, high = group.indexes.searchsorted((start, end))
+        chosen = low + group.checked.passes[low:high].nonzero()[0]
+        indexes, records = group.indexes.take(chosen), self._records
+        columns: list[Sequence[Any]] = [records.keys, records.headers, records.timestamps, records.offsets]
+        listed = indexes.tolist()
+        return indexes, [
+            map(group.data.__getitem__, chosen.tolist()),
+            group.starts.take(chosen).tolist(),
+            *(map(column.__getitem__, listed) for column in columns),
+            *(each.take(chosen).tolist() for each in group.checked.positions),
+        ]
+
+    def _new_keys(self, memory: KeyMemory, start: int, end: int) -> list[_NewKeys]:
         """Asks about the records whose key is known already, or comes twice."""
-        found = {
-            fingerprint: self._digests(fingerprint)
-            for fingerprint in memory.windows
-            if any(fingerprint in group.checked.digests for group in self._groups)
-        }
-        for fingerprint, (indexes, digests) in found.items():
-            self.passes[indexes[memory.windows[fingerprint].repeats(digests)]] = False
-        keys, offsets = [], np.array(self._records.offsets, np.int64) if found else None
-        for fingerprint, (indexes, digests) in found.items():
-            assert offsets is not None
-            kept = self.passes.take(indexes)
-            if not kept.all():
+        found = [(window, *self._digests(name, start, end)) for name, window in memory.windows.items()]
+        for window, indexes, digests in found:
+            self.passes[indexes[window.repeats(digests)]] = False
+        keys, offsets = [], np.fromiter(self._records.offsets[start:end], np.int64, end - start)
+        for window, indexes, digests in found:
+            if not (kept := self.passes.take(indexes)).all():
                 indexes, digests = indexes[kept], list(compress(digests, kept.tolist()))
             rows = np.empty((len(indexes), ROW.size // 8), "<i8")
             rows[:, :2] = np.frombuffer(b"".join(digests), "<i8").reshape(-1, 2)
-            rows[:, 2], rows[:, 3] = offsets.take(indexes), self._timestamps.take(indexes)
-            packed = rows.view(f"V{ROW.size}").ravel().tolist()
-            keys.append(_NewKeys(memory.windows[fingerprint], indexes.tolist(), digests, packed))
+            rows[:, 2], rows[:, 3] = offsets.take(indexes - start), self._timestamps.take(indexes)
+            keys.append(
+                _NewKeys(window, indexes.tolist(), digests, rows.view(f"V{ROW.size}").ravel().tolist())
+            )
         return keys
 
-    def _digests(self, fingerprint: int) -> tuple[Ints, list[bytes]]:
-        parts = [
-            (each.indexes, each.checked.digests[fingerprint])
-            for each in self._groups
-            if fingerprint in each.checked.digests
-        ]
-        indexes = np.concatenate([indexes.take(part.records) for indexes, part in parts])
-        if len(parts) == 1:
-            return indexes, parts[0][1].digests
-        digests, order = [digest for _, part in parts for digest in part.digests], indexes.argsort()
+    def _digests(self, fingerprint: int, start: int, end: int) -> tuple[Ints, list[bytes]]:
+        indexes, digests, parts = np.zeros(0, np.int64), [], 0
+        for group in self._groups:
+            if keyed := group.checked.digests.get(fingerprint):
+                having = group.indexes.take(keyed.records)
+                low, high = having.searchsorted((start, end))
+                indexes, parts = np.concatenate((indexes, having[low:high])), parts + 1
+                digests += keyed.digests[low:high]
+        if parts < 2:
+            return indexes, digests
+        order = indexes.argsort()
         return indexes[order], list(map(digests.__getitem__, order.tolist()))
 
 

@@ -13,8 +13,8 @@ from gateway.limits import Limits
 from gateway.validation.binding.slots import Slot
 from gateway.validation.columns.buffer import Buffer, Ints, Mask
 from gateway.validation.columns.layout import Target
+from gateway.validation.columns.numbers import INT64_MAX, beyond
 
-INT64_MAX = 2**63 - 1
 _MOST_STEPS = 20_000
 _DEEPEST = 30
 # A step over the items of so few records costs more than the validator does for them.
@@ -59,6 +59,13 @@ class _Items:
     count: int = 0
 
 
+class _Run(NamedTuple):
+    """Strings that follow each other in the same rows. Mostly all from the first to the last is ASCII."""
+
+    records: Ints
+    spans: list[tuple[Ints, Ints]]
+
+
 class _Piece(NamedTuple):
     ids: Ints
     values: NDArray[Any] | None
@@ -81,15 +88,14 @@ class ColumnStore:
         self.deepest = min(limits.nesting - 2, _DEEPEST)
         self._pieces: defaultdict[Target, list[_Piece]] = defaultdict(list)
         self._items: defaultdict[Target, _Items] = defaultdict(_Items)
-        self._texts: list[tuple[Ints, Ints, Ints]] = []
+        self._runs: list[_Run] = []
+        self._run_of: Ints | None = None
         self._columns: dict[Target, Column] = {}
         self._tables: dict[Target | None, Table] = {None: Table(every, every)}
 
     def ask(self, records: Ints, where: Mask = np.True_) -> None:
-        if where.ndim == 0:
-            self.asked[records] |= where
-        elif where.any():
-            self.asked[records[where]] = True
+        if np.count_nonzero(where):
+            self.asked[records[where] if where.ndim else records] = True
 
     def step(self) -> None:
         """Counts one pass over a record or an item of each of some records."""
@@ -114,14 +120,14 @@ class ColumnStore:
         if target is None or not target.slot.needed:
             return
         if values is not None and target.unit > 1:
-            most = INT64_MAX // target.unit
-            self.ask(rows.records, (values > most) | (values < -most))
+            self.ask(rows.records, beyond(values, INT64_MAX // target.unit))
             values = values * target.unit
         self._pieces[target].append(_Piece(rows.ids, values, lengths))
 
     def new_items(self, collection: Target | None, holders: Rows) -> Rows:
         """Gives the rows for one more item in each of these rows' arrays or maps."""
         self.step()
+        self.end_run()
         if collection is None:
             return holders
         items = self._items[collection]
@@ -130,19 +136,31 @@ class ColumnStore:
         return Rows(holders.records, np.arange(items.count - len(holders.ids), items.count))
 
     def require_text(self, rows: Rows, at: Ints, lengths: Ints) -> None:
-        self._texts.append((rows.records, at, lengths))
+        if rows.records is not self._run_of:
+            self._runs.append(_Run(rows.records, []))
+            self._run_of = rows.records
+        self._runs[-1].spans.append((at, lengths))
+
+    def end_run(self) -> None:
+        """Notes that bytes follow which are often not ASCII. That saves time, and changes no answer."""
+        self._run_of = None
 
     def check_texts(self) -> None:
         """Asks about the strings that are not UTF-8. Call it once each record's end has been checked."""
-        if not self._texts:
-            return
-        records, at, lengths = map(np.concatenate, zip(*self._texts, strict=True))
-        others = np.flatnonzero(~self.buffer.is_ascii(at, lengths))
-        others = others[~self.asked[records[others]]]
-        self.is_all_ascii = not others.size
-        texts = self.buffer.slices(at[others], lengths[others])
-        if not _is_utf8(b" ".join(texts)):
-            self.ask(records[others], ~np.fromiter(map(_is_utf8, texts), bool))
+        buffer = self.buffer
+        for records, spans in self._runs:
+            first, end = spans[0][0], spans[-1][0] + spans[-1][1]
+            doubtful = (~buffer.is_ascii(first, end - first)).nonzero()[0]
+            if not (doubtful := doubtful[~self.asked[records[doubtful]]]).size:
+                continue
+            at, lengths = (
+                np.concatenate([part.take(doubtful) for part in parts]) for parts in zip(*spans, strict=True)
+            )
+            others = (~buffer.is_ascii(at, lengths)).nonzero()[0]
+            self.is_all_ascii &= not others.size
+            texts = buffer.slices(at.take(others), lengths.take(others))
+            if not _is_utf8(b" ".join(texts)):
+                self.ask(records[doubtful[others % len(doubtful)]], ~np.fromiter(map(_is_utf8, texts), bool))
 
     def table(self, collection: Target | None) -> Table:
         if collection not in self._tables:
@@ -177,7 +195,9 @@ class ColumnStore:
         if lengths is None:
             return Column(values, np.zeros(size, np.int64), null)
         # A damaged record can claim a span over all of its neighbours.
-        return Column(values, lengths * ~self.asked[records] if self.asked.any() else lengths, null)
+        return Column(
+            values, lengths * ~self.asked[records] if np.count_nonzero(self.asked) else lengths, null
+        )
 
 
 def _is_utf8(text: bytes) -> bool:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gateway.validation.columns.buffer import FILLER, WIDEST_ROW, Ints, Mask
 from gateway.validation.columns.layout import UnsupportedError
+from gateway.validation.columns.numbers import is_in
 from gateway.validation.columns.patterns import shapes_of
 from gateway.validation.columns.store import ColumnStore
 from gateway.validation.values.patterns import compile_pattern
@@ -48,17 +50,13 @@ class Spans:
         return np.fromiter(map(bool, map(holds, self.values())), bool, len(self.at))
 
     def among(self, members: Collection[Any]) -> Mask:
-        listed = [each.encode(errors="surrogatepass") for each in members if isinstance(each, str)]
-        words = max(map(len, listed), default=0) // 8 + 1
-        if not self.is_text or not listed or 8 * words > WIDEST_ROW:
+        listed = _as_rows(frozenset(members)) if self.is_text else None
+        if listed is None:
             return self.test(members.__contains__)
-        # Each row has room for a filler after it, which tells a string from a longer one that starts alike.
-        item = "<u8" if words == 1 else f"S{8 * words}"
-        known = np.sort(
-            np.frombuffer(b"".join(each.ljust(8 * words, bytes([FILLER])) for each in listed), item)
+        rows = (
+            self.store.buffer.rows_at(self.at, self.lengths, listed.itemsize // 8).view(listed.dtype).ravel()
         )
-        rows = self.store.buffer.rows_at(self.at, self.lengths, words).view(item).ravel()
-        return known.take(known.searchsorted(rows), mode="clip") == rows
+        return is_in(rows, listed) & (self.lengths <= listed.itemsize)
 
     def matches(self, pattern: str) -> Mask:
         if not (self.at.size and (shapes := shapes_of(pattern)) is not None):
@@ -99,20 +97,22 @@ class Symbols:
     def of(cls, symbols: Mapping[str, int], numbers: Ints) -> Symbols:
         """Of two names for one number, the first counts."""
         by_number = dict(sorted({number: name for name, number in reversed(list(symbols.items()))}.items()))
-        indexes = np.array(list(by_number), np.int64).searchsorted(numbers)
+        is_dense = list(by_number) == list(range(len(by_number)))
+        indexes = numbers if is_dense else np.array(list(by_number), np.int64).searchsorted(numbers)
         return cls([*by_number.values(), ""], indexes)
 
     def take(self, rows: Ints) -> Symbols:
         return Symbols(self.names, self.indexes.take(rows))
 
     def slices(self) -> list[bytes]:
-        return list(map([name.encode() for name in self.names].__getitem__, self.indexes.tolist()))
+        names = np.array([name.encode() for name in self.names], object)
+        return list(names.take(self.indexes, mode="clip").tolist())
 
     def sizes(self) -> Ints:
-        return np.array(list(map(len, self.names)), np.int64).take(self.indexes)
+        return np.array(list(map(len, self.names)), np.int64).take(self.indexes, mode="clip")
 
     def test(self, holds: Callable[[Any], object]) -> Mask:
-        return np.array([bool(holds(name)) for name in self.names]).take(self.indexes)
+        return np.array([bool(holds(name)) for name in self.names]).take(self.indexes, mode="clip")
 
     def among(self, members: Collection[Any]) -> Mask:
         return self.test(members.__contains__)
@@ -130,3 +130,12 @@ class Symbols:
 
 
 Texts = Spans | Symbols
+
+
+@lru_cache(maxsize=1024)
+def _as_rows(members: frozenset[Any]) -> NDArray[Any] | None:
+    """Gives the strings among them, sorted, as `Buffer.rows_at` would. None where they are too long."""
+    listed = [each.encode(errors="surrogatepass") for each in members if isinstance(each, str)]
+    width = -(-max(map(len, listed), default=0) // 8) * 8 or 8
+    rows = b"".join(each.ljust(width, bytes([FILLER])) for each in listed)
+    return np.sort(np.frombuffer(rows, "<u8" if width == 8 else f"S{width}")) if width <= WIDEST_ROW else None

@@ -162,7 +162,7 @@ class FunctionWriter:
             arguments = f"{{{pairs}}} if has_row else {{}}, headers, {code.const(scope.limits)}"
             code.add(f"row, attributes, _ = {code.const(scope.envelope.open)}({arguments})")
         with code.block(f"except {code.const(EnvelopeError)} as error:"):
-            code.add("found.append(error.violation)", "return")
+            code.add("found.append(error.violation)", "return False" if scope.only_accepts else "return")
         with code.block("if row is None:"):  # A delete, whose fillers may have been found wrong.
             code.add("has_row = False", "del found[of_the_key:]")
         self.take_attributes("attributes")

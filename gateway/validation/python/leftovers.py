@@ -22,7 +22,7 @@ from gateway.validation.python.steps import emit_steps
 
 class Leftovers(NamedTuple):
     passes: Callable[..., bool]
-    """Takes `data, p, key, headers, timestamp, offset, memory, tally`, and then the positions."""
+    """Takes `memory, tally, data, p, key, headers, timestamp, offset`, and then the positions."""
     positions: tuple[Slot, ...]
     """The fields of an Avro record for which it must be told where they start."""
 
@@ -54,7 +54,7 @@ def write_leftovers(
     emit_unavailable_values(scope, code, variables)
     emit_steps(scope, steps)
     code.add("return True")
-    parameters = ["data, p, key, headers, timestamp, offset, memory, tally", *function.positions.values()]
+    parameters = ["memory, tally, data, p, key, headers, timestamp, offset", *function.positions.values()]
     return Leftovers(code.define("leftovers", ", ".join(parameters)), tuple(function.positions))
 
 

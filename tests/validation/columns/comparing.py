@@ -20,8 +20,8 @@ def batch_of(values, first=0, *, keys=None, headers=None, timestamps=None):
 class Comparison:
     """Keeps a partition's keys for each back end, from one batch to the next."""
 
-    def __init__(self, validator):
-        self.validator = validator
+    def __init__(self, validator, least=1):
+        self.validator, self._least = validator, least
         self.seen = Counter()
         self.by_column = []
         self._memories = [KeyMemory(validator.stream, MemoryBudget(10**8)) for _ in range(2)]
@@ -34,10 +34,12 @@ class Comparison:
         expected = [self._check(batch, index, reference, expected_tally) for index in range(size)]
 
         verdicts, self.by_column = [[] for _ in range(size)], [False] * size
-        screening = Screener(self.validator, least_records=1).screen(batch, memory, tally)
-        for index in screening.to_ask(math.inf):
+        screening = Screener(self.validator, least_records=self._least).screen(
+            [batch], tally, has_memory=True
+        )
+        for index in screening.to_ask(0, memory, math.inf):
             verdicts[index] = self._check(batch, index, memory, tally)
-        screening.tally(size)
+        screening.tally()
         self.by_column = screening.passes.tolist()
 
         for value, got, wanted in zip(batch.values, verdicts, expected, strict=True):
@@ -54,7 +56,7 @@ class Comparison:
         return verdicts
 
     def _check(self, batch, index, memory, tally):
-        value, key, headers, timestamp, offset = (column[index] for column in batch)
+        value, key, headers, timestamp, offset = (column[index] for column in batch[:5])
         timestamp = None if timestamp == -1 else timestamp
         return list(self.validator.check(value, key, headers, timestamp, offset, memory, tally))
 
