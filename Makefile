@@ -24,7 +24,7 @@ chaos: .venv/development
 
 fuzz: .venv/development
 	$(BIN)/pip install -q -c constraints.txt atheris
-	for target in records envelopes files cel; do $(BIN)/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit 1; done
+	for target in records columns envelopes files cel; do $(BIN)/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit 1; done
 
 bench: .venv/development
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'

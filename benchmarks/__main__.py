@@ -7,12 +7,13 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import scale
+from benchmarks import public_schemas, scale
 from benchmarks.measuring import Drained, drain, latency
 from benchmarks.profile import profile
 from benchmarks.rig import Feed, Rig, kafka_for_benchmarks, print_table
 from gateway.demo.registry import EmbeddedRegistry
 from gateway.formats.source import Format
+from tests.support.environment import CORPORA
 
 Case = tuple[str, str, Feed, dict[str, bool], str]
 """A title, a kind, its feed, the contract's terms, and the title of its floor."""
@@ -27,6 +28,14 @@ def cost(rig: Rig, records: int, rounds: int) -> None:
         ("Avro: with guarantees", "gateway", avro, {"guarantees": True}, "Avro: floor"),
         ("Avro: with uniqueness", "gateway", avro, {"unique": True}, "Avro: floor"),
         ("Avro: with both", "gateway", avro, {"unique": True, "guarantees": True}, "Avro: floor"),
+        ("Avro: 1% bad", "gateway", rig.feed(Format.AVRO, records, bad_percent=1), {}, "Avro: floor"),
+        (
+            "Avro: 120 fields",
+            "gateway",
+            rig.feed(Format.AVRO, records // 4, extra_fields=108),
+            {},
+            "Avro: floor",
+        ),
         ("Avro: all dead-lettered", "gateway", avro, {"reject_all": True}, "Avro: floor"),
         (
             "Avro: deserializer and pydantic",
@@ -54,26 +63,47 @@ def cost(rig: Rig, records: int, rounds: int) -> None:
     _compare(rig, cases, rounds)
 
 
+def streams(rig: Rig, records: int, rounds: int) -> None:
+    """The first half of a long backlog is left out, so that the JVM has compiled its code."""
+    feed = rig.feed(Format.AVRO, 6 * records)
+    kinds = {"Floor": "floor", "Gateway": "gateway", "Kafka Streams": "streams"}
+    _compare(rig, [(title, kind, feed, {}, "Floor") for title, kind in kinds.items()], rounds, warm_up=0.5)
+
+
+def public(rig: Rig, records: int, rounds: int) -> None:
+    if not (folder := CORPORA / "realworld").is_dir():
+        print(f"No figures for public schemas: there is no {folder}. Set CORPORA.\n")
+        return
+    feeds = {
+        title: rig.feed(format, records, public_schema=folder / file)
+        for title, (file, format) in public_schemas.SCHEMAS.items()
+    }
+    _compare(rig, _beside_their_floors(feeds), rounds)
+
+
 def envelopes(rig: Rig, records: int, rounds: int) -> None:
     feeds = {
         "The row alone": rig.feed(Format.JSON, records // 2, bare=True),
         "Debezium's payload alone": rig.feed(Format.JSON, records // 2, bare=True, debezium="bare"),
         "Debezium's default JSON": rig.feed(Format.JSON, records // 2, bare=True, debezium="wrapped"),
     }
-    cases: list[Case] = [
+    _compare(rig, _beside_their_floors(feeds), rounds)
+
+
+def _beside_their_floors(feeds: dict[str, Feed]) -> list[Case]:
+    return [
         (f"{title}: {kind}", kind, feed, {}, f"{title}: floor")
         for title, feed in feeds.items()
         for kind in ("floor", "gateway")
     ]
-    _compare(rig, cases, rounds)
 
 
-def _compare(rig: Rig, cases: list[Case], rounds: int) -> None:
+def _compare(rig: Rig, cases: list[Case], rounds: int, warm_up: float = 0.1) -> None:
     runs: dict[str, list[Drained]] = defaultdict(list)
     drain(rig, "floor", [cases[0][2]])  # For the broker's own warm-up.
     for _ in range(rounds):
         for title, kind, feed, terms, _ in cases:
-            runs[title].append(drain(rig, kind, [feed], **terms))
+            runs[title].append(drain(rig, kind, [feed], warm_up, **terms))
             print(f"{title}: {runs[title][-1].cpu_microseconds:.2f} µs", file=sys.stderr)
     cpu = {title: [run.cpu_microseconds for run in runs[title]] for title in runs}
     print_table(
@@ -113,7 +143,6 @@ def growth(rig: Rig, records: int, rounds: int) -> None:
     plain = row(f"{million.records:,} records", [million])
     keyed = row(f"{million.records:,} records, all remembered", [million], unique=True)
     row(f"{20 * records:,} records", [rig.feed(Format.AVRO, 20 * records)])
-    row("120 fields, 108 of them with a rule", [rig.feed(Format.AVRO, records // 4, extra_fields=108)])
     row("10 contracts, all busy", [rig.feed(Format.AVRO, records // 2) for _ in range(10)])
     print_table(["Avro", "CPU µs a record", "MB after a tenth", "MB at the end", "Peak MB"], rows)
     per_key = (keyed.megabytes_by_tenth[-1] - plain.megabytes_by_tenth[-1]) * 1e6 / million.records
@@ -135,6 +164,8 @@ def scales(rig: Rig, records: int, rounds: int) -> None:
 def main() -> None:
     sections = {
         "cost": cost,
+        "streams": streams,
+        "public": public,
         "envelopes": envelopes,
         "latency": latencies,
         "growth": growth,

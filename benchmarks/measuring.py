@@ -10,8 +10,6 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from benchmarks.processes import cpu_seconds, mebibytes
 from benchmarks.rig import PARTITIONS, Feed, Rig, Running
 
-_WARM_UP = 0.1
-
 
 @dataclass(frozen=True)
 class Drained:
@@ -22,7 +20,8 @@ class Drained:
     megabytes_by_tenth: list[float]
 
 
-def drain(rig: Rig, kind: str, feeds: list[Feed], **terms: bool) -> Drained:
+def drain(rig: Rig, kind: str, feeds: list[Feed], warm_up: float = 0.1, **terms: bool) -> Drained:
+    """`warm_up` is the share of the records that go by before the measuring starts."""
     total = sum(feed.records for feed in feeds)
     with rig.running(kind, feeds, **terms) as running:
         start, done, tenths, began = None, 0, [], time.monotonic()
@@ -31,12 +30,13 @@ def drain(rig: Rig, kind: str, feeds: list[Feed], **terms: bool) -> Drained:
             _require_alive(running)
             before, done = done, sum(sum(rig.kafka.committed(group).values()) for group in running.groups)
             now = (done, cpu_seconds(running.process.pid), time.monotonic())
-            if start is None and before < done < total and done >= _WARM_UP * total:
+            if start is None and before < done < total and done >= warm_up * total:
                 start = now
             tenths += [_megabytes(running)] * (done * 10 // total - len(tenths))
         start = start or (0, 0.0, began)  # Too short a run to leave its start-up out.
         records, cpu, wall = (end - begin for end, begin in zip(now, start, strict=True))
-        _require_destination(rig, running, feeds[0].records, dead=terms.get("reject_all", False))
+        bad = feeds[0].records if terms.get("reject_all") else feeds[0].bad_records
+        _require_destination(rig, running, feeds[0].records - bad, bad)
         return Drained(cpu / records * 1e6, records / wall, _megabytes(running, peak=True), tenths)
 
 
@@ -82,7 +82,7 @@ def _require_alive(running: Running) -> None:
         raise RuntimeError(f"the process ended early:\n{running.log.read_text()[-3000:]}")
 
 
-def _require_destination(rig: Rig, running: Running, records: int, dead: bool) -> None:
+def _require_destination(rig: Rig, running: Running, good: int, bad: int) -> None:
     """A figure means nothing if the records went the other way."""
     reader = Consumer({"bootstrap.servers": rig.kafka.address, "group.id": "count"})
     clean, letters = (
@@ -90,8 +90,8 @@ def _require_destination(rig: Rig, running: Running, records: int, dead: bool) -
         for topic in (running.clean, f"{running.clean}.dlq")
     )
     reader.close()
-    written, empty = (letters, clean) if dead else (clean, letters)
-    if written < records or empty:
+    # Offsets count the markers of transactions too.
+    if clean < good or letters < bad or (clean and not good) or (letters and not bad):
         raise RuntimeError(
             f"{clean} forwarded and {letters} dead-lettered:\n{running.log.read_text()[-3000:]}"
         )

@@ -95,11 +95,13 @@ def write_schema(folder: Path, format: Format, extra_fields: int = 0) -> Path:
 
 
 def payloads(
-    schema_file: Path, format: Format, prefix: bytes, extra_fields: int
+    schema_file: Path, format: Format, prefix: bytes, extra_fields: int, bad_percent: int = 0
 ) -> Iterator[tuple[bytes, bytes]]:
     """Endless keys and values: 5,000 different orders, each time with a new id."""
     schema, chance = read_schema_file(schema_file, format), random.Random(1)
-    orders = (_order(chance, format, extra_fields) for _ in range(5000))
+    orders = [_order(chance, format, extra_fields) for _ in range(5000)]
+    for order in chance.sample(orders, 50 * bad_percent):
+        order["state"] = "payed"
     halves = [(prefix + schema.encode(order)).split(_BLANK_ID.encode()) for order in orders]
     for number in range(10**9):
         key = b"ord-%09d" % number

@@ -13,12 +13,12 @@ from typing import Any
 
 from confluent_kafka import Producer
 
-from benchmarks import orders
+from benchmarks import orders, public_schemas
 from benchmarks.debezium import change_events
 from benchmarks.rivals import CEL_RULES
 from gateway.demo.registry import EmbeddedRegistry
 from gateway.formats.source import Format
-from tests.support.broker import Broker, free_port
+from tests.support.broker import Broker, class_path, free_port
 from tests.support.topics import Cluster, unique
 
 PARTITIONS = 4
@@ -37,6 +37,9 @@ class Feed:
     more: Iterator[tuple[bytes, bytes]]
     debezium: str | None = None
     """`wrapped` or `bare`, where its orders are change events."""
+    bad_records: int = 0
+    is_public: bool = False
+    """Its schema is one of `public_schemas`, and not the order's."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,17 @@ class Rig:
         cel: bool = False,
         extra_fields: int = 0,
         debezium: str | None = None,
+        bad_percent: int = 0,
+        public_schema: Path | None = None,
     ) -> Feed:
         topic = unique("bench") + ".raw"
         self.kafka.create(topic, partitions=PARTITIONS)
-        schema_file = orders.write_schema(self.folder, format, extra_fields)
+        schema_file = public_schema or orders.write_schema(self.folder, format, extra_fields)
         prefix = b"" if bare else self._register(topic, format, schema_file, cel)
-        payloads = orders.payloads(schema_file, format, prefix, extra_fields)
+        if public_schema:
+            payloads = public_schemas.payloads(schema_file, format, prefix)
+        else:
+            payloads = orders.payloads(schema_file, format, prefix, extra_fields, bad_percent)
         if debezium:
             payloads = change_events(payloads, wrapped=debezium == "wrapped")
         sample = [len(value) for _, value in islice(payloads, 5000)]
@@ -89,6 +97,8 @@ class Rig:
             sum(sample) / len(sample),
             payloads,
             debezium,
+            records * bad_percent // 100,
+            public_schema is not None,
         )
 
     def _register(self, topic: str, format: Format, schema_file: Path, cel: bool) -> bytes:
@@ -104,7 +114,7 @@ class Rig:
 
     @contextmanager
     def running(self, kind: str, feeds: list[Feed], **terms: bool) -> Iterator[Running]:
-        """`kind` is `gateway`, with a contract for each feed, or one of `benchmarks.rivals`."""
+        """`kind` is `gateway`, with a contract for each feed, `streams`, or one of `benchmarks.rivals`."""
         names = [unique("bench") for _ in feeds]
         outputs = [name + suffix for name in names for suffix in ("", ".dlq")]
         self.kafka.create(*outputs, partitions=PARTITIONS)
@@ -112,6 +122,7 @@ class Rig:
         if kind == "gateway":
             contracts = [self._contract(name, feed, terms) for name, feed in zip(names, feeds, strict=True)]
             command = [
+                *self.launcher,
                 "gateway",
                 "run",
                 *contracts,
@@ -121,12 +132,15 @@ class Rig:
                 self.registry.url,
             ]
             command += ["--create-topics", "--listen", f"127.0.0.1:{free_port()}"]
+        elif kind == "streams":
+            command = [*self._streams_job(), self.kafka.address, str(feeds[0].schema_file)]
+            command += [feeds[0].topic, names[0], groups[0]]
         else:
-            command = ["benchmarks.rivals", kind, self.kafka.address, self.registry.url]
+            command = [*self.launcher, "benchmarks.rivals", kind, self.kafka.address, self.registry.url]
             command += [feeds[0].topic, names[0], groups[0]]
         log = self.folder / f"{names[0]}.log"
         with log.open("wb") as output:
-            process = subprocess.Popen([*self.launcher, *command], stderr=output)
+            process = subprocess.Popen(command, stderr=output)
         try:
             yield Running(process, groups, names[0], log)
         finally:
@@ -138,8 +152,25 @@ class Rig:
         for deletion in self.kafka.admin.delete_topics(list(topics)).values():
             deletion.exception()
 
+    def _streams_job(self) -> list[str]:
+        """Compiles it apart, so that the compiler's time and memory are not the job's."""
+        here = Path(__file__).parent
+        jars = class_path(here / "streams-pom.xml")
+        subprocess.run(["javac", "-cp", jars, "-d", self.folder, here / "OrderValidator.java"], check=True)
+        return [
+            "java",
+            "-Xmx256m",
+            f"-Djava.io.tmpdir={self.folder}",
+            "-cp",
+            f"{jars}:{self.folder}",
+            "OrderValidator",
+        ]
+
     def _contract(self, name: str, feed: Feed, terms: dict[str, bool]) -> str:
         path = self.folder / f"{name}.odcs.yaml"
+        if feed.is_public and feed.schema_file:
+            public_schemas.write_contract(path, name, feed.topic, feed.schema_file)
+            return str(path)
         options = {"extra_fields": feed.extra_fields, "debezium": feed.debezium, **terms}
         path.write_text(orders.contract(name, feed.topic, feed.format, feed.schema_file, **options))
         return str(path)

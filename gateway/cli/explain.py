@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Annotated, Literal
 
@@ -13,6 +13,7 @@ from gateway.authoring.explain import Term, Where, explain_contract
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
 from gateway.contract.loading import load_contracts
 from gateway.contract.model import Contract, Mode, Stream
+from gateway.validation.inspection import ColumnUse, column_use, generated_code
 from gateway.violations import Severity
 from gateway.wording import printable
 
@@ -35,6 +36,7 @@ def command(
     path: ContractArgument,
     stream_name: StreamOption = None,
     form: Annotated[Literal["text", "json"], typer.Option("--format", help="How to print terms.")] = "text",
+    code: Annotated[bool, typer.Option("--code", help="Print the generated validator instead.")] = False,
     maxima: MaxOption = None,
 ) -> None:
     """List each term of a contract and where it is enforced: record, alert, audit, CI or nowhere."""
@@ -45,12 +47,22 @@ def command(
         streams = [chosen[1]] if chosen else list(contract.streams)
         titles = {None, *(each.title for stream in streams for each in stream.objects)}
         terms = [term for term in explain_contract(contract, limits) if term.title in titles]
-        for line in _json(contract, terms) if form == "json" else _text(contract, streams, terms):
+        objects = [each for stream in streams for each in stream.objects]
+        lines: Iterator[str]
+        if code:
+            lines = (
+                line for each in objects for line in (f"# {each.title}", *generated_code(each, limits), "")
+            )
+        else:
+            uses = {each.title: column_use(each, limits) for each in objects}
+            lines = _json(contract, terms, uses) if form == "json" else _text(contract, streams, terms, uses)
+        for line in lines:
             print(printable(line))
 
 
-def _json(contract: Contract, terms: list[Term]) -> Iterator[str]:
+def _json(contract: Contract, terms: list[Term], uses: Mapping[str, ColumnUse]) -> Iterator[str]:
     for term in terms:
+        by_record = uses[term.title].by_record if term.title and term.where is Where.RECORD else None
         yield json.dumps(
             {
                 "contract": contract.id,
@@ -59,6 +71,7 @@ def _json(contract: Contract, terms: list[Term]) -> Iterator[str]:
                 "term": term.name,
                 "field": term.field,
                 "enforced": term.where,
+                "by_column": by_record is not None and term.name not in by_record,
                 "severity": term.severity,
                 "meaning": term.meaning,
                 "path": term.place.path.as_posix(),
@@ -67,7 +80,9 @@ def _json(contract: Contract, terms: list[Term]) -> Iterator[str]:
         )
 
 
-def _text(contract: Contract, streams: list[Stream], terms: list[Term]) -> Iterator[str]:
+def _text(
+    contract: Contract, streams: list[Stream], terms: list[Term], uses: Mapping[str, ColumnUse]
+) -> Iterator[str]:
     yield " ".join(filter(None, (contract.id, contract.version, f"({contract.path})")))
     for stream in streams:
         consequence = _CONSEQUENCES[stream.mode].format(stream.dead_letter_topic)
@@ -79,6 +94,12 @@ def _text(contract: Contract, streams: list[Stream], terms: list[Term]) -> Itera
         for term, name in rows:
             mild = f" ({term.severity})" if term.severity not in (None, Severity.ERROR) else ""
             yield f"{term.place.line:>6}  {name:<{width}}  {term.meaning}{mild}"
+    yield from ("", "by column: how `run` checks a large batch")
+    for title, (by_record, reason) in uses.items():
+        others = f", but for these, which run for each record: {', '.join(by_record)}" if by_record else ""
+        yield f"        {title}: " + (
+            f"not by column: {reason}" if reason else f"every rule runs by column{others}"
+        )
     yield ""
 
 

@@ -1,4 +1,8 @@
+import ast
+
 from tests.contract.writing import STORED, odcs
+from tests.support.environment import ROOT
+from tests.validation.harness import contract_text
 
 
 def places_of(cli, path):
@@ -60,3 +64,39 @@ def test_a_contract_that_cannot_run_is_not_explained_as_if_it_could(cli, tmp_pat
     (tmp_path / "c.yaml").write_text(odcs(stream="{eventTime: a}"))
     result = cli("explain", tmp_path / "c.yaml")
     assert (result.status, result.out) == (2, "")
+
+
+def test_it_says_which_rules_run_by_column(cli):
+    orders = ROOT / "contracts/orders.odcs.yaml"
+    by_column = {
+        term["term"]: term["by_column"] for term in cli("explain", orders, "--format", "json").json_lines
+    }
+    assert by_column["order_id.pattern"]
+    assert not by_column["changed_at.out_of_order"]
+    text = cli("explain", ROOT / "contracts").out
+    assert "which run for each record: order_id+status.duplicate, changed_at.out_of_order" in text
+    assert "page-views: not by column: it is JSON" in text
+
+
+def test_the_code_names_fields_and_rules_and_holds_no_text_of_the_contract(cli, tmp_path):
+    hostile = '"x\\nimport os #\\u202e\\\\"'
+    (tmp_path / "c.yaml").write_text(
+        odcs(
+            "{name: Order ID, logicalType: string, logicalTypeOptions: {maxLength: 3}}",
+            f"{{name: {hostile}, logicalType: string, logicalTypeOptions: {{minLength: 1}}}}",
+        )
+    )
+    code = cli("explain", tmp_path / "c.yaml", "--code").out
+    assert "# Order ID.length: fails where it has more than 3 characters" in code
+    assert "if not len(order_id_1) <= 3:" in code
+    tree = ast.parse(code)
+    assert not [node for node in ast.walk(tree) if isinstance(node, ast.Import)]
+    assert not [
+        node for node in ast.walk(tree) if isinstance(node, ast.Constant) and "import" in str(node.value)
+    ]
+
+
+def test_the_code_of_a_registrys_records_needs_a_schema_file(cli, tmp_path):
+    (tmp_path / "c.json").write_text(contract_text(format="avro"))
+    result = cli("explain", tmp_path / "c.json", "--code")
+    assert (result.status, "names no schemaFile" in result.err) == (2, True)

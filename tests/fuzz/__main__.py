@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["gateway"], enable_loader_override=Fals
     from gateway.validation.code.source import Source
 
 # Most of a decoder is generated, so that code must steer the fuzzer too.
-if name in ("records", "envelopes"):
+if name in ("records", "columns", "envelopes"):
     define = Source.define
     Source.define = lambda self, *arguments: atheris.instrument_func(define(self, *arguments))
 

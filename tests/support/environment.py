@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+CORPORA = Path(os.environ.get("CORPORA", ROOT.parent / "shared/corpora"))
 
 
 def missing(reason):
@@ -24,7 +25,7 @@ def tool(name):
 
 def corpus(name):
     """A folder of other people's test data, which is kept beside the checkout and never in it."""
-    folder = Path(os.environ.get("CORPORA", ROOT.parent / "shared/corpora")) / name
+    folder = CORPORA / name
     if not folder.is_dir():
         pytest.skip(f"the {name} corpus is not at {folder}")
     return folder

@@ -18,6 +18,7 @@ from gateway.violations import Code, Severity
 from gateway.wording import printable
 
 UNEXPECTED_TYPE = "a value has an unexpected type"
+_ERRORS = (EvaluationError, TypeError, AttributeError)
 _MOST_SHOWN = 12
 _WIDTH = 120
 
@@ -67,7 +68,7 @@ def evaluating(
         code.add(f"except {const(NullError)}:", "    pass")
     error = code.local("error")
     # A value that is of the wrong type, or withheld, reads as null even where the schema allows no null.
-    with code.block(f"except {const((EvaluationError, TypeError, AttributeError))} as {error}:"):
+    with code.block(f"except {const(_ERRORS, 'evaluation errors')} as {error}:"):
         reason = f"{const(f'{title} cannot be evaluated: ')} + {const(_reason)}({error})"
         subject.report(scope, Code.EXPRESSION, f"{reason} + {values_read(compiler)}")
     if work:
@@ -88,7 +89,7 @@ def values_read(compiler: Compiler) -> str:
     parts: list[str] = []
     for read in reads:
         parts.append(f"{{{const((', ' if parts else ' (') + read.label + ' = ')}}}")
-        parts.append(f"{{{const(_shower(read))}({read.source})}}")
+        parts.append(f"{{{const(_shower(read), 'quote')}({read.source})}}")
     for index, loop in enumerate(loops if reads else (), 1):
         parts.append(f"{{{const(_round_describer(loop))}({compiler.out.work()}[{index}])}}")
     return f'f"{"".join(parts)})"' if parts else '""'

@@ -106,7 +106,7 @@ class Scope:
         """An expression for the value as text for a message: shortened, and hidden where it is classified."""
         if operand.slot.secret:
             return self.code.const(HIDDEN)
-        return f"{self.code.const(quoter(operand.kind, operand.scale))}({operand.source})"
+        return f"{self.code.const(quoter(operand.kind, operand.scale), 'quote')}({operand.source})"
 
     def report(
         self,
@@ -131,9 +131,11 @@ class Scope:
         const = self.code.const
         parts = (const(code), const(rule), at or const(field), const(severity), message, const(field or ""))
         names = frozenset(reads)
-        known = f"not unknown or {const(names)}.isdisjoint(unknown)" if names else None
+        known = f"not unknown or {const(names, 'fields read')}.isdisjoint(unknown)" if names else None
         with self.code.when(known), self.code.when(self.room(severity) if at else None):
-            self.code.add(f"found.append({const(_new)}({const(Violation)}, ({', '.join(parts)})))")
+            self.code.add(
+                f"found.append({const(_new, 'new tuple')}({const(Violation)}, ({', '.join(parts)})))"
+            )
 
     def room(self, severity: Severity) -> str:
         """A condition for code in a loop to report more. Warnings can never crowd out the first error."""

@@ -36,13 +36,13 @@ class Source:
         self._names: dict[object, str] = parent._names if parent is not None else {}
         self._uses: Counter[str] = parent._uses if parent is not None else Counter()
 
-    def const(self, value: object) -> str:
+    def const(self, value: object, stem: str = "") -> str:
         """Gives an expression for `value`: a name in capitals, or the literal for None, a bool or an int."""
         if value is None or type(value) is bool or (type(value) is int and value.bit_length() <= 256):
             return f"({value})" if isinstance(value, int) and value < 0 else repr(value)
         identity = value if type(value) is str else id(value)
         if identity not in self._names:
-            self._names[identity] = self.local(_described(value)).upper()
+            self._names[identity] = self.local(stem or _described(value)).upper()
             self._namespace[self._names[identity]] = value
         return self._names[identity]
 

@@ -53,7 +53,8 @@ class ColumnChecker:
             raise UnsupportedError("the schema lacks the envelope")
         self._layout = Layout(plan)
         self.by_column, self.by_record = self._split()
-        self.leftovers = write_leftovers(compiled, schema, self.by_record, self._layout.by_record)
+        self.fields_by_record = self._layout.by_record
+        self.leftovers = write_leftovers(compiled, schema, self.by_record, self.fields_by_record)
         """None where the columns do everything."""
 
     @property

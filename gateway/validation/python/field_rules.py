@@ -33,7 +33,9 @@ def emit_field_checks(scope: Scope, checks: Sequence[FieldCheck]) -> None:
 
 def failure(code: Source, bound: FieldCheck, operand: Operand) -> str:
     """Gives a Python condition that is true where the value, which may be null, fails the check."""
-    fails = _fails(code, bound.condition, operand.source) if bound.condition else "False"
+    if bound.condition is None:
+        return f"({operand.source} is None)" if bound.refuses_null and operand.nullable else "False"
+    fails = _fails(code, bound.condition, operand.source)
     if not operand.nullable:
         return f"({fails})"
     return f"({operand.source} {'is None or' if bound.refuses_null else 'is not None and'} ({fails}))"
@@ -45,7 +47,8 @@ def _fails(code: Source, condition: Condition, value: str) -> str:
     match condition:
         case Among():
             value = f"{const(comparable)}({value})" if condition.of_any_type else value
-            return f"{value} {'not in' if condition.allowed else 'in'} {const(condition.members)}"
+            listed = const(condition.members, "listed values")
+            return f"{value} {'not in' if condition.allowed else 'in'} {listed}"
         case Bound():
             return f"not {value} {condition.operator} {const(condition.limit)}"
         case Between():

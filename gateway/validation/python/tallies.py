@@ -86,7 +86,9 @@ def _emit_bands(scope: Scope, count: CountBands) -> None:
             conditions.append(f"{value} == {value}")  # NaN has no place in an order.
         if by and by.kind in DYNAMIC:
             conditions.append(f"not isinstance({by.source}, (list, dict))")
-        conditions.append(f"({band} := {code.const(count.bands.get)}({scope.exact(by) if by else None}))")
+        conditions.append(
+            f"({band} := {code.const(count.bands.get, 'band of')}({scope.exact(by) if by else None}))"
+        )
         with code.when(" and ".join(conditions)):
             side = f"0 if {value} < {band}[1] else 2 if {value} > {band}[2] else 1"
             code.add(f"tallied[{band}[0] + ({side})] += 1")

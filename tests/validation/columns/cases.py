@@ -9,6 +9,7 @@ from random import Random
 from google.protobuf.json_format import ParseDict
 
 from gateway.contract.loading import parse_contract
+from gateway.limits import DEFAULT_LIMITS
 from gateway.validation.validator import Validator
 from tests.validation.columns.comparing import Comparison, damaged
 from tests.validation.columns.random_rules import RandomRules
@@ -17,14 +18,15 @@ from tests.validation.random_schemas import RandomAvro
 from tests.validation.random_streams import RandomStream
 
 
-def validator_of(format, schema, properties=(), quality=(), settings=None):
+def validator_of(format, schema, properties=(), quality=(), settings=None, limits=DEFAULT_LIMITS):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "events.proto" if format == "protobuf" else "events.avsc")
         file.write_text(schema if format == "protobuf" else json.dumps(schema))
         text = contract_text(properties, format, framing="none", schemaFile=file.name, **settings or {})
         written = json.loads(text)
         written["schema"][0]["quality"] = list(quality)
-        return Validator(parse_contract(json.dumps(written), Path(folder, "events.odcs.yaml")).streams[0])
+        (stream,) = parse_contract(json.dumps(written), Path(folder, "events.odcs.yaml")).streams
+        return Validator(stream, limits=limits)
 
 
 def few_rules(random, count):

@@ -97,7 +97,7 @@ class AvroReader(BinaryReader):
         if shape.wire.unsized:
             code.add("s = p", "p = size")
             return
-        with code.block(f"if n := {code.const(_SPANS)}[data[p]]:"):
+        with code.block(f"if n := {code.const(_SPANS, 'short spans')}[data[p]]:"):
             code.add("s = p + 1", "p += n")
         with code.block("else:"):
             code.add(f"s, p = {code.const(read_span)}(data, p)")
@@ -107,7 +107,8 @@ class AvroReader(BinaryReader):
         built = built or shape.kind is Kind.TIME
         if shape.kind is Kind.TIMESTAMP and shape.unit == 10**6:
             # From 1970-08 to 2039-09, milliseconds take six bytes.
-            code.add(f"a, b, c, d, e, n = {code.const(_SIX_BYTES)}(data, p) if p + 6 <= size else (0,) * 6")
+            six_bytes = code.const(_SIX_BYTES, "six bytes")
+            code.add(f"a, b, c, d, e, n = {six_bytes}(data, p) if p + 6 <= size else (0,) * 6")
             with code.block("if a & b & c & d & e > 127 and 0 < n < 128 and not a & 1:"):
                 low, high = "(a >> 1) + b * 64 + c * 8192", "d + e * 128 + n * 16384"
                 # Less what the continuation bits add.
@@ -115,7 +116,10 @@ class AvroReader(BinaryReader):
                 code.add(*([f"{target} = {value}"] if built else []), "p += 6")
         else:
             with code.block("if (n := data[p]) < 128:"):
-                code.add(*([f"{target} = {code.const(ONE_BYTE_LONGS)}[n]"] if built else []), "p += 1")
+                code.add(
+                    *([f"{target} = {code.const(ONE_BYTE_LONGS, 'one byte longs')}[n]"] if built else []),
+                    "p += 1",
+                )
             with code.block("elif 0 < (b := data[p + 1]) < 128:"):
                 lines = ["n += b * 128 - 128", f"{target} = ~(n >> 1) if n & 1 else n >> 1"]
                 code.add(*(lines if built else []), "p += 2")
@@ -155,11 +159,11 @@ class AvroReader(BinaryReader):
         by_byte = tuple(
             symbols[b // 2] if not b & 0x81 and b // 2 < len(symbols) else None for b in range(256)
         )
-        with code.block(f"if {target} := {code.const(by_byte)}[data[p]]:"):
+        with code.block(f"if {target} := {code.const(by_byte, 'symbols by byte')}[data[p]]:"):
             code.add("p += 1")
         with code.block("else:"):
             code.add(f"n, p = {code.const(read_index)}(data, p, {len(symbols)}, {code.const('an enum')})")
-            code.add(f"{target} = {code.const(symbols)}[n]")
+            code.add(f"{target} = {code.const(symbols, 'symbols')}[n]")
 
     def _union(self, branches: tuple[Shape, ...], demand: Demand, target: str, where: Location) -> None:
         code, count = self.code, len(branches)

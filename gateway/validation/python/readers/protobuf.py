@@ -153,7 +153,7 @@ class ProtobufReader(BinaryReader):
     def _enum(self, shape: Shape, demand: Demand, source: str, target: str, where: Location) -> None:
         code = self.code
         symbols = {number: symbol for symbol, number in reversed(shape.symbols.items())}
-        with code.block(f"if ({target} := {code.const(symbols)}.get(n := {source})) is None:"):
+        with code.block(f"if ({target} := {code.const(symbols, 'symbols')}.get(n := {source})) is None:"):
             code.add(f"{target} = str(n)")
             slot = demand if isinstance(demand, Slot) else None
             violation = _undefined(shape, slot.path if slot else where.declared, slot)
