@@ -53,7 +53,7 @@ def contract_group(
         {"contact": contract.contact} if contract.contact else {}
     )
     name = ("contract", contract.id, stream.topic, series.equal.get("mode"))
-    return Group("/".join(filter(None, name)), rules, routing, series.equal)
+    return Group("/".join(filter(None, name)), rules, routing, series.equal, series)
 
 
 def _guarantee_rules(windows: WindowRules, contract: Contract, stream: Stream) -> Iterator[Recording | Alert]:

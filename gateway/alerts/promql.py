@@ -46,8 +46,10 @@ class Selection:
         return replace(self, others=(*self.others, f'{EVENT_TYPE}=""'))
 
     def among(self, label: str, values: Iterable[str]) -> Selection:
-        literals = ("".join(f"\\{c}" if c in r"\.+*?()|[]{}^$" else c for c in value) for value in values)
-        return replace(self, others=(*self.others, f"{label}=~{string('|'.join(literals))}"))
+        return replace(self, others=(*self.others, f"{label}=~{string('|'.join(map(_literal, values)))}"))
+
+    def starting(self, label: str, prefix: str) -> Selection:
+        return replace(self, others=(*self.others, f"{label}=~{string(_literal(prefix) + '.*')}"))
 
     def metric(self, name: str, **labels: str) -> str:
         """A series that the gateway exports."""
@@ -74,6 +76,11 @@ class Selection:
         matchers = [f"{label}={string(value)}" for label, value in {**self.equal, **labels}.items()]
         inside = ", ".join((*matchers, *self.others))
         return f"{name}{{{inside}}}" if inside else name
+
+
+def _literal(text: str) -> str:
+    """Gives a regular expression that matches just this text."""
+    return "".join(f"\\{c}" if c in r"\.+*?()|[]{}^$" else c for c in text)
 
 
 def recorded_name(name: str) -> str:

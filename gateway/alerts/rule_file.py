@@ -10,7 +10,8 @@ from datetime import timedelta
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-from gateway.alerts.promql import recorded_name
+from gateway.alerts.console_links import console_link
+from gateway.alerts.promql import Selection, recorded_name
 from gateway.durations import format_duration
 
 PAGE, TICKET = "page", "ticket"
@@ -23,6 +24,7 @@ class RuleSettings:
     match: Mapping[str, str] = field(default_factory=dict)
     runbook_url: str = "docs/alerts.md"
     platform_team: str = "platform"
+    console_url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Group:
     """Labels of its alerts."""
     identity: Mapping[str, str]
     """Labels of all its rules, without which promtool takes those of two groups for duplicates."""
+    series: Selection | None = None
+    """Those of its stream, where it is about just one."""
 
 
 def rule_file(groups: Sequence[Group], settings: RuleSettings) -> str:
@@ -92,6 +96,9 @@ def _rule(rule: Recording | Alert, group: Group, settings: RuleSettings) -> dict
         "description": f"{_inert(rule.summary)} {rule.reading}".strip(),
         "runbook_url": _inert(f"{settings.runbook_url}#{rule.name.lower()}"),
     }
+    if settings.console_url:
+        link = console_link(_inert(settings.console_url), rule.name, rule.labels, group.series)
+        annotations["console_url"] = link
     return {
         "alert": rule.name,
         "expr": expression,

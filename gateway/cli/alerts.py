@@ -18,6 +18,7 @@ from gateway.cli.options import MaxOption, read_limits
 from gateway.contract.loading import load_contracts
 from gateway.durations import parse_duration
 from gateway.errors import UsageError
+from gateway.registry.http import split_url
 from gateway.wording import quoted
 
 _LABEL = re.compile(r"(?!__)[A-Za-z_][A-Za-z0-9_]*")
@@ -60,6 +61,10 @@ def command(
         str,
         typer.Option(metavar="URL", envvar="GATEWAY_RUNBOOK_URL", help="Where you publish docs/alerts.md."),
     ] = _DEFAULTS.runbook_url,
+    console_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", envvar="GATEWAY_CONSOLE_URL", help="Link each alert to this console."),
+    ] = None,
     maximums: MaxOption = None,
 ) -> None:
     """Print Prometheus recording and alerting rules for contracts and for the gateway's own health."""
@@ -74,7 +79,9 @@ def command(
         raise UsageError("name a contract, or ask for --only-health or --dashboard")
     if not _KUBERNETES_NAME.fullmatch(name):
         raise UsageError(f"--name is {quoted(name)}, and must be lower-case letters, digits, - and .")
-    settings = RuleSettings(_interval(interval), _matchers(match or []), runbook_url, platform_team)
+    settings = RuleSettings(
+        _interval(interval), matchers(match or []), runbook_url, platform_team, _console_url(console_url)
+    )
     contracts = load_contracts(paths, read_limits(maximums)) if paths else []
     streams = [(contract, stream) for contract in contracts for stream in contract.streams]
     if paths and not streams:
@@ -100,7 +107,16 @@ def _interval(text: str) -> timedelta:
     return interval
 
 
-def _matchers(settings: list[str]) -> dict[str, str]:
+def _console_url(text: str | None) -> str | None:
+    if not text:
+        return None
+    url, credentials = split_url(text.strip(), "--console-url", "https://console.example.com")
+    if credentials:
+        raise UsageError("--console-url goes to everyone who gets an alert, so leave out its password")
+    return url
+
+
+def matchers(settings: list[str]) -> dict[str, str]:
     found = {}
     for setting in settings:
         label, _, value = setting.partition("=")
