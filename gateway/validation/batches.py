@@ -32,7 +32,7 @@ class Records(NamedTuple):
 
 
 class Screener:
-    """Decides for one stream which of its batches go by column. For one thread."""
+    """The chooser of those batches of a stream that go by column. It is for one thread."""
 
     def __init__(self, validator: Validator, least_records: int = LEAST_RECORDS) -> None:
         self._validator, self._least_records = validator, least_records
@@ -52,5 +52,5 @@ class Screener:
         return screen(self._validator, partitions, tally, has_memory, self._least_records)
 
     def learn(self, passed: int, judged: int) -> None:
-        """Takes a screening's outcome. After one that left most records over, some batches go without."""
+        """Notes a screening's outcome. After one that left most records over, some batches go without."""
         self._resting = self._rest = 0 if 2 * passed >= judged else min(2 * self._rest + 1, _LONGEST_REST)

@@ -66,7 +66,7 @@ class Digits(Predicate):
 
 @dataclass(frozen=True)
 class WhereTyped:
-    """As in JSON Schema, a check of an untyped field concerns only values of its own kind."""
+    """A condition on an untyped field. As in JSON Schema, it concerns only values of its own kind."""
 
     types: tuple[type, ...]
     condition: Condition

@@ -28,7 +28,7 @@ Verdict = Sequence[Violation]
 
 
 def validator_for(stream: Stream, **options: Any) -> Validator:
-    """Takes the arguments of `Validator`."""
+    """Makes the right validator for a stream, from the arguments of `Validator`."""
     return (EventsValidator if stream.event_types else Validator)(stream, **options)
 
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class WriterReport:
-    """What is worth saying once about a writer's schema."""
+    """The things that are worth saying once about a writer's schema."""
 
     label: str
     unlisted_fields: tuple[str, ...]
@@ -42,7 +42,7 @@ class Judges:
         on_writer: Callable[[WriterReport], None] | None,
         on_unreadable: Callable[[str], None],
     ) -> None:
-        """`on_unreadable` is told, for each record, why its schema cannot be read. It may raise."""
+        """Takes, as `on_unreadable`, what to tell each time that a schema cannot be read. It may raise."""
         self._stream, self.resolver, self._limits = stream, resolver, limits
         self._on_writer, self._on_unreadable = on_writer, on_unreadable
         self._compiled: dict[Writer, Judge | Violation] = {}

@@ -179,7 +179,7 @@ Rule = FieldCheck | Expression | Derivation | Unevaluable | TimeRule
 
 @dataclass(frozen=True)
 class Steps:
-    """What is done with a record once it is read, in this order."""
+    """The things that are done with a record once it is read, in this order."""
 
     rules: tuple[Rule, ...] = ()
     keys: tuple[KeyRule, ...] = ()

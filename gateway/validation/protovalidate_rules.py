@@ -28,7 +28,7 @@ _WIDTH = 200
 def protovalidate_check(
     descriptor: Descriptor, classified: frozenset[str], limits: Limits = DEFAULT_LIMITS
 ) -> Callable[[Message], list[Violation]] | None:
-    """None where no message that can occur has a rule. `classified` holds dotted paths of wire names."""
+    """Gives the check, or None where no message has a rule. `classified` holds paths of wire names."""
     if not _with_rules(descriptor):
         return None
     import protovalidate
@@ -53,7 +53,7 @@ def has_protovalidate_rules(descriptor: Descriptor) -> bool:
 
 
 def protovalidate_problems(descriptor: Descriptor) -> list[str]:
-    """For lint: the rules that do not compile. Each would fail every record that reaches it."""
+    """Lists the rules that do not compile. Each would fail every record that reaches it."""
     messages = _with_rules(descriptor)
     if not messages:
         return []

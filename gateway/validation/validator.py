@@ -46,7 +46,7 @@ class Validator:
         on_writer: Callable[[WriterReport], None] | None = None,
         on_unreadable: Callable[[str], None] | None = None,
     ) -> None:
-        """Keys are checked only where `keys` is given. Raises SchemaError for a bad schema file.
+        """Makes the validator, which checks keys only if given `keys`. Raises SchemaError for a bad file.
 
         `on_writer` hears of each writer's schema once. So does `on_unreadable`, of each that cannot be read,
         where the stream goes on without it.
@@ -78,7 +78,7 @@ class Validator:
         memory: KeyMemory | None = None,
         tally: Tally | None = None,
     ) -> Sequence[Violation]:
-        """A Kafka record's violations. OutageError and SchemaError leave `memory` and `tally` as they are."""
+        """Gives a Kafka record's violations. After an exception, `memory` and `tally` are unchanged."""
         found = self._check_key(key, headers) if self.key_judges and key is not None else []
         if value is None:
             return [*found, TOMBSTONE] if self.stream.tombstones == "reject" else found
@@ -111,7 +111,7 @@ class Validator:
         memory: KeyMemory | None = None,
         tally: Tally | None = None,
     ) -> Sequence[Violation]:
-        """For a record from a file, with a judge from `judge_for`."""
+        """Gives the violations of a record from a file, by a validator from `judge_for`."""
         found: list[Violation] = []
         try:
             judge(payload, 0, found, None, UNKNOWN_HEADERS, None, offset, False, memory, tally)
@@ -130,7 +130,7 @@ class Validator:
         memory: KeyMemory | None = None,
         tally: Tally | None = None,
     ) -> Sequence[Violation]:
-        """For a record as parsed JSON or Python values, whatever the stream's format. None is a tombstone."""
+        """Gives the violations of parsed JSON or Python values, in any format. None is a tombstone."""
         if document is None:
             return [TOMBSTONE] if self.stream.tombstones == "reject" else []
         conformer = Conformer(self.limits, self.stream.format is Format.PROTOBUF, self._open_enums)
@@ -164,7 +164,7 @@ class Validator:
 
     @cached_property
     def _buf_rules(self) -> Callable[[Any], list[Violation]] | None:
-        """The schema's `buf.validate` options, for a document that conforms to it."""
+        """Gives the schema's `buf.validate` options, for a document that conforms to it."""
         schema: Any = self.schema
         if schema.format is not Format.PROTOBUF:
             return None
@@ -227,7 +227,7 @@ class Validator:
 
 
 def _replay(headers: Headers, timestamp: int | None) -> tuple[bool, int | None]:
-    """Whether the record was replayed, and the timestamp that time rules are to use."""
+    """Tells whether the record was replayed, and gives the timestamp that time rules are to use."""
     named = dict(headers)
     if ATTEMPT not in named:
         return False, timestamp

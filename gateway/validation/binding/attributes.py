@@ -44,7 +44,7 @@ def time_unit(slot: Slot) -> int | None:
 
 
 def _unchecked(field: Field) -> Field:
-    """An old row is what it is: it may lack all but its key, or be the one that this change mends."""
+    """Gives the field without its checks: an old row may lack all but its key, or be the faulty one."""
     formats = tuple(check for check in field.checks if check.kind is CheckKind.FORMAT)
     inner = {"fields": tuple(map(_unchecked, field.fields)), "items": field.items and _unchecked(field.items)}
     return field.model_copy(update={"checks": formats, **inner})

@@ -63,12 +63,12 @@ def declared_kind(field: Field | None) -> Kind | None:
 
 
 def may_be_text(field: Field | None) -> bool:
-    """A SQL DECIMAL often travels as a string, so that no parser rounds it."""
+    """Tells whether it is a SQL DECIMAL, which often travels as a string so that no parser rounds it."""
     return bool(field and _SQL_DECIMAL(field.physical_type or ""))
 
 
 def physical_scale(field: Field | None) -> int | None:
-    """The 2 of a `physicalType` of DECIMAL(10,2)."""
+    """Gives the 2 of a `physicalType` of DECIMAL(10,2)."""
     match = _SQL_DECIMAL(field.physical_type or "") if field else None
     return int(match[1]) if match and match[1] else None
 
@@ -87,7 +87,10 @@ def stated_for(field: Field | None, shape: Shape | None) -> Stated | None:
 
 
 def satisfies(field: Field | None, shape: Shape) -> bool:
-    """Whether values of `shape` can have the field's type. Some conversions still fail for some values."""
+    """Tells whether values of `shape` can have the field's type.
+
+    Some conversions still fail for some values.
+    """
     kind = declared_kind(field)
     if shape.kind is Kind.UNION:
         return any(satisfies(field, option) for option in shape.options)
@@ -101,7 +104,7 @@ def satisfies(field: Field | None, shape: Shape) -> bool:
 
 
 def converts(shape: Shape, kind: Kind) -> bool:
-    """Whether a value can be read as another kind: a time from a count or text, a count from a time."""
+    """Tells whether a value can be read as another kind: a time from a count or text, a count from a time."""
     if kind in TEMPORAL:
         # ODCS 3.0 has only `date`, for timestamps and times as well.
         other_time = kind is Kind.DATE and shape.kind in (Kind.TIMESTAMP, Kind.TIME)
@@ -118,7 +121,7 @@ def converts(shape: Shape, kind: Kind) -> bool:
 
 
 def shape_for_rules(field: Field | None, shape: Shape | None, expected: Shape | None = None) -> Shape:
-    """The schema's own type where it is the declared one, else the declared type.
+    """Gives the schema's own type where it is the declared one, else the declared type.
 
     `expected` is the type in the contract's schema file, where `shape` is a writer's.
     """
@@ -146,14 +149,14 @@ def _as_declared(field: Field | None, shape: Shape | None) -> Shape:
 
 
 def _reads_as(written: Shape, expected: Shape) -> bool:
-    """Whether a writer differs in no more than a logical type that it leaves out, or bytes for a string."""
+    """Tells whether a writer only leaves out a logical type, or has bytes for a string."""
     if written.kind is Kind.INTEGER:
         return expected.kind in TEMPORAL and expected.unit is not None
     return written.kind is Kind.BYTES and expected.kind is Kind.STRING
 
 
 def _unit(field: Field, kind: Kind) -> int:
-    """Of a time that is written as a bare number. Kafka's own unit is the default."""
+    """Gives the unit of a time that is written as a bare number. Kafka's own is the default."""
     words = f"{field.physical_type or ''} {field.unit or ''}".lower().replace("_", " ")
     usual = DAY if kind is Kind.DATE else MILLISECOND
     return next((unit for pattern, unit in _UNIT_WORDS if pattern.search(words)), usual)

@@ -25,7 +25,7 @@ class Reading(Enum):
 
 
 def reading_of(slot: Slot, written: Shape) -> Reading:
-    """`written` is the writer's type for the slot, or one branch of it where that is a union."""
+    """Says how to read `written`, which is the writer's type for the slot or one branch of it."""
     if slot.encrypted:
         return Reading.ENCRYPTED if slot.needed else Reading.SKIPPED
     if not satisfies(slot.declared, written):

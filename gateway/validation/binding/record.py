@@ -43,7 +43,7 @@ def bind_schema(stream: Stream, schema: Schema | None, limits: Limits) -> Record
 
 
 class RecordBinding:
-    """Rules ask it for the fields that they read, and it remembers which those are."""
+    """The fields of a record. Rules ask it for those that they read, and it remembers which."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class RecordBinding:
         loose: bool = False,
         encrypted_tags: frozenset[str] = frozenset(),
     ) -> None:
-        """`expected` is the record in the contract's schema file, and `written` in the writer's schema."""
+        """Takes the record's type in the contract's schema file, and in the writer's schema."""
         self.stream = stream
         self.limits = limits
         self.expected = expected
@@ -85,7 +85,7 @@ class RecordBinding:
 
     @property
     def attributes(self) -> Slot | None:
-        """The slot of the envelope's attributes, if a rule reads one."""
+        """Gives the slot of the envelope's attributes, if a rule reads one."""
         return None if ENVELOPE in self.root.members else self.fields_read.get(ENVELOPE)
 
     def read(self, path: str) -> FieldPath | None:

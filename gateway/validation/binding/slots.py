@@ -88,12 +88,12 @@ class Slot:
 
     @cached_property
     def secret(self) -> bool:
-        """Whether its value, or a part of it, must never be quoted."""
+        """Tells whether its value, or a part of it, must never be quoted."""
         return self.classified or _holds_classified(self.declared)
 
     @property
     def hides_keys(self) -> bool:
-        """Whether a map's keys must stay out of violations."""
+        """Tells whether a map's keys must stay out of violations."""
         return self.classified or _holds_classified(self.declared and self.declared.keys)
 
     @property
@@ -101,7 +101,7 @@ class Slot:
         return self.declared.wire_name if self.declared else self.name
 
     def member_names(self) -> list[str]:
-        """What a record is known to hold: the contract's fields, then the schema's others."""
+        """Gives what a record is known to hold: the contract's fields, then the schema's others."""
         declared = self.declared.fields if self.declared else ()
         listed = {name for field in declared for name in (field.name, field.wire_name)}
         schema = self.expected or self.written
@@ -109,20 +109,20 @@ class Slot:
         return [field.name for field in declared] + unlisted
 
     def member(self, name: str) -> Slot | None:
-        """Ask for a record's member, by the contract's name or the schema's. None if it has no such."""
+        """Asks for a record's member, by the contract's name or the schema's. None if it has no such."""
         slot = self.bind(name)
         if slot:
             slot.needed = True
         return slot
 
     def element(self) -> Slot:
-        """Ask for an array's elements or a map's values."""
+        """Asks for an array's elements or a map's values."""
         slot = self.bind_items()
         slot.needed = True
         return slot
 
     def key(self) -> Slot:
-        """Ask for a map's keys. They are never converted, so they have the type that they are written in."""
+        """Asks for a map's keys. They are never converted, so they have the type that they are written in."""
         if self.keys is None:
             schema, declared = self.written or self.expected, self.declared and self.declared.keys
             written = schema.keys if schema else None
@@ -134,7 +134,7 @@ class Slot:
         return self.keys
 
     def read_whole(self) -> None:
-        """Ask for everything in it, to compare, count or quote it as a whole."""
+        """Asks for everything in it, to compare, count or quote it as a whole."""
         self.needed = self.whole = True
 
     def bind(self, name: str) -> Slot | None:
@@ -156,7 +156,10 @@ class Slot:
         self.members[slot.name] = slot
 
     def steps_to(self, path: str) -> list[str]:
-        """The members that lead through records to a dotted path, if any do. A name can itself hold dots."""
+        """Gives the members that lead through records to a dotted path, if any do.
+
+        A name can itself hold dots.
+        """
         if self.shape.kind is not Kind.RECORD:
             return []
         if self.bind(path):
@@ -173,7 +176,7 @@ class Slot:
         return self.items
 
     def bind_declared(self) -> None:
-        """Bind all that the contract declares below here, so that its types are checked."""
+        """Binds all that the contract declares below here, so that its types are checked."""
         if self.shape.kind is Kind.RECORD:
             declared = [field.name for field in self.declared.fields] if self.declared else []
             for name in self.member_names() if self.whole and (declared or self.members) else declared:
@@ -191,13 +194,13 @@ class Slot:
             child.bind_declared()
 
     def walk(self) -> Iterator[Slot]:
-        """Every slot that is bound below this one."""
+        """Gives every slot that is bound below this one."""
         for child in filter(None, (*self.members.values(), self.items)):
             yield child
             yield from child.walk()
 
     def source_in(self, record: Shape) -> Member | None:
-        """The member of a writer's record that fills this slot."""
+        """Gives the member of a writer's record that fills this slot."""
         return find_member(record, self.wire_name, self.expected_member)
 
     def _bind_member(
@@ -238,7 +241,7 @@ class Slot:
 
 
 def find_member(record: Shape, name: str, expected: Member | None) -> Member | None:
-    """A writer's member by name, or through the schema file, so that a compatible rename changes nothing."""
+    """Finds a member by name, or through the schema file, so that a compatible rename changes nothing."""
     members, others = record.members, _by_number_or_alias(record)
     if expected and expected.number in others:
         return others[expected.number]

@@ -19,7 +19,7 @@ def unlisted_members(root: Slot, record: Shape) -> list[Member]:
 
 
 def unlisted(stream: Stream, name: str, *, in_schema: bool) -> Violation:
-    """A name that is in no schema is payload text, so it labels no metric."""
+    """Gives the violation for a field. A name that is in no schema is payload, and labels no metric."""
     severity = Severity.ERROR if stream.unlisted_fields == "reject" else Severity.WARNING
     message = "is not listed in the contract"
     return Violation(Code.SCHEMA, "unlistedFields", name, severity, message, name if in_schema else "")

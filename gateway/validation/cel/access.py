@@ -40,13 +40,13 @@ def unknown_field(name: str, known: Iterable[str], parent: str = "") -> UnknownN
 
 
 def is_known(record: Slot, name: str) -> bool:
-    """Whether the contract or its schema file has this member. A writer's others are none of ours."""
+    """Tells whether the contract or its schema file has this member. A writer's others are none of ours."""
     slot = record.bind(name)
     return slot is not None and (slot.declared is not None or slot.expected is not None)
 
 
 def held_in(variable: str, label: str, type: Type, scale: int | None = None) -> Value:
-    """The value in a Python variable. It is shown in messages only if it comes straight from a slot."""
+    """Gives the value in a Python variable. It is shown in messages only if it comes straight from a slot."""
     slot = type.slot
     if slot is None:
         return Value(variable, type)
@@ -137,7 +137,7 @@ class Access:
         return replace(value, read=Read(label, (*read.path, key.constant), probe, kind, secret=read.secret))
 
     def has(self, parent: Value | None, name: str) -> tuple[Value, Value]:
-        """Whether a member is there and not null, and the member. Without a parent, of the record itself."""
+        """Gives a test of whether a member is set, and the member. With no parent it is the record's."""
         out = self._out
         if parent and parent.is_constant and parent.sort in (Sort.MAP, Sort.DYN):
             entry = runtime.peek(parent.constant, name)
@@ -164,7 +164,7 @@ class Access:
         return Value(source, BOOL, member.fallible, if_true=paths), member
 
     def elements(self, container: Value) -> tuple[Value, Type]:
-        """Something to loop over, and the type of the loop's variable."""
+        """Gives something to loop over, and the type of the loop's variable."""
         if container.sort is Sort.DYN:
             self._out.note_use(container)
             return Value(self._out.call(runtime.iterable, container.source), DYN, fallible=True), DYN
@@ -176,7 +176,7 @@ class Access:
         return self._out.present(container), held
 
     def _member(self, parent: Value, name: str) -> Slot | None:
-        """None where the contract leaves a record's members open, and this writer has no such one."""
+        """Gives a member's slot, or None where the record is open and this writer lacks the member."""
         record = parent.type.slot
         assert record
         slot = record.member(name)

@@ -36,7 +36,7 @@ _TAGS[Sort.LITERAL] = Decimal
 
 
 def exact(out: Writer, value: Value) -> Value:
-    """`value`, with a fixed-point decimal turned into a Decimal."""
+    """Gives `value`, with a fixed-point decimal turned into a Decimal."""
     if value.scale is None:
         return value
     source = out.unless_null(value, lambda units: out.call(from_units, units, value.scale))
@@ -44,7 +44,7 @@ def exact(out: Writer, value: Value) -> Value:
 
 
 def scale_of(value: Value) -> int | None:
-    """The least scale at which a number is an int, where that is known at load."""
+    """Gives the least scale at which a number is an int, where that is known at load."""
     if value.scale is not None:
         return value.scale
     if value.sort in INTEGERS:
@@ -56,7 +56,7 @@ def scale_of(value: Value) -> int | None:
 
 
 def in_units(out: Writer, value: Value, scale: int) -> str:
-    """A number that has a `scale_of`, as a count of 10**-scale."""
+    """Gives a number that has a `scale_of`, as a count of 10**-scale."""
     if value.is_constant and value.scale is None:
         return out.code.const(int(Decimal(value.constant).scaleb(scale, EXACT)))
     factor = 10 ** (scale - (value.scale or 0))
@@ -74,7 +74,7 @@ def as_double(out: Writer, value: Value) -> Value:
 
 
 def as_dyn(out: Writer, value: Value) -> Value:
-    """`value` in a form that shows its type at run time."""
+    """Gives `value` in a form that shows its type at run time."""
     value = exact(out, value)
     source = value.source
     if value.sort in _TAGS:
@@ -87,7 +87,7 @@ def as_dyn(out: Writer, value: Value) -> Value:
 
 
 def as_map(out: Writer, value: Value) -> Value:
-    """A record as a map of the members that are not null. Anything else stays as it is."""
+    """Gives a record as a map of the members that are not null. Anything else stays as it is."""
     if value.sort is not Sort.RECORD:
         return value
     record = as_dyn(out, out.present(value))
@@ -95,7 +95,7 @@ def as_map(out: Writer, value: Value) -> Value:
 
 
 def unify(out: Writer, values: Sequence[Value]) -> tuple[list[Value], Type]:
-    """The same values under one type, as the branches of a choice or the elements of a list need."""
+    """Gives the same values under one type, as the branches of a choice or the elements of a list need."""
     types = {value.type.or_null(False) for value in values if value.sort is not Sort.NULL}
     sorts = {type.sort for type in types}
     nullable = any(value.type.nullable for value in values)

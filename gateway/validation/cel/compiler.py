@@ -36,10 +36,10 @@ _KEY_SORTS = INTEGERS | {Sort.BOOL, Sort.STRING, Sort.DYN}
 
 
 class Compiler:
-    """For one expression. It may add lines to the scope's code, which must run before the result."""
+    """The compiler of one expression. Lines that it adds to the scope must run before the result."""
 
     def __init__(self, scope: Scope, *, strict: bool, beside: Value | None = None) -> None:
-        """`beside` is a nested record whose members can be named as if they were top-level fields."""
+        """Takes, as `beside`, a nested record whose members can be named as top-level fields are."""
         self.out = Writer(scope.code, scope.limits, strict=strict)
         self.access = Access(scope, self.out)
         self.reads: dict[str, Read] = {}
@@ -271,7 +271,7 @@ class Compiler:
         return bool(self._beside and self._beside.type.slot and is_known(self._beside.type.slot, name))
 
     def _is_builtin(self, node: Node, name: str) -> bool:
-        """Whether `node` is this name, and no field or loop has taken the name for itself."""
+        """Tells whether `node` is this name, and no field or loop has taken the name for itself."""
         if node.form != "name" or node.value != name:
             return False
         return not (name in self._bound or self._is_sibling(name) or is_known(self._root, name))

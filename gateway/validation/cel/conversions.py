@@ -57,7 +57,7 @@ def double_to_decimal(number: float, bits: int = 64) -> Decimal:
 
 
 def format_double(number: float) -> str:
-    """The fewest digits that read back the same, with an exponent from a million up."""
+    """Gives the fewest digits that read back the same, with an exponent from a million up."""
     if not math.isfinite(number):
         return str(number)
     shortest = as_written(number)

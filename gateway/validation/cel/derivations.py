@@ -153,7 +153,7 @@ def _compare(
 
 
 def _inputs_present(compiler: Compiler) -> str | None:
-    """A null input makes a derivation pass, unless the expression itself says what null means."""
+    """Gives the test that no input is null, but for those that the expression itself tests."""
     tests = [
         f"{read.source} is not None"
         for read in compiler.reads.values()
@@ -198,7 +198,7 @@ def _round_units(units: int, divisor: int) -> int:
 
 
 def _is_close(actual: Any, derived: Any, scale: int | None, tolerance: float, *terms: Any) -> bool:
-    """Where `terms` cancel, as in 0.3 - 0.1 - 0.2, what is left is rounding, and not small beside itself."""
+    """Tells whether two numbers agree but for rounding, also where `terms` cancel: 0.3 - 0.1 - 0.2."""
     if not all(runtime.SORTS.get(type(number)) in NUMBERS for number in (actual, derived)):
         return False
     if isinstance(derived, float) and not math.isfinite(derived):

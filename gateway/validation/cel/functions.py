@@ -97,7 +97,7 @@ def require_function(name: str) -> None:
 
 
 def apply(out: Writer, name: str, arguments: Sequence[Value]) -> Value:
-    """A call of a function or operator, with CEL's rules for null and `dyn` arguments."""
+    """Gives a call of a function or operator, with CEL's rules for null and `dyn` arguments."""
     if name in ("==", "!="):
         result = operators.equality(out, name, *arguments)
     elif name == "!":
@@ -225,7 +225,7 @@ def _total(work: Work, add: Callable[..., Any], zero: float, items: list[Any]) -
 
 
 def _dispatch(out: Writer, name: str, arguments: Sequence[Value], dynamic: list[int]) -> Value:
-    """Where some types are known only at run time: the static code for every type that they may have."""
+    """Compiles a call for every type that its `dyn` arguments may turn out to have."""
     if len(arguments) > 2:
         raise _no_overload(name, arguments)
     outcomes: set[Type] = set()
@@ -268,7 +268,7 @@ def _variant(
 def _chooser(
     limits: Limits, name: str, arguments: Sequence[Value], dynamic: list[int], result: Type
 ) -> Callable[..., Any]:
-    """A function that compiles the variant for each combination of types when it first meets it."""
+    """Gives a function that compiles the variant for each combination of types when it first meets it."""
     variants: dict[tuple[type, ...], Callable[..., Any]] = {}
 
     def compile_variant(kinds: tuple[type, ...]) -> Callable[..., Any]:

@@ -39,7 +39,7 @@ def connect(out: Writer, operator: str, operands: Sequence[Value]) -> Value:
 def quantify(
     out: Writer, over: Value, variable: str, test: Value, decider: bool, note: tuple[str, str] | None
 ) -> Value:
-    """`all`, which a false decides, or `exists`. `note` is a target, and what to store there then."""
+    """Compiles `all` or `exists`. `note` is a target, and what to store there once it is decided."""
     body = _decide(out, test, decider, " = ".join(note) if note else "pass")
     lines = [
         f"error = {note[0]} = None" if note else "error = None",
@@ -55,7 +55,7 @@ def exists_one(out: Writer, over: Value, variable: str, test: Value) -> Value:
 
 
 def collect(out: Writer, over: Value, variable: str, test: Value | None, item: Value) -> Value:
-    """`map` and `filter`."""
+    """Compiles `map` or `filter`."""
     body = [f"{f'if {test.source}: ' if test else ''}results.append({item.source})"]
     source = out.outline("results = []", *_loop(out, over, variable, body), "return results")
     return Value(source, list_of(item.type), over.fallible or item.fallible or bool(test and test.fallible))

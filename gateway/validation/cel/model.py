@@ -59,7 +59,7 @@ class Type:
 
     @property
     def items(self) -> Type:
-        """A list's elements or a map's values."""
+        """Gives a list's elements or a map's values."""
         return Type.of(self.slot.element()) if self.slot else self.parameters[-1]
 
     @property
@@ -92,7 +92,7 @@ def map_of(keys: Type, items: Type) -> Type:
 
 
 def plain(sort: Sort) -> Type:
-    """The type of which nothing but its sort is known."""
+    """Gives the type of which nothing but its sort is known."""
     parameters = {Sort.LIST: (DYN,), Sort.MAP: (DYN, DYN)}.get(sort, ())
     return Type(sort, sort in (Sort.NULL, Sort.DYN), parameters=parameters)
 

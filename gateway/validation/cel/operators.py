@@ -195,7 +195,7 @@ def _decimals(out: Writer, operator: str, left: Value, right: Value) -> Value:
 
 
 def _aligned(out: Writer, left: Value, right: Value) -> tuple[str, str]:
-    """Two scalars in forms that Python compares as CEL does."""
+    """Gives two scalars in forms that Python compares as CEL does."""
     sorts = {left.sort, right.sort}
     if sorts & TEXTS and not (left.is_constant or right.is_constant):
         return out.scanned(left), right.source
@@ -217,7 +217,7 @@ def _as_double_beside(out: Writer, value: Value, other: Value) -> str:
 
 
 def _beside(type: Type, literal: float) -> float:
-    """A float that was written as 0.1 is more than the double 0.1, and must still pass `<= 0.1`."""
+    """Rounds a literal as the field is rounded, so that a float written as 0.1 passes `<= 0.1`."""
     return to_float32(literal) if type.single_precision else literal
 
 

@@ -21,7 +21,7 @@ def paths_read(tree: Node) -> set[str]:
         return path
 
     def follow(node: Node, bound: Mapping[str, str | None]) -> str | None:
-        """The path that a node's value is from: empty for the record, None for a computed value."""
+        """Gives the path that a node's value is from: empty for the record, None for a computed value."""
         children = node.children
         if node.form == "name":
             return bound.get(node.value, node.value)

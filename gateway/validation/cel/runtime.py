@@ -27,7 +27,7 @@ _SizedT = TypeVar("_SizedT", bound=Sized)
 
 
 class EvaluationError(Exception):
-    """CEL's error value: `&&`, `||`, `all` and `exists` can absorb it."""
+    """An error as CEL defines it, which `&&`, `||`, `all` and `exists` can absorb."""
 
 
 class NullError(EvaluationError):
@@ -35,7 +35,7 @@ class NullError(EvaluationError):
 
 
 class OutOfSteps(Exception):
-    """Nothing absorbs this."""
+    """An evaluation has passed the limit `cel_steps`. Nothing absorbs this."""
 
 
 # Where a type is known only at run time, these tell apart the things that are all held as ints.
@@ -92,7 +92,7 @@ _KEYS = frozenset({bool, int, Uint, str})
 
 
 def _class_of(kind: type) -> type:
-    """The key of SORTS that stands for a class, since readers hand over subclasses too."""
+    """Gives the key of SORTS that stands for a class, since readers hand over subclasses too."""
     if issubclass(kind, Nanos):
         return Duration if kind is Span else Timestamp
     return next((base for base in kind.__mro__ if base in SORTS), kind)
@@ -116,7 +116,7 @@ def spend(work: Work, steps: int) -> None:
 
 
 def weighed(work: Work, value: _SizedT) -> _SizedT:
-    """`value`, once a scan of it is paid for."""
+    """Gives `value`, once a scan of it is paid for."""
     if isinstance(value, list):
         spend(work, len(value) // 4)
     elif isinstance(value, str | bytes):
@@ -147,7 +147,7 @@ def divide_doubles(left: float, right: float) -> float:
 
 @cache
 def bounded(digits: int) -> decimal.Context:
-    """Exact arithmetic, which raises a DecimalException rather than exceed `digits`."""
+    """Gives a context for exact arithmetic, which raises a DecimalException past `digits`."""
     return decimal.Context(
         digits, Emin=-digits, Emax=digits, traps=[decimal.Inexact, decimal.InvalidOperation]
     )
@@ -186,7 +186,7 @@ def sort_of(value: object) -> Sort:
 
 
 def equal(work: Work, left: Any, right: Any) -> bool:
-    """Unlike `==`: true is not 1, NaN in a list is not itself, and 0.1 is 0.1 as a decimal or a double."""
+    """Compares as CEL does: true is not 1, NaN is not itself, and 0.1 is 0.1 as a decimal or double."""
     kind, other = class_of(type(left)), class_of(type(right))
     if kind is not other:
         if kind not in _NUMBERS or other not in _NUMBERS:
@@ -227,7 +227,7 @@ def element(items: list[Any], index: Any) -> Any:
 
 
 def peek(container: object, key: Any) -> Any:
-    """An entry or element where there is one, else None."""
+    """Gives an entry or element where there is one, else None."""
     if isinstance(container, dict):
         return container[key] if has_key(container, key) else None
     if isinstance(container, list) and type(key) is int and 0 <= key < len(container):

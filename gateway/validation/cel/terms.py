@@ -34,7 +34,7 @@ class Term:
 
 
 def term_of(node: Node, compiled: Mapping[Node, Value], variables: frozenset[str] = frozenset()) -> Term:
-    """`compiled` has what the compiler made of each node that it visited."""
+    """Gives the term for a tree. `compiled` has what the compiler made of each node."""
     if (value := compiled.get(node)) is None:
         return Term("other", Sort.DYN)
 

@@ -58,7 +58,7 @@ def emit_condition(scope: Scope, tree: Node, subject: Subject, *, strict: bool) 
 def evaluating(
     scope: Scope, compiler: Compiler, subject: Subject, *, null_passes: bool = False
 ) -> Iterator[None]:
-    """A block in which the compiler's expression may be evaluated."""
+    """Opens a block in which the compiler's expression may be evaluated."""
     code, const, title = scope.code, scope.code.const, subject.title
     if work := compiler.out.work_variable:
         code.add(f"{work} = [{scope.limits.cel_steps}{', None' * len(compiler.loop_reads)}]")
@@ -81,7 +81,7 @@ def evaluating(
 
 
 def values_read(compiler: Compiler) -> str:
-    """Python for the text ` (state = "paid", total = 4.50)`."""
+    """Gives Python for the text ` (state = "paid", total = 4.50)`."""
     const = compiler.out.code.const
     reads = list(compiler.reads.values())[:_MOST_SHOWN]
     # Which element decided a loop can give away what it was compared with.

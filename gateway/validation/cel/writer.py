@@ -51,12 +51,12 @@ class Writer:
         return name
 
     def work(self) -> str:
-        """The variable that holds the evaluation's `Work`."""
+        """Gives the variable that holds the evaluation's `Work`."""
         self.work_variable = self.work_variable or self.variable("work")
         return self.work_variable
 
     def once(self, source: str) -> tuple[str, str]:
-        """What to write where `source` is first evaluated, and what to write after that."""
+        """Gives what to write where `source` is first evaluated, and what to write after that."""
         if source.isidentifier():
             return source, source
         name = self.code.local("t")
@@ -69,7 +69,7 @@ class Writer:
         return f"(None if {first} is None else {change(again)})"
 
     def present(self, value: Value) -> Value:
-        """`value`, as an error where it is null."""
+        """Gives `value`, as an error where it is null."""
         if not value.type.nullable or value.sort is Sort.NULL:
             return value
         self.note_use(value)
@@ -96,13 +96,13 @@ class Writer:
         return f"({again} if {low} <= {first} <= {high} else {failure})"
 
     def scanned(self, value: Value) -> str:
-        """For an operand that is read from end to end, which inside a loop has to be paid for."""
+        """Charges for an operand that is read from end to end, where that is inside a loop."""
         if not self.loop_depth or (value.is_constant and len(value.constant or "") < runtime.UNITS_A_STEP):
             return value.source
         return self.call(runtime.weighed, self.work(), value.source)
 
     def outline(self, *lines: str) -> str:
-        """A call of a new function with these lines."""
+        """Gives a call of a new function with these lines."""
         name, parameters = self.code.local("cel"), ", ".join(self._variables_in(" ".join(lines)))
         body = self.code.fork()
         body.add(*lines)
@@ -110,11 +110,11 @@ class Writer:
         return f"{name}({parameters})"
 
     def flatten(self, value: Value) -> Value:
-        """Move it to a function, since Python allows only so many nested brackets."""
+        """Moves it to a function, since Python allows only so many nested brackets."""
         return value if value.is_constant else replace(value, source=self.outline(f"return {value.source}"))
 
     def fold(self, value: Value) -> Value:
-        """Work out at load what depends on no record."""
+        """Works out at load what depends on no record."""
         if value.is_constant or set(self._variables_in(value.source)) - {self.work_variable}:
             return value
         body = self.code.fork()

@@ -18,19 +18,19 @@ class Location:
         return Location((*self.steps, f".{name}" if self.steps else name), self.variables)
 
     def item(self, variable: str, hidden: bool = False) -> Location:
-        """The element or entry whose index or key is in `variable`."""
+        """Gives the element or entry whose index or key is in `variable`."""
         if hidden:
             return Location((*self.steps, f"[{HIDDEN}]"), self.variables)
         return Location((*self.steps, None), (*self.variables, variable))
 
     @property
     def top(self) -> str:
-        """The top-level field that it is in."""
+        """Gives the top-level field that it is in."""
         return (self.steps[0] or "") if self.steps else ""
 
     @property
     def declared(self) -> str:
-        """Without indexes and keys."""
+        """Gives the path without indexes and keys."""
         return "".join(step for step in self.steps if step not in (None, f"[{HIDDEN}]") and step)
 
     @property

@@ -42,13 +42,13 @@ class Operand:
 
     @property
     def scale(self) -> int | None:
-        """Set where a decimal is held as an int that counts units of 10**-scale: 4850 for 48.50."""
+        """Gives the scale where a decimal is held as an int of units: 2, with 4850 for 48.50."""
         return self.slot.scale
 
 
 class Scope:
     def __init__(self, record: RecordBinding, *, only_accepts: bool = False) -> None:
-        """With `only_accepts`, the code returns False in place of reporting a violation."""
+        """Starts empty code. With `only_accepts`, that returns False in place of reporting a violation."""
         self.record = record
         self.stream, self.limits, self.envelope = record.stream, record.limits, record.envelope
         self.root = record.root
@@ -86,7 +86,7 @@ class Scope:
         return Operand(variable, member, record.nullable or member.nullable)
 
     def this(self) -> Operand:
-        """The whole record as a dict, built here. Prefer `field`: this decodes everything."""
+        """Gives the whole record as a dict, built here. Prefer `field`: this decodes everything."""
         pairs = []
         for name in self.root.member_names():
             if operand := self.field(name):
@@ -97,13 +97,13 @@ class Scope:
         return Operand(variable, self.root, nullable=False)
 
     def exact(self, operand: Operand) -> str:
-        """The operand with a fixed-point decimal turned into a Decimal."""
+        """Gives the operand with a fixed-point decimal turned into a Decimal."""
         if operand.scale is None:
             return operand.source
         return _unless_null(operand, f"{self.code.const(from_units)}({operand.source}, {operand.scale})")
 
     def shown(self, operand: Operand) -> str:
-        """An expression for the value as text for a message: shortened, and hidden where it is classified."""
+        """Gives an expression for the value in a message: shortened, and hidden if it is classified."""
         if operand.slot.secret:
             return self.code.const(HIDDEN)
         return f"{self.code.const(quoter(operand.kind, operand.scale), 'quote')}({operand.source})"
@@ -119,7 +119,7 @@ class Scope:
         at: str | None = None,
         reads: Iterable[str] = (),
     ) -> None:
-        """Add the line that records a violation. `message` and `at` are expressions.
+        """Adds the line that records a violation. `message` and `at` are expressions.
 
         `field` is a declared path, and `at` the same with its indexes, where it has any. The violation
         is left out if a top-level field in `reads` has no known value: it is of the wrong type, which
@@ -138,7 +138,10 @@ class Scope:
             )
 
     def room(self, severity: Severity) -> str:
-        """A condition for code in a loop to report more. Warnings can never crowd out the first error."""
+        """Gives a condition for code in a loop to report more.
+
+        Warnings can never crowd out the first error.
+        """
         room = f"len(found) <= {self.limits.violations}"
         if severity is Severity.ERROR:
             return f"{room} or found[-1].severity is not {self.code.const(severity)}"

@@ -21,7 +21,7 @@ _FILE_NUMBERS = itertools.count(1)
 
 
 class Source:
-    """Lines of code, and the values that they refer to.
+    """Some lines of code, and the values that they refer to.
 
     Whatever comes from a schema or contract goes through `const`, `local` or `comment`, so its text is never
     parsed as code.
@@ -64,7 +64,7 @@ class Source:
 
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
-        """Indent what is added meanwhile under `header`, which ends with its colon."""
+        """Indents what is added meanwhile under `header`, which ends with its colon."""
         self.add(header)
         start = len(self._lines)
         self._depth += 1
@@ -77,7 +77,7 @@ class Source:
 
     @contextmanager
     def when(self, condition: str | None) -> Iterator[None]:
-        """A block under `if condition`, or no block for None. Dropped if nothing is added to it."""
+        """Opens a block under `if condition`, or none for None. An empty block is dropped."""
         if condition is None:
             yield
             return
@@ -90,11 +90,11 @@ class Source:
             del self._lines[start:]
 
     def fork(self) -> Source:
-        """Empty lines that share these names: for code written out of order, or another function."""
+        """Gives empty lines that share these names: for code written out of order, or another function."""
         return Source(self)
 
     def draft(self, deeper: int = 0) -> Source:
-        """A fork for lines that may be added here, `deeper` blocks further in."""
+        """Gives a fork for lines that may be added here, `deeper` blocks further in."""
         draft = Source(self)
         draft._base = self.depth + deeper
         return draft
@@ -103,7 +103,7 @@ class Source:
         self.add(*other._lines)
 
     def define(self, name: str, parameters: str) -> Callable[..., Any]:
-        """Compile the lines as a function, which code with the same names can call as `name`."""
+        """Compiles the lines as a function, which code with the same names can call as `name`."""
         body = "".join(f"    {line}\n" for line in self._lines or ["pass"])
         text = f"def {name}({parameters}):\n{body}"
         file = f"generated/{name}.{next(_FILE_NUMBERS)}.py"

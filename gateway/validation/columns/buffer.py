@@ -133,13 +133,13 @@ class Buffer:
 
     @cached_property
     def _high_bits(self) -> NDArray[np.uint8]:
-        """One bit for each byte, set where that is not ASCII."""
+        """Gives one bit for each byte, set where that is not ASCII."""
         pieces = (self._bytes[at : at + _PIECE] for at in range(0, len(self.data), _PIECE))
         return np.concatenate([np.packbits(piece > 127, bitorder="little") for piece in pieces])
 
     @cached_property
     def _high_groups_before(self) -> NDArray[np.int32]:
-        """For each group of 32 bytes, the number of those before it that are not all ASCII."""
+        """Counts, for each group of 32 bytes, those before it that are not all ASCII."""
         groups = self._high_bits[: len(self._high_bits) & ~3].view(np.uint32)
         return np.concatenate(([False], groups != 0)).cumsum(dtype=np.int32)
 

@@ -43,7 +43,7 @@ class Checked:
 
 class ColumnChecker:
     def __init__(self, compiled: Compiled, schema: Any) -> None:
-        """Raises UnsupportedError, with the reason, where no record of this writer can pass by column."""
+        """Splits the plan. Raises UnsupportedError, with the reason, where no record can go by column."""
         self._plan = plan = compiled.plan
         self._schema = schema
         self._read = _reader(schema)
@@ -69,7 +69,7 @@ class ColumnChecker:
     def check(
         self, buffer: Buffer, starts: Ints, timestamps: Ints, strays: Mask, has_memory: bool
     ) -> Checked | None:
-        """`starts` has the place of each record's payload. Gives None to leave all to the validator."""
+        """Checks records whose payloads are at `starts`. Gives None to leave all to the validator."""
         plan, steps, sizes = self._plan, self.by_column, buffer.sizes
         store = ColumnStore(buffer, plan.limits)
         fields, every = Fields(self._layout, store, timestamps), store.records.ids

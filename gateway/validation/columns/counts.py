@@ -34,7 +34,7 @@ class _Cell(NamedTuple):
 
 
 def adder_for(count: Count, fields: Fields, *, has_memory: bool) -> Adder:
-    """Raises UnsupportedError, by the count's types alone."""
+    """Works out what each record would add to a tally. Raises UnsupportedError by types alone."""
     table, cells = None, []
     match count:
         case CountEqual():

@@ -44,7 +44,7 @@ class _List(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluator:
-    """Its methods raise UnsupportedError by an expression's types alone, never by the records."""
+    """An evaluator for one table. It raises UnsupportedError by types alone, never by the records."""
 
     fields: Fields
     table: Target | None = None

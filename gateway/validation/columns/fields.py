@@ -30,7 +30,7 @@ from gateway.validation.plan import FieldCheck
 
 @dataclass(frozen=True)
 class Container:
-    """Records, arrays or maps. What they hold is in the columns of their members and items."""
+    """A column of records, arrays or maps. What they hold is in the columns of their parts."""
 
     target: Target
 
@@ -54,7 +54,7 @@ class Vector(NamedTuple):
 
 
 class Fields:
-    """Its methods raise UnsupportedError for a slot that is no column."""
+    """The columns of one batch, by slot. It raises UnsupportedError for a slot that is no column."""
 
     def __init__(self, layout: Layout, store: ColumnStore, timestamps: Ints) -> None:
         self.store = store
@@ -103,7 +103,7 @@ class Fields:
         return vector.null | fails if check.refuses_null else ~vector.null & fails
 
     def ask_about_repeated_keys(self, target: Target) -> None:
-        """A map keeps only the last entry with a key, so the columns would count too many."""
+        """Asks about the maps that may have a key twice, since only its last entry counts."""
         assert target.keys
         keys, table = self.store.column(target.keys), self.store.table(target)
         marks = keys.values.astype(np.int64)

@@ -116,7 +116,7 @@ def _by_writer(
 
 
 def _by_prefix(resolver: Resolver, values: Sequence[Any], left: Mask, least: int) -> Iterator[_Written]:
-    """Takes the records that it finds out of `left`. In most batches all have the first one's prefix."""
+    """Groups records by their prefix, and takes them out of `left`. Most batches have only one."""
     for _ in range(_MOST_TRIES):
         indexes = left.nonzero()[0]
         if len(indexes) < least:

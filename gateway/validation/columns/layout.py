@@ -17,7 +17,7 @@ _LARGEST_SCALE = 12
 
 
 class UnsupportedError(Exception):
-    """It cannot be done by column, whatever the records are."""
+    """A step or a payload cannot go by column, whatever the records are."""
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ class Target:
 
 
 class Layout:
-    """Raises UnsupportedError for a payload whose row is no plain record."""
+    """The targets of a plan. It raises UnsupportedError for a payload whose row is no plain record."""
 
     def __init__(self, plan: Plan) -> None:
         self.targets: dict[Slot, Target] = {}
@@ -55,7 +55,7 @@ class Layout:
             raise UnsupportedError("the row is not a plain record")
 
     def _target(self, slot: Slot, written: Shape, parent: Target | None, top: Slot | None) -> Target | None:
-        """`top` is the member of the row or its envelope that the slot is in."""
+        """Makes a slot's target. `top` is the member of the row or its envelope that the slot is in."""
         unit = self._unit(slot, written)
         if unit is None:
             self.by_record.add(top or slot)

@@ -35,7 +35,7 @@ _SAFE = 2.0**62
 
 @dataclass(frozen=True)
 class Exact:
-    """Integers, decimals or times: counts of 10**-scale."""
+    """A column of integers, decimals or times, as counts of 10**-scale."""
 
     units: Ints
     scale: int = 0
@@ -89,7 +89,7 @@ def aligned(left: Exact, right: Exact) -> tuple[Ints, Ints, int, Mask]:
 
 
 def arithmetic(symbol: str, left: Exact, right: Exact) -> tuple[Exact, Mask]:
-    """Takes `/` and `%` for integers only, and truncates as CEL does. Division by zero counts as wrapping."""
+    """Applies an operator. `/` and `%` are for integers, and dividing by zero counts as wrapping."""
     if symbol == "*":
         if left.scale + right.scale > LARGEST_SCALE:
             raise UnsupportedError
@@ -107,7 +107,7 @@ def arithmetic(symbol: str, left: Exact, right: Exact) -> tuple[Exact, Mask]:
 
 
 def is_in(values: Any, listed: Any) -> Mask:
-    """`listed` is sorted."""
+    """Tells which values are in `listed`, which is sorted."""
     if len(listed) > _FEW:
         return listed.take(listed.searchsorted(values), mode="clip") == values
     return reduce(operator.or_, (values == each for each in listed), np.zeros(values.shape, bool))

@@ -36,7 +36,7 @@ class Shapes(dict[bytes, bool]):
         return verdict
 
     def of_rows(self, rows: Words) -> Mask:
-        """Takes strings as `Buffer.rows_at` gives them. Its answer counts only for those in ASCII."""
+        """Matches strings as `Buffer.rows_at` gives them. The answer counts only for those in ASCII."""
         shapes, width = rows.tobytes().translate(self._table), 8 * rows.shape[1]
         if shapes == shapes[:width] * len(rows):
             return np.full(len(rows), self[shapes[:width]])

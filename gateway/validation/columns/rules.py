@@ -28,7 +28,7 @@ _DIGITS_OF_A_FACTOR = 40
 
 
 def run_rule(rule: Rule, fields: Fields, limits: Limits) -> None:
-    """Raises UnsupportedError, by the rule's types alone."""
+    """Asks about the records that may break the rule. Raises UnsupportedError by types alone."""
     store = fields.store
     match rule:
         case FieldCheck():
@@ -62,7 +62,7 @@ def nanos_of(moment: Moment, fields: Fields) -> tuple[Ints, Mask]:
 
 
 def _is_untimely(rule: TimeRule, fields: Fields) -> Mask:
-    """A record of a backfill is asked about too, since it has to be marked."""
+    """Tells which records are late or early, or are of a backfill and so have to be marked."""
     nanos, null = nanos_of(rule.moment, fields)
     lags, untimely = Exact(fields.timestamps - nanos // MILLISECOND), np.False_
     if rule.max_lateness is not None:

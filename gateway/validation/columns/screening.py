@@ -25,7 +25,7 @@ from gateway.validation.keyed.window import KeyWindow
 
 @dataclass(frozen=True)
 class Group:
-    """Records of a batch that have one writer, and the columns' word on them."""
+    """The records of a batch that have one writer, and what the columns found of them."""
 
     checker: ColumnChecker
     indexes: Ints
@@ -47,10 +47,10 @@ class _NewKeys:
 
 
 class Screening:
-    """For each partition in turn, go through `to_ask` and then call `keep`. Call `tally` after the last."""
+    """One checked batch. For each partition go through `to_ask` and call `keep`; then call `tally`."""
 
     def __init__(self, records: Records, sizes: Sequence[int], timestamps: Ints, groups: list[Group]) -> None:
-        """`records` are those of all the partitions, which have `sizes` of them."""
+        """Takes the records of all the partitions, which have `sizes` of them."""
         self._records, self._timestamps = records, timestamps
         self._bounds = list(pairwise(accumulate(sizes, initial=0)))
         # Those that remember record by record cannot be settled a run at a time, so the two never mix.

@@ -60,7 +60,7 @@ class _Items:
 
 
 class _Run(NamedTuple):
-    """Strings that follow each other in the same rows. Mostly all from the first to the last is ASCII."""
+    """Some strings that follow each other in the same rows. Mostly all between them is ASCII too."""
 
     records: Ints
     spans: list[tuple[Ints, Ints]]

@@ -95,7 +95,7 @@ class Symbols:
 
     @classmethod
     def of(cls, symbols: Mapping[str, int], numbers: Ints) -> Symbols:
-        """Of two names for one number, the first counts."""
+        """Makes the column from the symbols' numbers. Of two names for one number, the first counts."""
         by_number = dict(sorted({number: name for name, number in reversed(list(symbols.items()))}.items()))
         is_dense = list(by_number) == list(range(len(by_number)))
         indexes = numbers if is_dense else np.array(list(by_number), np.int64).searchsorted(numbers)

@@ -9,7 +9,7 @@ _MOST_MARKS = 2048
 
 
 class Bookmark(NamedTuple):
-    """Holds for one committed offset, and is stored with it."""
+    """The place where a restore begins. It holds for one committed offset, and is stored with it."""
 
     entry: int
     """No row that still matters is before this offset of the changelog."""
@@ -20,14 +20,14 @@ class Bookmark(NamedTuple):
 
 
 class ChangelogIndex:
-    """Marks that lead from a raw offset to a place in the changelog. They thin out as they grow in number."""
+    """An index from raw offsets to places in the changelog. Its marks thin out as they multiply."""
 
     def __init__(self, first_entry: int = 0) -> None:
         self._offsets, self._entries = [0], [first_entry]
         self._apart = 1
 
     def add(self, offset: int, entry: int) -> None:
-        """Note that the rows of raw offsets from `offset` on are all at or after `entry`."""
+        """Notes that the rows of raw offsets from `offset` on are all at or after `entry`."""
         if offset < self._offsets[-1] + self._apart:
             return
         self._offsets.append(offset)

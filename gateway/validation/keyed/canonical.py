@@ -18,7 +18,7 @@ _RANK_ZERO = int.from_bytes(_NUMBER.ljust(RANK_BYTES, b"\0")) + _RANK_MIDDLE
 
 
 def spell(value: object) -> str:
-    """Text that tells where it ends, so that ("ab", "c") and ("a", "bc") stay apart when joined."""
+    """Gives text that tells where it ends, so that ("ab", "c") and ("a", "bc") stay apart when joined."""
     if isinstance(value, bytes):
         value = value.decode("utf-8", "surrogateescape")
     if isinstance(value, str):
@@ -38,7 +38,7 @@ def spell(value: object) -> str:
 
 
 def rank(value: object) -> bytes | None:
-    """Bytes that sort as values of one kind do, or None where the value has no order.
+    """Gives bytes that sort as values of one kind do, or None where the value has no order.
 
     They keep 18 decimal places of a number and 31 bytes of a text. Values that differ only beyond
     that rank as equal, so the fixed size can let a record pass but never rejects one.

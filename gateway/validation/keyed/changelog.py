@@ -32,7 +32,7 @@ def pack_entries(fingerprint: int, width: int, rows: list[bytes]) -> list[bytes]
 
 
 def unpack_entry(entry: bytes) -> tuple[int, int, bytes]:
-    """Its fingerprint, the width of its rows, and the rows."""
+    """Gives an entry's fingerprint, the width of its rows, and the rows."""
     if entry.startswith(_MAGIC) and len(entry) >= _HEADER.size:
         _, version, width, fingerprint = _HEADER.unpack_from(entry)
         if version != VERSION:

@@ -24,7 +24,7 @@ class KeyDefinition:
 
     @property
     def fingerprint(self) -> int:
-        """Stored in the changelog: entries of any other definition are ignored."""
+        """Gives the number that marks its entries in the changelog. Those of any other are ignored."""
         parts = [self.fields, self.ordered_field, *filter(None, [self.event_type])]
         return xxh3_64_intdigest(json.dumps(parts).encode())
 
@@ -33,7 +33,7 @@ class KeyDefinition:
 
 
 def key_definitions(stream: Stream) -> list[KeyDefinition]:
-    """Each once: rules and guarantees on the same fields share what is remembered."""
+    """Lists each key once: rules and guarantees on the same fields share what is remembered."""
     if stream.event_types:
         return [definition for each in stream.event_types for definition in key_definitions(each)]
     found = [KeyDefinition.of(stream, key.fields) for key in stream.enforced_keys]

@@ -11,7 +11,7 @@ from gateway.validation.keyed.window import KeyWindow
 
 
 class MemoryBudget:
-    """Shared by a process's partitions, so that a busy one can use what a quiet one does not.
+    """The memory that a process's partitions share, so that a busy one can use a quiet one's.
 
     It takes keys from any of them, so they must all be used from one thread.
     """
@@ -25,7 +25,7 @@ class MemoryBudget:
         return sum(window.size for window in self.windows)
 
     def enforce(self) -> None:
-        """Forget the oldest keys, whichever partition has them, until the rest fit."""
+        """Forgets the oldest keys, whichever partition has them, until the rest fit."""
         excess = self.used_bytes - self.max_bytes
         while excess > 0 and (able := [window for window in self.windows if window.oldest is not None]):
             window = min(able, key=lambda window: window.oldest or 0)
@@ -48,12 +48,12 @@ class KeyMemory:
         budget.windows += self.windows.values()
 
     def serves(self, stream: Stream) -> bool:
-        """Whether it can go on under a changed contract. If not, close it and restore a new one."""
+        """Tells whether it can go on under a changed contract. If not, close it and restore a new one."""
         fingerprints = {definition.fingerprint for definition in key_definitions(stream)}
         return fingerprints == self.windows.keys() and stream.unique_within == self._within
 
     def pending_entries(self) -> list[bytes]:
-        """The batch's additions, as values for the changelog."""
+        """Gives the batch's additions, as values for the changelog."""
         entries = [] if self.rewound_to is None else [pack_rewind(self.rewound_to)]
         for fingerprint, window in self.windows.items():
             entries += pack_entries(fingerprint, window.width, window.pending)
@@ -76,7 +76,7 @@ class KeyMemory:
             window.rollback()
 
     def move_to(self, budget: MemoryBudget) -> None:
-        """Count against another budget from now on."""
+        """Counts against another budget from now on."""
         windows = self.windows
         self.close()
         self.windows, self._budget = windows, budget
@@ -84,13 +84,13 @@ class KeyMemory:
         budget.enforce()
 
     def close(self) -> None:
-        """Give its share of the budget back."""
+        """Gives its share of the budget back."""
         mine = self.windows.values()
         self._budget.windows = [window for window in self._budget.windows if window not in mine]
         self.windows = {}
 
     def __len__(self) -> int:
-        """Committed keys."""
+        """Counts the committed keys."""
         return sum(map(len, self.windows.values()))
 
     def __bool__(self) -> bool:
@@ -98,11 +98,11 @@ class KeyMemory:
 
     @property
     def window_seconds(self) -> float:
-        """The window really held: `uniqueWithin`, unless the cap has cut it short."""
+        """Gives the window really held: `uniqueWithin`, unless the cap has cut it short."""
         held = [window.held / 1000 for window in self.windows.values()]
         return min(held, default=self._within.total_seconds())
 
     @property
     def evicted(self) -> int:
-        """How many keys the cap has taken from it so far."""
+        """Counts the keys that the cap has taken from it so far."""
         return sum(window.evicted for window in self.windows.values())

@@ -23,13 +23,13 @@ _GATHERED_BYTES = 64 * 1024
 
 
 class Restore:
-    """Give it each entry from `first_entry` on, and do so again for as long as `again` says. Then `finish`.
+    """One partition's restore. Give it each entry from `first_entry` on while `again` says so; `finish`.
 
     `budget` is shared with other restores only: a window that is being restored cannot be evicted from.
     """
 
     def __init__(self, stream: Stream, budget: MemoryBudget, resume: int, bookmark: Bookmark | None) -> None:
-        """`resume` is the raw offset from which records are going to be read."""
+        """Takes, as `resume`, the raw offset from which records are going to be read."""
         self.memory = KeyMemory(stream, budget)
         self._stream, self._budget, self._resume = stream, budget, resume
         within, keys = milliseconds(stream.unique_within), self.memory.windows.keys()
@@ -42,7 +42,7 @@ class Restore:
         self._begin()
 
     def take(self, place: int, entry: bytes) -> None:
-        """Take in the entry at this offset of the changelog. Raises ChangelogError."""
+        """Takes in the entry at this offset of the changelog. Raises ChangelogError."""
         fingerprint, width, rows = unpack_entry(entry)
         if fingerprint == REWIND:
             for each in self.memory.windows:
@@ -75,7 +75,7 @@ class Restore:
             self._hand_over(fingerprint)
 
     def make_room(self) -> Iterator[None]:
-        """Keep to the memory cap, in short steps. Run it now and then, for all restores of the budget."""
+        """Keeps to the memory cap, in short steps. Run it now and then, for all restores of the budget."""
         if self._budget.used_bytes > self._budget.max_bytes:
             for window in self._budget.windows:
                 while not window.place_some(last=False):
@@ -83,7 +83,7 @@ class Restore:
             self._budget.enforce()
 
     def again(self) -> bool:
-        """Call after the last entry. Tells whether all of them are needed once more."""
+        """Calls after the last entry. Tells whether all of them are needed once more."""
         if not self._spoilt:
             return False
         self.memory.close()
@@ -93,7 +93,7 @@ class Restore:
         return True
 
     def finish(self) -> Iterator[None]:
-        """Make the keys findable, in short steps. Then `memory` is ready."""
+        """Makes the keys findable, in short steps. Then `memory` is ready."""
         for fingerprint, window in self.memory.windows.items():
             self._hand_over(fingerprint)
             while not window.place_some(last=True):

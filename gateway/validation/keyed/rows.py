@@ -20,7 +20,7 @@ HASH, OFFSET, TIMESTAMP = 0, 2, 3
 
 
 def column(rows: bytes, width: int, position: int) -> array[int]:
-    """One word of every row, without a Python loop."""
+    """Gives one word of every row, without a Python loop."""
     words = array("q", rows)[position :: width // 8]
     if sys.byteorder == "big":
         words.byteswap()

@@ -10,7 +10,7 @@ _SPARSEST = 255
 
 
 class SpreadDetector:
-    """For one stream. Keys are sampled by their hash, so that every partition samples the same ones."""
+    """A detector for one stream. It samples keys by hash, so every partition samples the same ones."""
 
     def __init__(self) -> None:
         self._partitions: dict[tuple[int, int], int] = {}
@@ -18,7 +18,7 @@ class SpreadDetector:
         self._warned: set[int] = set()
 
     def observe(self, partition: int, memory: KeyMemory) -> str | None:
-        """Call before the memory's `commit`. Returns a warning to log, once for each declared key."""
+        """Calls before the memory's `commit`. Returns a warning to log, once for each declared key."""
         for fingerprint, window in memory.windows.items():
             if fingerprint in self._warned:
                 continue

@@ -46,13 +46,13 @@ class RowTable:
         return list(compress(range(len(digests)), counts))
 
     def add(self, rows: list[bytes]) -> None:
-        """Their keys must not be here already."""
+        """Adds rows whose keys are not here yet."""
         self.reserve(len(rows))
         self._count += len(rows)
         self._place(rows)
 
     def reserve(self, more: int) -> None:
-        """Make room for so many more rows. Growing moves every row, so it pays to do it once."""
+        """Makes room for so many more rows. Growing moves every row, so it pays to do it once."""
         size = len(self._buckets)
         while self._count + more > size * _ROWS_PER_BUCKET:
             size *= _GROWTH
@@ -60,7 +60,7 @@ class RowTable:
             self._resize(size)
 
     def load(self, rows: bytes) -> None:
-        """Add joined rows, each in place of any earlier row with its key."""
+        """Adds joined rows, each in place of any earlier row with its key."""
         width, count = self._width, len(rows) // self._width
         self.reserve(count)
         self._count += count
@@ -82,7 +82,7 @@ class RowTable:
             self._count -= 1
 
     def trim(self, hashes: Iterable[int], end: int) -> int:
-        """Drop the rows before offset `end` from the buckets of `hashes`, and say how many there were."""
+        """Drops the rows before offset `end` from the buckets of `hashes`, and say how many there were."""
         buckets, mask, dropped = self._buckets, self._mask, 0
         rest, offset_at = slice(self._width, None), OFFSET * 8
         for word in hashes:

@@ -49,13 +49,13 @@ class _Block:
         return _BLOCK_OVERHEAD + 8 * (len(self.hashes) + len(self.latest))
 
     def expired(self, now: int, length: int) -> bool:
-        """A timestamp far in the future does not keep its block alive."""
+        """Tells whether it can be forgotten. A timestamp far in the future does not keep it alive."""
         return self.median < now - length and all(abs(now - moment) > length for moment in self.latest)
 
 
 class KeyWindow:
     def __init__(self, definition: KeyDefinition, length: int) -> None:
-        """`length` is in milliseconds."""
+        """Makes an empty window of `length` milliseconds."""
         self.definition = definition
         self.width = ROW.size + (RANK_BYTES if definition.ordered_field else 0)
         self.evicted = 0
@@ -90,7 +90,10 @@ class KeyWindow:
         self._expired: list[_Block] = []
 
     def earlier(self, digest: bytes, offset: int, timestamp: int | None) -> bytes | None:
-        """The row of the last record with this key, if it is within the window. Call before `remember`."""
+        """Gives the row of the last record with this key, if it is within the window.
+
+        Call before `remember`.
+        """
         row = self._newest.get(digest)
         if row is None:
             row = self._table.find(digest)
@@ -160,7 +163,7 @@ class KeyWindow:
         self._begin()
 
     def restore(self, rows: bytes, *, expiring: bool) -> None:
-        """Take in the changelog's next rows. Unless `expiring`, all of them are known to be still needed.
+        """Takes in the changelog's next rows. Unless `expiring`, all of them are known to be still needed.
 
         No key can be found until `place_some` has returned True.
         """
@@ -176,7 +179,7 @@ class KeyWindow:
         self.commit()
 
     def place_some(self, *, last: bool) -> bool:
-        """Move a block of restored rows into the table, and tell whether none was left."""
+        """Moves a block of restored rows into the table, and tell whether none was left."""
         if not self._unplaced:
             if last:
                 self._table.load(self._open)
@@ -193,20 +196,20 @@ class KeyWindow:
 
     @property
     def size(self) -> int:
-        """An estimate in bytes."""
+        """Estimates its size in bytes."""
         rows = len(self._table) + self._unplaced_rows
         return int(rows * self.width * _ROW_FACTOR) + self._block_bytes + len(self._open)
 
     @property
     def held(self) -> int:
-        """The milliseconds that it really covers: its length, unless the memory cap has cut that short."""
+        """Gives the milliseconds that it covers: its length, unless the memory cap has cut that short."""
         if self._evicted_until is None:
             return self._length
         return max(0, min(self._length, self._last_timestamp - self._evicted_until))
 
     @property
     def oldest(self) -> int | None:
-        """The time of the keys that `evict` would drop, or None if it has none to give."""
+        """Gives the time of the keys that `evict` would drop, or None if it has none to give."""
         return self._blocks[0].median if len(self._blocks) > self._closed else None
 
     def evict(self) -> None:
@@ -257,7 +260,7 @@ class KeyWindow:
                 self._horizon = max(self._horizon, self._expired[-1].end)
 
     def _now(self) -> int | None:
-        """Two medians must agree that time has moved on, since a block can be a single record."""
+        """Gives the stream's time. Two blocks must agree on it, since one can be a single record."""
         if len(self._blocks) < 2:
             return None
         now = min(self._blocks[-1].median, self._blocks[-2].median)

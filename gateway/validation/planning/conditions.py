@@ -36,7 +36,7 @@ from gateway.wording import counted, quoted
 
 
 class Value(NamedTuple):
-    """How a field's values are held."""
+    """The way in which a field's values are held."""
 
     shape: Shape
     scale: int | None = None
@@ -95,7 +95,7 @@ def _among(listed: Iterable[Scalar], value: Value, *, allowed: bool) -> Among:
 
 
 def _readings(scalar: Scalar, value: Value) -> list[Any]:
-    """What a value listed in the contract is in the field's own type: YAML's `200` may be the string."""
+    """Gives a listed value in the field's own type: YAML's `200` may be the string."""
     shape, text = value.shape, str(scalar).lower() if isinstance(scalar, bool) else str(scalar)
     if shape.kind in TEXTUAL:
         return [
@@ -174,7 +174,7 @@ def _bound(check: Check, value: Value) -> Requirement:
 
 
 def _edge_of_day(day: date, kind: CheckKind) -> int:
-    """A `date` field can hold timestamps, and all of a day's are on the same side of it."""
+    """Gives the start or end of a day, so that all its timestamps are on one side of the bound."""
     last = kind in (CheckKind.MAXIMUM, CheckKind.EXCLUSIVE_MINIMUM)
     return times.from_date(day) + (DAY - 1 if last else 0)
 

@@ -34,7 +34,7 @@ from gateway.validation.values.exact import to_float32
 
 
 def bind_counts(record: RecordBinding, keys: Sequence[KeyRule]) -> Iterator[Count]:
-    """A guarantee on a field that cannot be read counts nothing. Lint names it."""
+    """Yields the stream's counts. One on a field that cannot be read is left out, and lint names it."""
     stream = record.stream
     # Each guarantee's cells follow its first, in the order that `cells` gives them.
     first = {cell.guarantee: index for index, cell in reversed(list(enumerate(cells(stream))))}

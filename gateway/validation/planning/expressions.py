@@ -76,7 +76,7 @@ def expression_findings(record: RecordBinding) -> list[Finding]:
 
 
 def fields_read(text: str) -> set[str]:
-    """The dotted paths that an expression names. Empty for text that is not CEL."""
+    """Gives the dotted paths that an expression names, or none for text that is not CEL."""
     try:
         return paths_read(parse(text))
     except ExpressionError:
@@ -117,7 +117,7 @@ def _contract_only(record: RecordBinding) -> RecordBinding:
 
 
 def _meaning_only(contract: RecordBinding, path: str, text: str) -> str | None:
-    """Why a derivation is no more than a description. The contract decides that, never a writer."""
+    """Says why a derivation is only a description. The contract decides that, never a writer."""
     try:
         parse(text)
     except ExpressionError as error:

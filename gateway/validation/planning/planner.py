@@ -27,7 +27,7 @@ def make_plan(
     limits: Limits,
     encrypted_tags: frozenset[str] = frozenset(),
 ) -> Plan:
-    """`expected` is the record in the contract's schema file, and `written` in the writer's schema."""
+    """Makes the plan, from the record's type in the contract's schema file and in the writer's schema."""
     record = RecordBinding(
         stream,
         expected,

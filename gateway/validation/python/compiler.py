@@ -59,7 +59,7 @@ def compile_documents(stream: Stream, schema: Schema | None, limits: Limits) -> 
 
 
 def _opener(usual: Plan, schema: Any, encrypted_tags: frozenset[str]) -> Opener:
-    """`usual` is the plan for the documents that bring no schema of their own."""
+    """Makes the envelope's opener. `usual` is the plan for documents that bring no schema."""
     stream, limits, check = usual.stream, usual.limits, None
 
     def compile_for(shape: Shape) -> Judge:

@@ -83,7 +83,7 @@ def emit_transcoding(code: Source, schema: Schema, limits: Limits) -> None:
 
 class FunctionWriter:
     def __init__(self, plan: Plan, only: Collection[Slot] | None = None) -> None:
-        """With `only`, just those fields are read, and the code returns False in place of a violation."""
+        """Starts the function. With `only` it reads just those fields, and returns False at a violation."""
         self._plan, self._only = plan, only
         self.scope = scope = Scope(plan.record, only_accepts=only is not None)
         self.code = code = scope.code

@@ -43,7 +43,7 @@ def without_errors(scope: Scope) -> str:
 
 
 def available(scope: Scope, operands: list[Operand]) -> list[str]:
-    """The conditions under which none of them is Debezium's placeholder for a value it did not send."""
+    """Gives the conditions under which none of them is the placeholder of a value that was not sent."""
     names = frozenset(operand.slot.path.partition(".")[0] for operand in operands)
     return (
         [f"(not unknown or {scope.code.const(names)}.isdisjoint(unknown))"]
@@ -53,7 +53,7 @@ def available(scope: Scope, operands: list[Operand]) -> list[str]:
 
 
 def emit_keys(scope: Scope, keys: Sequence[KeyRule]) -> None:
-    """Must follow every rule: it remembers the record if nothing has been found wrong with it."""
+    """Writes the code that looks keys up and remembers them. It must follow every rule."""
     if not keys:
         return
     code = scope.code
@@ -108,7 +108,7 @@ def _applies(scope: Scope, lookup: _Lookup) -> str | None:
 
 
 def _spelling(scope: Scope, part: Operand) -> str:
-    """A piece of an f-string that gives what `spell` would, without the call for the usual kinds."""
+    """Gives a piece of an f-string that gives what `spell` would, without the call for the usual kinds."""
     if part.kind in TEXTUAL:
         return f"{{len({part.source})}}:{{{part.source}}}"
     if part.kind is Kind.INTEGER or part.kind in TEMPORAL:

@@ -30,7 +30,7 @@ class Leftovers(NamedTuple):
 def write_leftovers(
     compiled: Compiled, schema: Any, steps: Steps, fields: Collection[Slot]
 ) -> Leftovers | None:
-    """`fields` are read even if no step wants them, for their types. Gives None if there is nothing to do."""
+    """Writes the function, if there is anything to do. `fields` are read for their types alone."""
     plan = compiled.plan
     opens = plan.record.envelope.opens_each_record
     if steps == Steps() and not (fields or opens or compiled.rule_set or _has_buf_rules(plan, schema)):

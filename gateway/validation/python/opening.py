@@ -28,7 +28,7 @@ _NOT_WRAPPED = Violation.of_record(
 
 
 class Opener:
-    """Its two methods are validators, as `compiler.Judge` describes them."""
+    """The opener of one writer's envelopes. Its two public methods are compiled validators."""
 
     def __init__(
         self,

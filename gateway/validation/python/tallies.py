@@ -27,7 +27,7 @@ _NUMBER_TYPES = frozenset({int, float, Decimal})
 
 
 def emit_counts(scope: Scope, counts: Sequence[Count]) -> None:
-    """Must follow the keys' code, and so every rule that can find an error."""
+    """Writes the code of the counts. It must follow the keys' code, and so every rule."""
     if not counts:
         return
     code = scope.code
@@ -96,7 +96,7 @@ def _emit_bands(scope: Scope, count: CountBands) -> None:
 
 @contextmanager
 def _each_value(scope: Scope, path: FieldPath) -> Iterator[Operand]:
-    """Code added meanwhile runs for the value at `path`, or for each if that leads through arrays or maps."""
+    """Opens a block that runs for the value at `path`, or for each if that leads through a list."""
     code, operand = scope.code, scope.operand(path[:1])
     with ExitStack() as blocks:
         for slot in path[1:]:

@@ -40,7 +40,7 @@ _NO_CONTRACT = Stream.without_rules()
 
 
 class RuleCompiler(Compiler):
-    """Knows Confluent's variables, and none of a contract's."""
+    """A CEL compiler that knows Confluent's variables, and none of a contract's."""
 
     def __init__(self, scope: Scope, bound: dict[str, Value], *, strict: bool = True) -> None:
         super().__init__(scope, strict=strict)
@@ -68,7 +68,7 @@ class RuleCompiler(Compiler):
         return self._bound[node.value]
 
     def _method(self, node: Node) -> Value:
-        """Confluent's `decimals.add(a, b)` is our `a + b`, which is exact too."""
+        """Compiles a method. Confluent's `decimals.add(a, b)` is our `a + b`, which is exact too."""
         receiver, *arguments = node.children
         if receiver.form != "name" or receiver.value != "decimals" or "decimals" in self._bound:
             return super()._method(node)
@@ -82,7 +82,7 @@ class RuleCompiler(Compiler):
         return name == "google" and super()._is_builtin(node, name)
 
     def _has(self, node: Node) -> Value:
-        """In Avro and JSON a member that is null is there all the same. Protobuf's are there if set."""
+        """Compiles `has`. In Avro and JSON a null member is there all the same; in Protobuf, if set."""
         if len(node.children) != 1 or node.children[0].form != "select":
             return super()._has(node)
         [selection], out = node.children, self.out
@@ -104,7 +104,7 @@ def field_constants(scope: Scope, place: Place, type_name: str) -> dict[str, Val
 
 @dataclass
 class Checks:
-    """Compiles some conditions as a reader asks for them, and notes those that it cannot."""
+    """The conditions of a rule set. It compiles them on demand, and notes those that it cannot."""
 
     conditions: Sequence[Condition]
     view: View
@@ -123,7 +123,7 @@ class Checks:
         return _defined(scope)
 
     def of_field(self, place: Place, shape: Shape, type_name: str) -> Check | None:
-        """`shape` is the primitive that the field holds, which can be one branch of a union."""
+        """Compiles the check of a field that holds the primitive `shape`, perhaps as a union's branch."""
         if not (conditions := [each for each in self.conditions if each.applies_to(place.tags)]):
             return None
         scope = Scope(RecordBinding(_NO_CONTRACT, None, None, self.limits))

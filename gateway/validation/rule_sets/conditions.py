@@ -36,7 +36,7 @@ class Condition:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Every name and text in it, among which are the members that it reads."""
+        """Gives every name and text in it, among which are the members that it reads."""
         return frozenset(each.value for each in self.nodes() if isinstance(each.value, str))
 
     def nodes(self) -> Iterator[Node]:

@@ -30,7 +30,7 @@ def json_reader(root: Shape, fields: Fields, checks: Checks) -> Reader:
 
 
 class _Builder:
-    """In JSON a field's full name is its path, so an object gets a walker for each place that it has."""
+    """The maker of walkers for JSON. A field's full name is its path, so each place gets its own."""
 
     def __init__(self, fields: Fields, checks: Checks) -> None:
         self._fields, self._checks, self._room = fields, checks, MOST_PLACES

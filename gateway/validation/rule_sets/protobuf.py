@@ -18,7 +18,7 @@ _Convert = Callable[[Any, str, Due], Any]
 
 
 class _Message(dict[str, Any]):
-    """Holds the fields that are set. Any other has its default, made on demand since a message can nest."""
+    """A message's set fields. Any other has its default, made on demand since a message can nest."""
 
     __slots__ = ("defaults",)
     defaults: dict[str, Callable[[], Any]]
@@ -72,7 +72,7 @@ class _Builder:
         return convert
 
     def _converter(self, shape: Shape, above: str) -> _Convert | None:
-        """None for a value that is as the rules need it."""
+        """Gives the function that converts a value, or None where it is as the rules need it."""
         if shape.kind is Kind.RECORD:
             return self.message(shape, above)
         if shape.items:

@@ -35,7 +35,7 @@ class Fields:
     rule_set: RuleSet
 
     def place(self, record: Shape, member: Member, above: str) -> Place:
-        """`above` is the record's own path, with a dot at its end."""
+        """Gives a member's place. `above` is the record's own path, with a dot at its end."""
         path = above + member.name
         full_name = f"$.{path}" if self.format is Format.JSON else f"{record.name}.{member.name}"
         return Place(record, member, full_name, member.tags | self.rule_set.tags_of(full_name), path)
@@ -65,7 +65,7 @@ class Fields:
 
 
 class View:
-    """Retypes shapes. Without `logical`, Avro's timestamps and decimals are their numbers and bytes."""
+    """The types that rules see. Without `logical`, Avro's times and decimals are numbers and bytes."""
 
     def __init__(self, format: Format, *, logical: bool = True) -> None:
         self.format, self.logical = format, logical
@@ -98,7 +98,7 @@ class View:
         return _AVRO_KINDS.get(shape.wire.type, shape.kind)
 
     def _may_be_null(self, shape: Shape) -> bool:
-        """In CEL an unset Protobuf field has its default value, unless it is a wrapper."""
+        """Tells whether it can be null. An unset Protobuf field has its default, unless it is a wrapper."""
         if self.format is Format.PROTOBUF:
             return shape.kind is Kind.DATE or getattr(shape.wire, "full_name", "").endswith("Value")
         return shape.nullable

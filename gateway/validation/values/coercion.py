@@ -70,7 +70,7 @@ def usual_coercer(slot: Slot, limits: Limits) -> Coerce:
 
 
 def bounded(number: Decimal, limits: Limits) -> Decimal:
-    """`1e999999999` is eleven bytes to parse and a gigabyte to add to."""
+    """Refuses a number past the limit: `1e999999999` is eleven bytes to parse and a gigabyte to add to."""
     most = limits.decimal_digits
     if -most < number.adjusted() < most and len(str(number)) < most + 10:
         return number
@@ -107,7 +107,7 @@ def whole_number(number: int | Decimal) -> int:
 
 
 def to_nanos(value: Any, kind: Kind, unit: int, limits: Limits, zone: tzinfo = UTC) -> int:
-    """From RFC 3339 text, a count of `unit`, or one of Python's own types."""
+    """Gives the nanoseconds of RFC 3339 text, a count of `unit`, or one of Python's own types."""
     if isinstance(value, Nanos):
         return in_zone(zone, value) if type(value) is WallClock else int(value)
     if isinstance(value, str):

@@ -35,7 +35,7 @@ from gateway.violations import Code, Severity, Violation
 
 
 def default_of(member: Member | None, limits: Limits) -> Any:
-    """None as well for a default that does not fit its own type."""
+    """Gives a member's default, or None where it has none that fits its type."""
     if member is None or member.default is None:
         return None
     conformer = Conformer(limits, protobuf=member.number is not None)
@@ -44,7 +44,7 @@ def default_of(member: Member | None, limits: Limits) -> Any:
 
 
 def as_json_values(value: Any, limits: Limits, depth: int = 0) -> Any:
-    """Python data as it would be after a trip through JSON. Raises MalformedError where it cannot go."""
+    """Gives Python data as it would be after a trip through JSON, or raises MalformedError."""
     if depth > limits.nesting:
         raise LimitError.past(limits, "nesting")
     if isinstance(value, Mapping):
@@ -84,7 +84,7 @@ def within_schema(value: Any, shape: Shape) -> Any:
 
 @dataclass
 class Conformer:
-    """Its messages quote no value or map key, since it does not know which are classified."""
+    """The checker of plain data against a schema. It quotes no value, since any may be classified."""
 
     limits: Limits
     protobuf: bool
@@ -93,7 +93,7 @@ class Conformer:
     found: list[Violation] = field(default_factory=list)
 
     def conform(self, value: Any, shape: Shape, at: str = "", path: str = "", depth: int = 0) -> Any:
-        """The value as a decoder would give it. A part that does not fit is reported and left as it is."""
+        """Gives the value as a decoder would. A part that does not fit is reported and left as it is."""
         if depth > self.limits.nesting:
             raise LimitError.past(self.limits, "nesting")
         if value is None:
@@ -243,7 +243,7 @@ def _well_known(value: Any, shape: Shape, limits: Limits) -> Any:
 
 
 def _time(nanos: int, written: Any, shape: Shape) -> Nanos:
-    """Which zone a timestamp without one is in is for the contract to say."""
+    """Conforms a time. Which zone a timestamp without one is in is for the contract to say."""
     if shape.kind is Kind.TIMESTAMP and isinstance(written, str | datetime):
         zoned = has_offset(written) if isinstance(written, str) else written.tzinfo is not None
         return Nanos(nanos) if zoned else WallClock(nanos)

@@ -124,7 +124,7 @@ def _declared_scale(slot: Slot) -> int | None:
 
 
 def _has_pattern(slot: Slot) -> bool:
-    """The contract's own pattern for a time says how to read it."""
+    """Tells whether the contract has a pattern of its own that says how to read a time."""
     checks = slot.declared.checks if slot.declared and slot.shape.kind in TEMPORAL else ()
     return any(check.kind is CheckKind.FORMAT and not is_standard(check.value) for check in checks)
 

@@ -24,7 +24,7 @@ def from_units(units: int, scale: int) -> Decimal:
 
 
 def as_written(number: float, bits: int | None = 64) -> Decimal:
-    """The shortest decimal that reads back as this float: 0.1, not 0.1000000000000000055."""
+    """Gives the shortest decimal that reads back as this float: 0.1, not 0.1000000000000000055."""
     if bits == 32:
         for digits in range(1, 10):
             text = f"{number:.{digits}g}"
@@ -34,7 +34,7 @@ def as_written(number: float, bits: int | None = 64) -> Decimal:
 
 
 def widened(single: float) -> float:
-    """A 32-bit float as the double that its writer meant."""
+    """Gives a 32-bit float as the double that its writer meant."""
     return float(as_written(single, 32))
 
 
@@ -43,7 +43,7 @@ def to_float32(number: float) -> float:
 
 
 def comparable(value: object) -> Hashable:
-    """A stand-in that is equal where values are equal in JSON's sense: 1 is 1.0, and is not true."""
+    """Gives a stand-in that is equal where values are equal in JSON's sense: 1 is 1.0, and is not true."""
     if isinstance(value, dict):
         return frozenset((key, comparable(item)) for key, item in value.items())
     if isinstance(value, list):

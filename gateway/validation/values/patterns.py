@@ -16,7 +16,7 @@ from gateway.wording import quoted
 
 @lru_cache(maxsize=1024)
 def compile_pattern(text: str) -> Callable[[str], object]:
-    """A test of whether a string has a match anywhere in it. Raises ValueError for a bad pattern.
+    """Gives a test of whether a string has a match anywhere in it. Raises ValueError for a bad pattern.
 
     ODCS asks for ECMA-262's dialect, as JSON Schema does, so the JSON Schema library's engine serves. It is
     also quicker than `re`. The looser spellings that it refuses or reads differently are translated for it.

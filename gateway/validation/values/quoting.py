@@ -36,7 +36,7 @@ def quote(value: object) -> str:
 
 @cache
 def quoter(kind: Kind, scale: int | None = None) -> Callable[[Any], str]:
-    """Like `quote`, for kinds whose Python value does not show what it means."""
+    """Gives a function like `quote`, for kinds whose Python value does not show what it means."""
     if scale is not None:
         return lambda units: quote(units if units is None else from_units(units, scale))
     if write := _TIMES.get(kind):

@@ -19,7 +19,7 @@ _SYNONYMS = {"url": "uri", "datetime": "date-time", "guid": "uuid"}
 
 @cache
 def string_format(name: str) -> Callable[[str], object] | None:
-    """A test of whether a string has the format, or None where the format is not known."""
+    """Gives a test of whether a string has the format, or None where the format is not known."""
     name = _SYNONYMS.get(name.lower(), name.lower())
     if name in ("password", "binary"):  # Hints about display, which any string satisfies.
         return lambda _: True

@@ -72,7 +72,7 @@ _NOT_CHECKED = {
 
 
 class Part(NamedTuple):
-    """What a run of one letter stands for."""
+    """The meaning of a run of one letter in a pattern."""
 
     field: str
     regex: str
@@ -83,7 +83,7 @@ class Part(NamedTuple):
 
 
 def part_for(letter: str, count: int) -> Part:
-    """Raises ValueError, with the reason why the letters cannot be checked."""
+    """Gives the meaning of some letters. Raises ValueError with the reason if they cannot be checked."""
     field = _FIELDS.get(letter, "")
     match letter, count:
         case (("u" | "y"), 2):
@@ -150,7 +150,7 @@ def _integer(text: str) -> int:
 
 
 def _clock_hour(last: int, text: str) -> int:
-    """A clock's face shows its last hour in place of 0."""
+    """Reads an hour of a clock's face, which shows its last hour in place of 0."""
     if not 0 <= _integer(text) <= last:
         raise ValueError(text)
     return int(text) % last

@@ -47,7 +47,7 @@ class TimePattern:
         _require_meaning({part.field for part in self._parts})
 
     def read(self, text: str) -> Reading:
-        """Raises ValueError where the text is not a time in this pattern."""
+        """Reads a time. Raises ValueError where the text is not one in this pattern."""
         match = self._match(text)
         if not match:
             raise ValueError(text)
@@ -74,7 +74,7 @@ class TimePattern:
 
 @cache
 def time_pattern(pattern: str) -> TimePattern:
-    """Raises ValueError, with the reason why the format cannot be enforced."""
+    """Compiles a format. Raises ValueError with the reason if it cannot be enforced."""
     try:
         return TimePattern(pattern)
     except ValueError as error:

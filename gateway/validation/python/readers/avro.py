@@ -89,7 +89,7 @@ class AvroReader(BinaryReader):
                 self.code.add(f"{target} = data[s:p]{'.decode()' if shape.kind is Kind.STRING else ''}")
 
     def _span(self, shape: Shape) -> None:
-        """Leave the content of a string, bytes or fixed at `data[s:p]`."""
+        """Leaves the content of a string, bytes or fixed at `data[s:p]`."""
         code = self.code
         if shape.wire.type == "fixed":
             code.add("s = p", f"p += {code.const(shape.wire.size)}")

@@ -19,7 +19,7 @@ from gateway.validation.values.exact import widened
 
 
 class Unbound(Enum):
-    """What is wanted of a value that no slot describes."""
+    """The demand on a value that no slot describes."""
 
     SKIP = auto()
     """Only make sure that it is well-formed."""
@@ -42,7 +42,7 @@ def items_of(demand: Demand) -> Demand:
 
 class BinaryReader:
     def __init__(self, scope: Scope, code: Source, only: Collection[Slot] | None = None) -> None:
-        """With `only`, the payload is known to be well formed, and just those fields of it are read.
+        """Starts a reader. With `only`, the payload is known to be well formed, and just those are read.
 
         They are members of the row, or of the envelope around it.
         """
@@ -57,7 +57,10 @@ class BinaryReader:
     def fill(
         self, shape: Shape, demand: Demand, target: str, where: Location, decode: Callable[[Demand], None]
     ) -> None:
-        """Meet the demand for a value of `shape`, which is no union. `decode` puts that value in `target`."""
+        """Meets the demand for a value of `shape`, which is no union.
+
+        `decode` puts that value in `target`.
+        """
         if not isinstance(demand, Slot):
             decode(demand)
             if demand is Unbound.BUILD and shape.kind in TEMPORAL:
@@ -96,7 +99,7 @@ class BinaryReader:
         read: Callable[[Member, Demand, str, Location], None],
         is_set: Callable[[Member], str | None] = lambda _: None,
     ) -> None:
-        """Have `read` add the code for each member in the writer's order, then put the record together."""
+        """Has `read` add the code for each member in the writer's order, then put the record together."""
         if not isinstance(demand, Slot):
             values = {name: self.code.local(name) for name in shape.members}
             for name, member in shape.members.items():

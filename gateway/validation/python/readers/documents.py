@@ -66,7 +66,7 @@ class DocumentReader:
         self.code = code
 
     def check(self, variable: str, slot: Slot, where: Location) -> None:
-        """Leave in `variable` the value that `slot` promises, or None and a violation."""
+        """Leaves in `variable` the value that `slot` promises, or None and a violation."""
         kind = slot.shape.kind
         if slot.encrypted or not (slot.needed or declared_kind(slot.declared)):
             return
@@ -92,14 +92,14 @@ class DocumentReader:
                     self._collection(variable, slot, where)
 
     def absent(self, variable: str, slot: Slot, where: Location) -> None:
-        """For a field that the writer's schema lacks: the schema file's default, else null."""
+        """Fills a field that the writer's schema lacks with the schema file's default, or else null."""
         default = default_of(slot.expected_member, self.scope.limits)
         self.code.add(f"{variable} = {self.code.const(default)}")
         if default is not None:
             self.check(variable, slot, where)
 
     def mismatch(self, slot: Slot, found: Shape, where: Location) -> None:
-        """Report that the writer's schema gives the slot another type than the contract does."""
+        """Reports that the writer's schema gives the slot another type than the contract does."""
         message = f"is written as {found}, and must be {describe(slot.shape.kind)}"
         violation = self._violation(slot, Code.TYPE, None)
         self._report(
@@ -111,7 +111,7 @@ class DocumentReader:
         return self.scope.variables[member.name] if top_level else self.code.local(member.name)
 
     def assemble(self, target: str, slot: Slot, variables: dict[Slot, str]) -> None:
-        """Finish a record whose members are in `variables`. The root's stay in them."""
+        """Finishes a record whose members are in `variables`. The root's stay in them."""
         if slot is self.scope.root:
             self.code.add("has_row = True")
         elif slot.needed:

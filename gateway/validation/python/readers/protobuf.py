@@ -31,7 +31,7 @@ _UNDEFINED = "is a number that the schema's enum {} does not define"
 
 
 class ProtobufReader(BinaryReader):
-    """Fields are read with `getattr`, and methods taken from the class: a field can have a method's name."""
+    """The writer of that code. It calls methods through the class, since a field can have their name."""
 
     def __init__(self, scope: Scope, code: Source, only: Collection[Slot] | None = None) -> None:
         super().__init__(scope, code, only)
@@ -63,7 +63,7 @@ class ProtobufReader(BinaryReader):
         self.read(schema.shape, demand, "message", "root", Location())
 
     def read(self, shape: Shape, demand: Demand, source: str, target: str, where: Location) -> None:
-        """`source` is an expression for upb's value."""
+        """Writes the code that reads `source`, which is an expression for upb's value."""
         self.fill(shape, demand, target, where, lambda want: self._decode(shape, want, source, target, where))
 
     def _decode(self, shape: Shape, demand: Demand, source: str, target: str, where: Location) -> None:
@@ -163,12 +163,12 @@ class ProtobufReader(BinaryReader):
                 code.add(f"found.append({code.const(violation)}._replace(field={where.source(code)}))")
 
     def _require_text(self, value: str) -> None:
-        """upb hands over bytes for a string that it was not asked to verify and cannot decode."""
+        """Refuses bytes, which upb hands over for an unverified string that it cannot decode."""
         with self.code.block(f"if type({value}) is not str:"):
             self.code.add(f"raise {self.code.const(_not_utf8)}()")
 
     def _needs_inspection(self, shape: Shape) -> bool:
-        """Whether a value of it can be wrong in a way that upb does not notice."""
+        """Tells whether a value of it can be wrong in a way that upb does not notice."""
         if shape.kind is Kind.RECORD and shape.name in self._inspected:
             return self._inspected[shape.name]
         pending, seen, needed = [shape], set(), False
@@ -189,7 +189,7 @@ class ProtobufReader(BinaryReader):
         return needed
 
     def _examiner(self, schema: ProtobufSchema, demand: Demand) -> Callable[[bytes], list[Violation]]:
-        """For a payload that upb refuses or would write differently, which can be mere field order."""
+        """Gives the check of a payload that upb refuses or would write differently, if only in order."""
         cls: Any = schema.message_class
         most = self.scope.limits.violations
 
