@@ -1,9 +1,8 @@
-"""`gateway dlq`: inspect and replay dead letters."""
+"""`gateway dlq` inspects, explains, repairs, replays and dismisses dead letters."""
 
 from __future__ import annotations
 
 import csv
-import io
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -11,11 +10,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
+from gateway.cli.dlq_dismiss import dismiss
 from gateway.cli.dlq_options import Form, FormOption, Target, with_target
 from gateway.cli.dlq_replay import replay
 from gateway.cli.dlq_screens import (
@@ -27,7 +26,11 @@ from gateway.cli.dlq_screens import (
     say_listed,
     say_owner,
     say_whole,
+    state_counts,
 )
+from gateway.cli.dlq_suggest import suggest
+from gateway.cli.dlq_why import why
+from gateway.cli.output_files import output_file
 from gateway.errors import UsageError
 from gateway.triage.exports import CSV_COLUMNS, csv_row, export_line
 from gateway.triage.letters import Letter, Selection, State
@@ -62,7 +65,7 @@ def stats(target: Target, form: FormOption = Form.TEXT) -> None:
         counts = {"letters": report.letters, **{state.value: report.states[state] for state in State}}
         say_json({"summary": {**whose, **counts, "ungrouped": report.ungrouped, **report.timeline_json()}})
         return
-    states = f"{report.states[State.OPEN]:,} open, {report.states[State.REPLAYED]:,} replayed"
+    states = state_counts(*(report.states[each] for each in (State.OPEN, State.REPLAYED, State.DISMISSED)))
     matching = "" if target.selection == Selection() else " with these filters"
     say(f"{source.topic}: {counted(report.letters, 'dead letter')}{matching}, {states}", bold=True)
     say_owner(source.contract)
@@ -132,7 +135,7 @@ def export(
             "add --reveal, or use --format csv, which masks them"
         )
     quiet = output is None and sys.stdout.isatty()
-    with _output(output) as file, progress_bar(source.topic, wanted=not quiet) as progress:
+    with output_file(output) as file, progress_bar(source.topic, wanted=not quiet) as progress:
         table = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
         if form is ExportForm.CSV:
             table.writerow(CSV_COLUMNS)
@@ -149,7 +152,8 @@ def export(
     note(f"exported {counted(written, 'letter')}{left_out}")
 
 
-command.command("replay")(with_target(replay))
+for each in (why, suggest, replay, dismiss):
+    command.command(each.__name__)(with_target(each))
 
 
 def _show(target: Target, letters: Iterable[Letter], form: Form) -> None:
@@ -187,27 +191,3 @@ def _noting_none(letters: Iterable[Letter], topic: str) -> Iterator[Letter]:
         yield letter
     if letter is None:
         note(f"no letter in {topic} matches")
-
-
-@contextmanager
-def _output(path: Path | None) -> Iterator[IO[str]]:
-    """A file appears whole or not at all, and only its owner can read it."""
-    if path is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        yield sys.stdout
-        return
-    if path.exists() and not path.is_file():
-        raise UsageError(f"cannot write {path}: it is not a plain file; leave out -o for standard output")
-    partial = None
-    try:
-        folder = path.resolve().parent
-        with NamedTemporaryFile("w", encoding="utf-8", dir=folder, suffix=".partial", delete=False) as file:
-            partial = Path(file.name)
-            yield file
-        partial.replace(path.resolve())
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if partial:
-            partial.unlink(missing_ok=True)

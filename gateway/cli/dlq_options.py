@@ -40,6 +40,9 @@ SinceOption = Annotated[
     str | None, typer.Option(metavar="TIME", help="From this long ago, such as 2h, or from this time (UTC).")
 ]
 UntilOption = Annotated[str | None, typer.Option(metavar="TIME", help="Before this long ago, or this time.")]
+AcceptLostLedgerOption = Annotated[
+    bool, typer.Option("--accept-lost-ledger", help="Go on although the ledger was deleted or made anew.")
+]
 RevealOption = Annotated[bool, typer.Option("--reveal", help="Show the values of classified fields.")]
 
 

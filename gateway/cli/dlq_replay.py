@@ -13,24 +13,27 @@ from typing import IO, Annotated
 import typer
 
 from gateway.authoring.lint import require_enforceable
-from gateway.cli.dlq_options import Form, FormOption, Target
-from gateway.cli.dlq_screens import note, progress_bar, say, say_groups, say_json
+from gateway.cli.dlq_options import AcceptLostLedgerOption, Form, FormOption, Target
+from gateway.cli.dlq_screens import note, progress_bar, say, say_groups, say_json, say_warnings
 from gateway.contract.model import Stream
-from gateway.errors import GatewayError
+from gateway.errors import GatewayError, UsageError
 from gateway.samples.files import open_file
 from gateway.triage.exports import Exported, read_export
+from gateway.triage.fixes.files import read_fixes
 from gateway.triage.replay import MAX_ATTEMPTS, Fate, Outcome, Replay, ReplayOptions
 from gateway.triage.report import Row
 from gateway.triage.scan import Progress
+from gateway.triage.superseding.checks import Superseding
 from gateway.validation.validator import Validator
 from gateway.wording import counted
 
 _FATES = {
     Fate.FAILING: "still fail",
     Fate.ALREADY_REPLAYED: "were replayed already",
+    Fate.DISMISSED: "were dismissed; --state dismissed replays them",
     Fate.LEFT_OUT: "are duplicate or out_of_order; name that code with --code to replay them",
     Fate.CAPPED: "came back too often; see --max-attempts",
-    Fate.SUPERSEDED: "have a newer value on a compacted topic",
+    Fate.SUPERSEDED: "are superseded by a newer record of their key",
     Fate.GONE: "are stubs whose record cannot be fetched from the raw topic",
     Fate.MISPLACED: "came from a topic or partition that is not this stream's",
     Fate.REFUSED: "were refused by the raw topic",
@@ -45,15 +48,21 @@ def replay(
         Path | None,
         typer.Option("--from", metavar="FILE", help="Replay a corrected export; - is standard input."),
     ] = None,
+    fixes_file: Annotated[
+        Path | None,
+        typer.Option("--fixes", metavar="FILE", help="Repair letters first; `suggest` writes such a file."),
+    ] = None,
     max_attempts: Annotated[
         int, typer.Option(min=1, metavar="N", help="Leave out letters that were replayed this often.")
     ] = MAX_ATTEMPTS,
     skip_superseded: Annotated[
         bool, typer.Option("--skip-superseded", help="Leave out those that would overwrite a newer value.")
     ] = False,
-    accept_lost_ledger: Annotated[
-        bool, typer.Option("--accept-lost-ledger", help="Go on although the ledger was deleted or made anew.")
+    include_superseded: Annotated[
+        bool,
+        typer.Option("--include-superseded", help="Send old changes of a row although newer ones passed."),
     ] = False,
+    accept_lost_ledger: AcceptLostLedgerOption = False,
     form: FormOption = Form.TEXT,
 ) -> None:
     """Judge letters by today's contract, and with --execute send those that pass back to the raw topic.
@@ -62,13 +71,16 @@ def replay(
     """
     source = target.dead_letters
     require_enforceable(source.contract, source.decoder.limits)
-    run = Replay(
-        source, target.selection, ReplayOptions(execute, max_attempts, skip_superseded, accept_lost_ledger)
-    )
+    if skip_superseded and include_superseded:
+        raise UsageError("give either --skip-superseded or --include-superseded")
+    fixes = read_fixes(fixes_file, source.decoder) if fixes_file else []
+    if fixes_file and not fixes:
+        note(f"{fixes_file} has no fix that is switched on")
+    leave_out = skip_superseded if skip_superseded or include_superseded else None
+    options = ReplayOptions(execute, max_attempts, leave_out, accept_lost_ledger, fixes)
+    run = Replay(source, target.selection, options, target.viewer)
     if execute and source.cluster.admin.is_mock:
         note("this broker enforces no transactions, so a replay that is killed can repeat records")
-    for topic in run.compacted.unknown:
-        note(f"cannot tell whether {topic} is compacted, so overwrites there are not looked for")
     if export:
         validator = source.decoder.validator()
         with (
@@ -81,8 +93,10 @@ def replay(
         with progress_bar(source.topic) as progress, run:
             run.from_topic(progress)
     outcome = run.outcome
+    for problem in run.superseding.notes:
+        note(problem)
     rows = outcome.still_failing.rows(target.viewer)
-    warnings = _warnings(outcome, run.compacted.names, execute)
+    warnings = _warnings(outcome, run.superseding, execute)
     if form is Form.JSON:
         _say_as_json(outcome, rows, warnings, execute)
     else:
@@ -115,13 +129,16 @@ def _checked_export(
         yield lines()
 
 
-def _warnings(outcome: Outcome, compacted: list[str], executed: bool) -> list[str]:
+def _warnings(outcome: Outcome, superseding: Superseding, executed: bool) -> list[str]:
     warnings = [outcome.lost_ledger] if outcome.lost_ledger else []
     if outcome.overwrites:
         records, examples = counted(outcome.overwrites, "record"), ", ".join(outcome.overwrite_examples)
+        advice = "--skip-superseded leaves such records out"
+        if superseding.is_change_stream:
+            advice = "without --include-superseded, such records are left out"
         warnings.append(
             f"{records} (such as {examples}) {'overwrote' if executed else 'would overwrite'} a newer value "
-            f"on the compacted topic {' and '.join(compacted)}; --skip-superseded leaves such records out"
+            f"{' and '.join(superseding.where)}; {advice}"
         )
     if outcome.inexact:
         warnings.append(
@@ -132,6 +149,8 @@ def _warnings(outcome: Outcome, compacted: list[str], executed: bool) -> list[st
 
 
 def _say_as_json(outcome: Outcome, rows: list[Row], warnings: list[str], executed: bool) -> None:
+    for effect in outcome.effects:
+        say_json(effect.as_json())
     for row in rows:
         say_json(row.as_json())
     counts = {"letters": outcome.fates.total(), **{fate.value: outcome.fates[fate] for fate in Fate}}
@@ -152,13 +171,22 @@ def _say_as_text(
             plain = fate in (Fate.FAILING, Fate.ALREADY_REPLAYED)
             examples = "" if plain else f" (such as {', '.join(outcome.examples[fate])})"
             say(f"{outcome.fates[fate]:>11,}  {words}{examples}")
+    for effect in outcome.effects:
+        say()
+        changed = f"changes {counted(effect.changed, 'letter')}, of which {effect.repaired:,} then pass"
+        say(f"Fix {effect.fix.id} {changed}", bold=True)
+        for example in effect.examples:
+            say(f"  {example}")
+        if effect.problem:
+            say(f"  It cannot be applied to {counted(effect.failed, 'letter')}, such as {effect.problem}")
     if rows:
         say()
         say("Why they still fail:")
         say_groups(outcome.still_failing, rows)
-    for warning in warnings:
+    say_warnings(warnings)
+    if outcome.fates[Fate.SUPERSEDED]:
         say()
-        say(f"warning: {warning}", fg="yellow", bold=True)
+        say("Superseded letters stay open: `dlq dismiss` closes them, and --include-superseded sends them.")
     if passing and not executed:
         say()
         say(f"Nothing was sent. --execute sends {counted(passing, 'record')} to {raw}, where:")

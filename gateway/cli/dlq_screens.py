@@ -71,14 +71,24 @@ def say_groups(report: Report, rows: Sequence[Row]) -> None:
         say()
         say(f"{row.count:>11,}  {cause.rule}  ({', '.join(filter(None, facts))}){warns}", bold=True)
         say(f"{indent}{sparkline(row.timeline)}  first {_when(row.first)}, last {_when(row.last)}")
-        if row.replayed:
-            say(f"{indent}{row.open:,} open, {row.replayed:,} replayed")
+        if row.open < row.count:
+            say(indent + state_counts(row.open, row.replayed, row.dismissed))
         say(f"{indent}{row.example.position}  {row.message}")
     if report.ungrouped:
         say()
         say(
             f"{counted(report.ungrouped, 'more violation')} past the first {MOST_GROUPS} groups; add a filter"
         )
+
+
+def say_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        say()
+        say(f"warning: {warning}", fg="yellow", bold=True)
+
+
+def state_counts(still_open: int, replayed: int, dismissed: int) -> str:
+    return f"{still_open:,} open, {replayed:,} replayed" + (f", {dismissed:,} dismissed" if dismissed else "")
 
 
 def sparkline(counts: Sequence[int]) -> str:
@@ -91,7 +101,7 @@ def sparkline(counts: Sequence[int]) -> str:
 def say_listed(view: View) -> None:
     letter = view.letter
     key = "-" if view.key is None else readable(view.key, 40)
-    say(f"{letter.position:<10} {_when(letter.record.timestamp)}  {letter.state:<8}  {key}  {view.reason}")
+    say(f"{letter.position:<10} {_when(letter.record.timestamp)}  {letter.state:<9}  {key}  {view.reason}")
 
 
 def say_whole(view: View, stream: Stream) -> None:
@@ -109,6 +119,8 @@ def say_whole(view: View, stream: Stream) -> None:
             ("Replayed", counted(about.attempt, "time") + " before" if about.attempt else None),
             ("Not kept", ", ".join(about.stub)),
         ]
+    if letter.dismissal:
+        facts.append(("Dismissed", f"{_when(letter.dismissal.time)}: {letter.dismissal.reason}"))
     facts += [("Foreign", letter.why_foreign), ("Schema", view.content.schema), ("Key", readable(view.key))]
     facts += [("Header", f"{name}: {readable(data)}") for name, data in view.headers]
     for label, text in facts:

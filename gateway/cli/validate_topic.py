@@ -43,7 +43,13 @@ def check_topic(
     too_few = shortfall(run.records, min_records)
     if as_json:
         for row in rows:
-            say_json({key: value for key, value in row.as_json().items() if key not in ("open", "replayed")})
+            say_json(
+                {
+                    key: value
+                    for key, value in row.as_json().items()
+                    if key not in ("open", "replayed", "dismissed")
+                }
+            )
         counts = {"records": run.records, "rejected": run.rejected, "warned": run.warned}
         short = {"too_few": too_few} if too_few else {}
         say_json({"summary": {"topic": topic, **counts, **run.report.timeline_json(), **short}})

@@ -77,8 +77,15 @@ class TopicReader:
     """One topic's offsets and committed records. Raises UsageError or OutageError."""
 
     def __init__(
-        self, settings: KafkaSettings, topic: str, group: str = UNJOINED_GROUP, *, committed: bool = True
+        self,
+        settings: KafkaSettings,
+        topic: str,
+        group: str = UNJOINED_GROUP,
+        *,
+        committed: bool = True,
+        seeks: bool = False,
     ) -> None:
+        """With `seeks` it reads short stretches, and so fetches little ahead and never waits for more."""
         self._settings = settings
         self._topic = topic
         self._group = group
@@ -89,7 +96,11 @@ class TopicReader:
             "auto.offset.reset": "earliest",
             "isolation.level": "read_committed" if committed else "read_uncommitted",
         }
-        self._consumer = outside_groups(settings).client(Consumer, fetch_tuning(settings), required)
+        tuning = fetch_tuning(settings)
+        if seeks:
+            tuning = fetch_tuning(settings, 0.05, 256 * 1024) | {"fetch.wait.max.ms": 5}
+        self._poll_seconds = 0.005 if seeks else 0.05
+        self._consumer = outside_groups(settings).client(Consumer, tuning, required)
         self._ends: dict[int, float] = {}
         self._paused = False
 
@@ -182,16 +193,20 @@ class TopicReader:
                 records.append(_record(message, partition, offset))
             # After a transaction the last offset is a marker, which only the end-of-partition event passes.
             if offset + (error is None) >= end:
-                del self._ends[partition]
-                self._paused = True
-                self._consumer.pause([TopicPartition(self._topic, partition)])
+                self.finish(partition)
         return records
+
+    def finish(self, partition: int) -> None:
+        """Stops reading a partition until the next `begin`."""
+        if self._ends.pop(partition, None) is not None:
+            self._paused = True
+            self._consumer.pause([TopicPartition(self._topic, partition)])
 
     def rest(self, *, patient: bool = False) -> Generator[Record, None, None]:
         """All that `poll` has still to give. Unless `patient`, a long silence is an outage."""
         heard = time.monotonic()
         while not self.finished:
-            if records := self.poll():
+            if records := self.poll(timeout=self._poll_seconds):
                 yield from records
                 heard = time.monotonic()
             elif not patient and time.monotonic() - heard > _STALL_SECONDS:

@@ -75,8 +75,11 @@ class SoleWriter:
         with suppress(KafkaException):
             self._wait(self._producer.flush)
 
-    def commit(self, records: Sequence[Outgoing]) -> None:
-        """All or none. Only after a RefusedError, which means none, can the writer be used again."""
+    def commit(self, records: Sequence[Outgoing], approve: Callable[[], bool] | None = None) -> bool:
+        """All or none. Of its errors, only a RefusedError, which means none, leaves the writer usable.
+
+        `approve` is asked once the records have their offsets. If it objects, this gives False.
+        """
         for tries_left in reversed(range(_TRIES)):
             try:
                 self._send(records)
@@ -86,6 +89,9 @@ class SoleWriter:
                 # After a refusal the next records are out of sequence, until this abort starts a new epoch.
                 if not tries_left or not any(each.code() in PURGED for each in self._failures):
                     raise self._failure(self._cause() or error.args[0], "write") from None
+        if approve and not approve():
+            self._abort([])
+            return False
         try:
             self._wait(self._producer.commit_transaction)
         except KafkaException as error:
@@ -94,6 +100,7 @@ class SoleWriter:
                 self._abort([error.args[0]])
             raise self._failure(error.args[0], "commit a transaction") from None
         self._committed |= self._delivered
+        return True
 
     def await_visible(self) -> None:
         """Readers see a transaction a moment after its commit returns, or once any older one has ended."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gateway.contract.model import Contract
-from gateway.errors import GatewayError, UsageError
+from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.headers import DeadLetterError, own_headers, read_dead_letter
 from gateway.kafka.reading import Record
 from gateway.triage.decoding import Decoder
@@ -37,7 +37,7 @@ class DeadLetters:
         """What kept the answers so far from being whole."""
         problems = {
             "Values are not decoded": self.decoder.outage,
-            "Replayed letters are shown as open": self._ledger_problem,
+            "Replayed and dismissed letters are shown as open": self._ledger_problem,
         }
         return [f"{effect}: {problem}" for effect, problem in problems.items() if problem]
 
@@ -51,15 +51,20 @@ class DeadLetters:
     ) -> Iterator[Letter]:
         """In order within each partition."""
         scan = Scan(self.cluster, self.topic)
-        known = ledger or self._ledger()
+        known = ledger or self.ledger()
 
         def letters() -> Iterator[Letter]:
             for record in scan.records(selection.period, progress, follow=follow):
                 if follow:
                     self.decoder.begin_batch()
-                yield self._letter(record, known)
+                yield self.letter(record, known)
 
         return selection.pick(letters(), self.decoder.key_text)
+
+    def require_decoded_keys(self, selection: Selection) -> None:
+        """Raises OutageError if a key could not be decoded, since its letter then matched no filter."""
+        if selection.keys and self.decoder.outage:
+            raise OutageError(f"--key may have missed letters: {self.decoder.outage}")
 
     def at(self, partition: int, offset: int) -> Letter:
         partitions = self.cluster.partitions(self.topic)
@@ -72,7 +77,7 @@ class DeadLetters:
                 f"{self.topic} has no record at {partition}:{offset}; it may have expired, "
                 "and `gateway dlq list` shows what is there"
             )
-        return self._letter(record, self._ledger())
+        return self.letter(record, self.ledger())
 
     def made_whole(self, letter: Letter) -> Letter:
         """A stub with its missing parts, if the raw topic still has its record. Else the letter as it is."""
@@ -92,7 +97,7 @@ class DeadLetters:
             about=replace(about, stub=(), own_headers=tuple(headers)),
         )
 
-    def _ledger(self) -> Ledger:
+    def ledger(self) -> Ledger:
         """Looking must not need the ledger. A replay reads its own, and stops if it cannot."""
         try:
             return Ledger.read(self.cluster, self.stream)
@@ -100,11 +105,11 @@ class DeadLetters:
             self._ledger_problem = str(error)
             return Ledger()
 
-    def _letter(self, record: Record, ledger: Ledger) -> Letter:
+    def letter(self, record: Record, ledger: Ledger) -> Letter:
         try:
             about = read_dead_letter(record.headers)
         except DeadLetterError as error:
             return Letter(record, None, State.FOREIGN, str(error))
         if about.topic != self.stream.raw_topic and about.contract_id != self.contract.id:
             return Letter(record, None, State.FOREIGN, f"it is of the contract {quoted(about.contract_id)}")
-        return Letter(record, about, State.REPLAYED if about in ledger else State.OPEN)
+        return ledger.with_state(Letter(record, about))

@@ -22,6 +22,7 @@ from gateway.registry.protocol import Registry
 from gateway.validation.event_types import validator_for
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation
+from gateway.wire.framing.protocol import FramingError
 from gateway.wire.resolver import Lookup, Payload, Resolver
 from gateway.wire.unreadable import UNREADABLE
 from gateway.wire.writers import Writer, contract_schema
@@ -115,6 +116,14 @@ class Decoder:
         if not self.stream.key_subjects:
             return self._decode(Payload(Writer(None), data, 0))
         return self._decode(_payload(self._any_keys.resolve(data, record.headers), data))
+
+    def unframed_key(self, key: bytes) -> bytes:
+        """Gives a key without the prefix that names its schema, where it has one. It asks no registry."""
+        try:
+            _, data, start, *_ = self._any_keys.framing.read(key, None, self.limits)
+        except (FramingError, LimitError):
+            return key
+        return data[start:]
 
     def _protobuf_fault(self, record: Record) -> int | None:
         if self.stream.format is Format.PROTOBUF:

@@ -1,9 +1,10 @@
-"""Which records have been replayed: ledger format 1.
+"""The ledger says which records have been replayed, in format 1, and which dismissed, in format 2.
 
 A record is known by its place in the raw topic and by its timestamp. So one that was dead-lettered twice is
 replayed once, and a topic that was made again, with offsets from 0, is not taken for the old one.
 
-Each entry holds all that is known of one block of offsets, so compaction keeps just the last.
+An entry of format 1 holds every replay in one block of offsets, so compaction keeps just the last. One of
+format 2 holds one dismissal in a block, under a key of its own, and is never written again.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from __future__ import annotations
 import json
 from array import array
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from gateway.contract.model import Stream
 from gateway.errors import GatewayError, UsageError
@@ -19,9 +20,11 @@ from gateway.headers import DeadLetter
 from gateway.kafka.reading import Record
 from gateway.kafka.topics import FOREVER, TopicSpec
 from gateway.kafka.transactions import Outgoing
+from gateway.triage.letters import Dismissal, Letter, State
 from gateway.triage.scan import Cluster, MissingTopicError, Scan
 
-FORMAT = 1
+REPLAYS_FORMAT, DISMISSALS_FORMAT = 1, 2
+_DISMISSED = "dismissed"
 _BLOCK = 4096
 # With an offset within its block, such a timestamp fills 64 bits. It wraps round in 140,000 years.
 _TIMES = 2**52
@@ -48,10 +51,11 @@ def require_lasting(cluster: Cluster, stream: Stream) -> None:
 
 
 class Ledger:
-    """A set of records, at eight bytes each."""
+    """The set of replayed records, and beside it the dismissed ones, at eight bytes each."""
 
     def __init__(self) -> None:
         self._blocks: dict[_BlockKey, array[int]] = {}
+        self._dismissed: dict[_BlockKey, dict[str, tuple[array[int], Dismissal]]] = {}
 
     @classmethod
     def read(cls, cluster: Cluster, stream: Stream) -> Ledger:
@@ -69,7 +73,8 @@ class Ledger:
             except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
                 raise LedgerError(
                     f"offset {entry.offset} of {ledger_topic(stream).name} is not an entry of ledger format "
-                    f"{FORMAT}; upgrade the gateway, or delete that record if another program wrote it"
+                    f"{REPLAYS_FORMAT} or {DISMISSALS_FORMAT}; upgrade the gateway, or delete that record "
+                    "if another program wrote it"
                 ) from None
         return ledger
 
@@ -77,9 +82,19 @@ class Ledger:
         if not self._blocks:
             return False
         key, mark = _locate(letter)
-        marks = self._blocks.get(key, ())
-        index = bisect_left(marks, mark)
-        return index < len(marks) and marks[index] == mark
+        return _holds(self._blocks.get(key, ()), mark)
+
+    def with_state(self, letter: Letter) -> Letter:
+        """Marks an open letter as replayed or dismissed, where it is. A replay ends a dismissal."""
+        assert letter.about is not None
+        if letter.about in self:
+            return letter._replace(state=State.REPLAYED)
+        if self._dismissed:
+            key, mark = _locate(letter.about)
+            for marks, dismissal in self._dismissed.get(key, {}).values():
+                if _holds(marks, mark):
+                    return letter._replace(state=State.DISMISSED, dismissal=dismissal)
+        return letter
 
     def add(self, letter: DeadLetter) -> None:
         key, mark = _locate(letter)
@@ -87,27 +102,72 @@ class Ledger:
 
     def entries_adding(self, letters: Iterable[DeadLetter], stream: Stream) -> Iterator[Outgoing]:
         """What to write for these to be in the ledger. They are not in this one until they are added."""
-        added: dict[_BlockKey, list[int]] = {}
-        for key, mark in map(_locate, letters):
-            added.setdefault(key, []).append(mark)
-        for key, marks in added.items():
-            topic, partition, first = key
-            pairs = (divmod(mark, _TIMES) for mark in sorted([*self._blocks.get(key, ()), *marks]))
-            entry = {"format": FORMAT, "replayed": [[first + offset, time] for offset, time in pairs]}
-            value = json.dumps(entry, separators=(",", ":")).encode()
-            yield Outgoing(ledger_topic(stream).name, 0, f"{topic}:{partition}:{first}".encode(), value)
+        for key, marks in _by_block(letters).items():
+            replayed = _pairs(key, [*self._blocks.get(key, ()), *marks])
+            yield _entry(stream, key, {"format": REPLAYS_FORMAT, "replayed": replayed})
 
     def _load(self, entry: Record) -> None:
-        topic, partition, first = (entry.key or b"").decode().split(":")
+        topic, partition, first, *rest = (entry.key or b"").decode().split(":", 3)
         key = topic, int(partition), int(first)
+        if rest:
+            self._load_dismissal(key, rest[0], entry.value)
+            return
         if entry.value is None:
             self._blocks.pop(key, None)
             return
         document = json.loads(entry.value)
-        if document["format"] != FORMAT:
+        if document["format"] != REPLAYS_FORMAT:
             raise ValueError
-        marks = ((offset - key[2]) * _TIMES + time for offset, time in document["replayed"])
-        self._blocks[key] = array("Q", sorted(marks))
+        self._blocks[key] = _marks(key, document["replayed"])
+
+    def _load_dismissal(self, key: _BlockKey, name: str, value: bytes | None) -> None:
+        if value is None:
+            self._dismissed.get(key, {}).pop(name, None)
+            return
+        document = json.loads(value)
+        if document["format"] != DISMISSALS_FORMAT:
+            raise ValueError
+        dismissal = Dismissal(str(document["reason"]), int(document["time"]))
+        self._dismissed.setdefault(key, {})[name] = _marks(key, document[_DISMISSED]), dismissal
+
+
+def entries_dismissing(
+    letters: Iterable[DeadLetter], dismissal: Dismissal, stream: Stream
+) -> Iterator[Outgoing]:
+    """Gives what to write for these open letters to be dismissed."""
+    for key, marks in _by_block(letters).items():
+        pairs = _pairs(key, marks)
+        # A record is dismissed only once, so the first of them names the entry.
+        yield _entry(
+            stream,
+            (*key, _DISMISSED, *pairs[0]),
+            {"format": DISMISSALS_FORMAT, **dismissal._asdict(), _DISMISSED: pairs},
+        )
+
+
+def _entry(stream: Stream, key: tuple[object, ...], document: dict[str, object]) -> Outgoing:
+    value = json.dumps(document, separators=(",", ":")).encode()
+    return Outgoing(ledger_topic(stream).name, 0, ":".join(map(str, key)).encode(), value)
+
+
+def _by_block(letters: Iterable[DeadLetter]) -> dict[_BlockKey, list[int]]:
+    blocks: dict[_BlockKey, list[int]] = {}
+    for key, mark in map(_locate, letters):
+        blocks.setdefault(key, []).append(mark)
+    return blocks
+
+
+def _pairs(key: _BlockKey, marks: Iterable[int]) -> list[list[int]]:
+    return [[key[2] + mark // _TIMES, mark % _TIMES] for mark in sorted(marks)]
+
+
+def _marks(key: _BlockKey, pairs: Iterable[list[int]]) -> array[int]:
+    return array("Q", sorted((offset - key[2]) * _TIMES + time for offset, time in pairs))
+
+
+def _holds(marks: Sequence[int], mark: int) -> bool:
+    index = bisect_left(marks, mark)
+    return index < len(marks) and marks[index] == mark
 
 
 def _locate(letter: DeadLetter) -> tuple[_BlockKey, int]:

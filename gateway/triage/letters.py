@@ -20,13 +20,24 @@ from gateway.violations import Code, Severity, Violation
 from gateway.wording import did_you_mean, quoted
 
 _SUBSCRIPT = re.compile(r'\[(?:"(?:[^"\\]++|\\.)*+"|[^][]*+)\]')
+# Only their place among other records made these bad, and a replay could slip them past the rule.
+PLACED_CODES = (Code.DUPLICATE, Code.OUT_OF_ORDER)
 _LAST_MILLISECOND = 253_402_300_799_000
 
 
 class State(StrEnum):
     OPEN = "open"
     REPLAYED = "replayed"
+    DISMISSED = "dismissed"
     FOREIGN = "foreign"
+
+
+class Dismissal(NamedTuple):
+    """Why and when someone closed a letter without replaying it."""
+
+    reason: str
+    time: int
+    """In milliseconds, as a Kafka timestamp is."""
 
 
 class Letter(NamedTuple):
@@ -35,6 +46,7 @@ class Letter(NamedTuple):
     """None where it is foreign."""
     state: State = State.OPEN
     why_foreign: str = ""
+    dismissal: Dismissal | None = None
 
     @property
     def position(self) -> str:
@@ -70,7 +82,8 @@ class Selection:
         chosen = (letter for letter in letters if self._holds(letter, key_text))
         return islice(chosen, self.limit and min(self.limit, sys.maxsize))
 
-    def _names(self, violation: Violation) -> bool:
+    def names(self, violation: Violation) -> bool:
+        """Tells whether the filters on errors choose this one."""
         return (
             (not self.codes or violation.code in self.codes)
             and (not self.rules or violation.rule in self.rules)
@@ -80,7 +93,7 @@ class Selection:
     def _holds(self, letter: Letter, key_text: Callable[[Record], str | None]) -> bool:
         if self.state not in (None, letter.state) or not self.period.holds(letter.record.timestamp):
             return False
-        if (self.codes or self.rules or self.fields) and not any(map(self._names, letter.causes)):
+        if (self.codes or self.rules or self.fields) and not any(map(self.names, letter.causes)):
             return False
         return not self.keys or key_text(letter.record) in self.keys
 

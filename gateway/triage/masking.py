@@ -56,6 +56,10 @@ class Secrets:
         path = path and _IN_THE_ENVELOPE.sub("", path)
         return path is not None and any(f"{path}.".startswith(f"{secret}.") for secret in self.paths)
 
+    def touches(self, path: str) -> bool:
+        """Tells whether a field is classified, or holds one that is."""
+        return self.covers(path) or any(secret.startswith(f"{path}.") for secret in self.paths)
+
     def named_in(self, value: Any) -> bool:
         """Whether a decoded key has, at any depth, a member that is called like a classified field."""
         if isinstance(value, dict):

@@ -8,30 +8,30 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import compress
 from typing import Self
 
-from gateway.errors import GatewayError, OutageError
 from gateway.formats.scalars import UnfitError
 from gateway.headers import DeadLetter, reason
 from gateway.kafka.failures import RefusedError
-from gateway.kafka.transactions import FencedError, Outgoing, SoleWriter
+from gateway.kafka.transactions import Outgoing
 from gateway.triage.corrections import Corrector
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.exports import Exported
-from gateway.triage.ledger import Ledger, LedgerError, ledger_topic, require_lasting
-from gateway.triage.ledger_identity import LedgerIdentity
-from gateway.triage.letters import Letter, Selection
-from gateway.triage.overwrites import CompactedTopics
+from gateway.triage.fixes.model import Fix
+from gateway.triage.fixes.repairing import Effect, Repairer
+from gateway.triage.ledger import Ledger
+from gateway.triage.ledger_writer import TRANSACTION_RECORDS, LedgerWriter
+from gateway.triage.letters import PLACED_CODES, Letter, Selection, State
 from gateway.triage.report import Report
 from gateway.triage.scan import Progress
+from gateway.triage.superseding.checks import Superseding
+from gateway.triage.views import Viewer
 from gateway.violations import Code, Severity, Violation, first_error
-from gateway.wording import counted
 
 MAX_ATTEMPTS = 3
-# Only their place among other records made them bad, and a replay could slip them past the rule.
-_LEFT_OUT = (Code.DUPLICATE, Code.OUT_OF_ORDER)
-_TRANSACTION_RECORDS, _TRANSACTION_BYTES = 2000, 8 * 1024**2
-# Each round reads the compacted topics again.
+_TRANSACTION_BYTES = 8 * 1024**2
+# Each round looks for newer records again.
 _ROUND_RECORDS, _ROUND_BYTES = 25_000, 64 * 1024**2
 _EXAMPLES = 3
 
@@ -40,6 +40,7 @@ class Fate(StrEnum):
     PASSING = "passing"
     FAILING = "failing"
     ALREADY_REPLAYED = "already_replayed"
+    DISMISSED = "dismissed"
     LEFT_OUT = "left_out"
     CAPPED = "capped"
     SUPERSEDED = "superseded"
@@ -53,8 +54,10 @@ class Fate(StrEnum):
 class ReplayOptions:
     execute: bool = False
     max_attempts: int = MAX_ATTEMPTS
-    skip_superseded: bool = False
+    skip_superseded: bool | None = None
+    """None leaves out only the superseded changes to a table."""
     accept_lost_ledger: bool = False
+    fixes: Sequence[Fix] = ()
 
 
 @dataclass
@@ -70,6 +73,8 @@ class Outcome:
     overwrite_examples: list[str] = field(default_factory=list)
     refusal: str | None = None
     lost_ledger: str | None = None
+    effects: list[Effect] = field(default_factory=list)
+    """What each fix did."""
 
     def count(self, fate: Fate, letter: Letter) -> None:
         self.fates[fate] += 1
@@ -80,62 +85,60 @@ class Outcome:
 class Replay:
     """One preview or one execution. Entering an execution stops any other that is running."""
 
-    def __init__(self, dead_letters: DeadLetters, selection: Selection, options: ReplayOptions) -> None:
+    def __init__(
+        self,
+        dead_letters: DeadLetters,
+        selection: Selection,
+        options: ReplayOptions,
+        viewer: Viewer | None = None,
+    ) -> None:
+        """`viewer` says whether the examples of fixes may show classified values."""
         self._source = dead_letters
         self._stream = dead_letters.stream
         self._selection = selection
         self._options = options
-        self._validator = dead_letters.decoder.validator()
+        decoder = dead_letters.decoder
+        self._validator = decoder.validator()
         self._partitions = dead_letters.cluster.partitions(self._stream.raw_topic)
-        self._ledger, self._chosen = Ledger(), Ledger()
-        self._writer: SoleWriter | None = None
-        self._stack = ExitStack()
-        self.compacted = CompactedTopics(dead_letters.cluster, self._stream)
-        self.outcome = Outcome(Report(dead_letters.decoder))
+        self._writer = LedgerWriter(
+            dead_letters, execute=options.execute, accept_loss=options.accept_lost_ledger
+        )
+        self._chosen = Ledger()
+        self._repairer = Repairer(decoder, viewer or Viewer(decoder, reveal=False)) if options.fixes else None
+        self.outcome = Outcome(Report(decoder))
+        if self._repairer:
+            self.outcome.effects = list(map(self._repairer.effect_of, options.fixes))
 
     def __enter__(self) -> Self:
-        cluster = self._source.cluster
-        self._identity = LedgerIdentity(cluster.admin, self._stream)
-        if not self._options.accept_lost_ledger:
-            self.outcome.lost_ledger = self._identity.loss()
-        if self._options.execute:
-            if self.outcome.lost_ledger:
-                raise LedgerError(self.outcome.lost_ledger)
-            require_lasting(cluster, self._stream)
-            try:
-                writer = SoleWriter(cluster.settings, ledger_topic(self._stream).name)
-            except FencedError:
-                raise self._taken_over() from None
-            self._writer = self._stack.enter_context(writer)
-        # Only now: the writer before this one could commit until it was stopped.
-        self._ledger = Ledger.read(cluster, self._stream)
+        with ExitStack() as stack:
+            stack.enter_context(self._writer)
+            self.outcome.lost_ledger = self._writer.loss
+            self.superseding = Superseding(self._source, self._writer.ledger, self._options.skip_superseded)
+            stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        self._writer.__exit__()
 
     def from_topic(self, progress: Progress | None = None) -> None:
-        letters = self._source.read(replace(self._selection, limit=None), progress, ledger=self._ledger)
+        letters = self._source.read(
+            replace(self._selection, limit=None), progress, ledger=self._writer.ledger
+        )
         self._run((letter, None) for letter in letters)
 
     def from_export(self, lines: Iterable[Exported]) -> None:
         unlimited, key_text = replace(self._selection, limit=None), self._source.decoder.key_text
-        self._run((line.letter, line) for line in lines if any(unlimited.pick([line.letter], key_text)))
+        stated = (replace(line, letter=self._writer.ledger.with_state(line.letter)) for line in lines)
+        self._run((line.letter, line) for line in stated if any(unlimited.pick([line.letter], key_text)))
 
     def _run(self, candidates: Iterable[tuple[Letter, Exported | None]]) -> None:
-        sizes = (
-            (_ROUND_RECORDS, _ROUND_BYTES)
-            if self.compacted.names
-            else (_TRANSACTION_RECORDS, _TRANSACTION_BYTES)
-        )
+        transaction = TRANSACTION_RECORDS, _TRANSACTION_BYTES
+        sizes = (_ROUND_RECORDS, _ROUND_BYTES) if self.superseding.reads_topics else transaction
         for letters in _batches(self._passing(candidates), *sizes):
-            for batch in _batches(self._weigh_overwrites(letters), _TRANSACTION_RECORDS, _TRANSACTION_BYTES):
+            for batch in _batches(self._weigh_overwrites(letters), *transaction):
                 self._send(batch)
-        if self._writer:
-            self._writer.await_visible()
-        # A key that could not be decoded matched no filter, so its letter was never judged.
-        if self._selection.keys and (outage := self._source.decoder.outage):
-            raise OutageError(f"--key may have missed letters: {outage}")
+        self._writer.await_visible()
+        self._source.require_decoded_keys(self._selection)
 
     def _passing(self, candidates: Iterable[tuple[Letter, Exported | None]]) -> Iterator[Letter]:
         """The limit counts those that pass, so that the same command again takes the next ones."""
@@ -156,11 +159,15 @@ class Replay:
         about = letter.about
         if about is None:
             return Fate.FOREIGN
-        if about in self._ledger or about in self._chosen:
+        if about in self._writer.ledger or about in self._chosen:
             return Fate.ALREADY_REPLAYED
+        if letter.state is State.DISMISSED and self._selection.state is not State.DISMISSED:
+            return Fate.DISMISSED
         if about.topic != self._stream.raw_topic or about.partition not in self._partitions:
             return Fate.MISPLACED
-        if any(each.code in _LEFT_OUT and each.code not in self._selection.codes for each in letter.causes):
+        if any(
+            each.code in PLACED_CODES and each.code not in self._selection.codes for each in letter.causes
+        ):
             return Fate.LEFT_OUT
         return Fate.CAPPED if about.attempt >= self._options.max_attempts else None
 
@@ -178,6 +185,12 @@ class Replay:
         record, about = letter.record, _about(letter)
         if about.stub:
             return letter, Fate.GONE
+        if self._repairer and (start := self._repairer.start(letter)):
+            repair = self._repairer.apply(start, self._options.fixes)
+            self._repairer.count(repair, repair.steps)
+            if repair.steps:
+                letter, changed, inexact = repair.fixed_letter(), True, inexact or repair.is_inexact
+                record, about = letter.record, _about(letter)
         found = self._validator.check(
             record.value, record.key, about.replay_headers(), round(time.time() * 1000)
         )
@@ -194,8 +207,8 @@ class Replay:
 
     def _weigh_overwrites(self, letters: list[Letter]) -> Iterator[Letter]:
         outcome = self.outcome
-        for letter, superseded in zip(letters, self.compacted.superseded(letters), strict=True):
-            if superseded and self._options.skip_superseded:
+        for letter, superseded in zip(letters, self.superseding.superseded(letters), strict=True):
+            if superseded and self.superseding.leaves_out:
                 outcome.count(Fate.SUPERSEDED, letter)
                 continue
             outcome.overwrites += superseded
@@ -205,8 +218,8 @@ class Replay:
 
     def _send(self, letters: list[Letter]) -> None:
         try:
-            if self._writer:
-                self._commit(self._writer, letters)
+            while self._options.execute and letters and (kept := self._commit(letters)) is not letters:
+                letters = kept
         except RefusedError as error:
             # The broker does not say which record it refuses, so halve until one is left.
             if half := len(letters) // 2:
@@ -219,31 +232,30 @@ class Replay:
         for letter in letters:
             self.outcome.count(Fate.PASSING, letter)
 
-    def _commit(self, writer: SoleWriter, letters: list[Letter]) -> None:
-        admin, topic = self._source.cluster.admin, ledger_topic(self._stream)
-        if not self.outcome.sent and not admin.partitions(topic.name):
-            admin.create([topic])
-        self._identity.secure()
-        abouts = list(map(_about, letters))
+    def _commit(self, letters: list[Letter]) -> list[Letter]:
+        """Gives the same list once it is sent, or else those that were not superseded at the last moment."""
+        abouts, ledger, overtaken = list(map(_about, letters)), self._writer.ledger, list[bool]()
         records = [
             Outgoing(
                 about.topic, about.partition, letter.record.key, letter.record.value, about.replay_headers()
             )
             for letter, about in zip(letters, abouts, strict=True)
         ]
-        try:
-            writer.commit([*records, *self._ledger.entries_adding(abouts, self._stream)])
-        except FencedError:
-            raise self._taken_over() from None
-        for about in abouts:
-            self._ledger.add(about)
-        self.outcome.sent += len(letters)
 
-    def _taken_over(self) -> GatewayError:
-        return GatewayError(
-            f"another replay of {self._source.topic} took over, or this one stalled, after it had sent "
-            f"{counted(self.outcome.sent, 'record')}; running it again sends only what is left"
-        )
+        def approve() -> bool:
+            overtaken[:] = self.superseding.overtaken_meanwhile(letters)
+            return not any(overtaken)
+
+        if not self._writer.commit(
+            [*records, *ledger.entries_adding(abouts, self._stream)], len(letters), approve
+        ):
+            for letter in compress(letters, overtaken):
+                self.outcome.count(Fate.SUPERSEDED, letter)
+            return [letter for letter, left_out in zip(letters, overtaken, strict=True) if not left_out]
+        for about in abouts:
+            ledger.add(about)
+        self.outcome.sent += len(letters)
+        return letters
 
 
 def _about(letter: Letter) -> DeadLetter:

@@ -40,6 +40,7 @@ class Group:
     last: int
     count: int = 0
     replayed: int = 0
+    dismissed: int = 0
     buckets: Counter[int] = field(default_factory=Counter)
 
 
@@ -50,6 +51,7 @@ class Row:
     cause: Cause
     count: int
     replayed: int
+    dismissed: int
     first: int
     last: int
     timeline: list[int]
@@ -62,7 +64,7 @@ class Row:
 
     @property
     def open(self) -> int:
-        return self.count - self.replayed
+        return self.count - self.replayed - self.dismissed
 
     def as_json(self) -> dict[str, Any]:
         record, about, cause = self.example.record, self.example.about, self.cause
@@ -75,6 +77,7 @@ class Row:
             "count": self.count,
             "open": self.open,
             "replayed": self.replayed,
+            "dismissed": self.dismissed,
             "first_seen": rfc3339(self.first),
             "last_seen": rfc3339(self.last),
             "owner": about and about.owner,
@@ -99,7 +102,7 @@ class Report:
 
     @property
     def letters(self) -> int:
-        return self.states[State.OPEN] + self.states[State.REPLAYED]
+        return self.states.total() - self.states[State.FOREIGN]
 
     @property
     def starts(self) -> range:
@@ -124,6 +127,7 @@ class Report:
                 group = self._groups[cause] = Group(cause, letter, 0, time, time)
             group.count += 1
             group.replayed += letter.state is State.REPLAYED
+            group.dismissed += letter.state is State.DISMISSED
             group.buckets[time // self.width] += 1
             if time >= group.last:
                 group.last, group.example = time, letter
@@ -168,6 +172,7 @@ class Report:
             group.cause,
             group.count,
             group.replayed,
+            group.dismissed,
             group.first,
             group.last,
             [group.buckets[start // self.width] for start in self.starts],

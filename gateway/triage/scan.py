@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -97,7 +97,30 @@ class Scan:
         self._cluster = cluster
         partitions = cluster.partitions(topic)
         with TopicReader(cluster.settings, topic) as reader:
-            self._firsts, self._ends = reader.first_offsets(partitions), reader.end_offsets(partitions)
+            self._firsts, self.ends = reader.first_offsets(partitions), reader.end_offsets(partitions)
+
+    def sampling_reader(self) -> TopicReader:
+        return TopicReader(self._cluster.settings, self.topic, seeks=True)
+
+    def spans(self, reader: TopicReader, period: Period = ALWAYS) -> dict[int, range]:
+        """Gives each partition's offsets in a period, as far as its timestamps are in order."""
+        starts, ends = self._firsts, self.ends
+        if not self._cluster.admin.is_mock:
+            starts = reader.offsets_at(period.since, starts) if period.since else starts
+            ends = reader.offsets_at(period.until, ends) if period.until else ends
+        return {number: range(starts[number], min(ends[number], end)) for number, end in self.ends.items()}
+
+    def records_from(
+        self, period: Period, positions: Iterable[tuple[int, int]]
+    ) -> Generator[Record, None, None]:
+        """Gives every record from where the period starts, or from any earlier partition and offset."""
+        with TopicReader(self._cluster.settings, self.topic) as reader:
+            starts = {number: span.start for number, span in self.spans(reader, period).items()}
+            for number, offset in positions:
+                if number in starts:
+                    starts[number] = min(starts[number], max(offset, self._firsts[number]))
+            reader.begin(starts, self.ends)
+            yield from reader.rest()
 
     def records(
         self, period: Period = ALWAYS, progress: Progress | None = None, *, follow: bool = False
@@ -108,8 +131,8 @@ class Scan:
             # The mock cluster finds no time. There, as where timestamps are out of order, the filter decides.
             if period.since and not self._cluster.admin.is_mock:
                 starts = reader.offsets_at(period.since, starts)
-            reader.begin(starts, dict.fromkeys(starts, math.inf) if follow else self._ends)
-            total = sum(max(0, self._ends[partition] - start) for partition, start in starts.items())
+            reader.begin(starts, dict.fromkeys(starts, math.inf) if follow else self.ends)
+            total = sum(max(0, self.ends[partition] - start) for partition, start in starts.items())
             passed = dict.fromkeys(starts, 0)
             for count, record in enumerate(reader.rest(patient=follow)):
                 passed[record.partition] = record.offset - starts[record.partition]

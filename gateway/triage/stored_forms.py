@@ -40,7 +40,7 @@ def in_stored_form(corrected: Any, original: Any, stream: Stream, writer: Writer
 
     def within(steps: list[str], new: Any, old: Any) -> Any:
         if not steps:
-            return _stored(new, old, binding.root, stream.format)
+            return stored_value(new, old, binding.root, stream.format)
         if not isinstance(new, dict) or steps[0] not in new:
             return new
         return new | {steps[0]: within(steps[1:], new[steps[0]], _part(old, steps[0]))}
@@ -48,7 +48,8 @@ def in_stored_form(corrected: Any, original: Any, stream: Stream, writer: Writer
     return within(list(filter(None, (wrapper, binding.envelope.row))), corrected, original)
 
 
-def _stored(new: Any, old: Any, slot: Slot, format: Format) -> Any:
+def stored_value(new: Any, old: Any, slot: Slot, format: Format) -> Any:
+    """Gives the stored form of one plain value, which takes the place of `old`. Raises UnfitError."""
     if new == old:
         return new
     if (
@@ -60,13 +61,13 @@ def _stored(new: Any, old: Any, slot: Slot, format: Format) -> Any:
     if isinstance(new, dict) and slot.shape.kind is Kind.RECORD:
         inner = {name: slot.bind(name) for name in new}
         return {
-            name: _stored(new[name], _part(old, name), each, format) if each else new[name]
+            name: stored_value(new[name], _part(old, name), each, format) if each else new[name]
             for name, each in inner.items()
         }
     if isinstance(new, list) and slot.shape.kind is Kind.ARRAY:
         olds = old if isinstance(old, list) else []
         return [
-            _stored(item, olds[min(n, len(olds) - 1)] if olds else None, slot.bind_items(), format)
+            stored_value(item, olds[min(n, len(olds) - 1)] if olds else None, slot.bind_items(), format)
             for n, item in enumerate(new)
         ]
     if type(new) in (int, Decimal) and type(old) not in (int, Decimal) and slot.shape.kind in NUMERIC:

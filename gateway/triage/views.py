@@ -57,6 +57,8 @@ class View:
             **text_or_base64("key", self.key),
             "value": content.value,
         }
+        if dismissal := self.letter.dismissal:
+            document["dismissed"] = {"reason": dismissal.reason, "time": rfc3339(dismissal.time)}
         if content.problem:
             encoded = None if content.data is None else b64encode(content.data).decode()
             document |= {"value_base64": encoded, "undecoded": content.problem}
@@ -66,8 +68,8 @@ class View:
 class Viewer:
     def __init__(self, decoder: Decoder, *, reveal: bool) -> None:
         self._decoder = decoder
-        self._secrets = Secrets(decoder.stream)
-        self.masks = bool(self._secrets) and not reveal
+        self.secrets = Secrets(decoder.stream)
+        self.masks = bool(self.secrets) and not reveal
         self._root_for = lru_cache(maxsize=256)(partial(bind, decoder.stream))
 
     def __call__(self, letter: Letter) -> View:
@@ -90,14 +92,19 @@ class Viewer:
                 (name, HIDDEN.encode() if data and (not about or hidden.shows_in_bytes(data)) else data)
                 for name, data in headers
             )
-            masked = tuple(self._secrets.masked_violation(each, hidden) for each in violations)
+            masked = tuple(self.secrets.masked_violation(each, hidden) for each in violations)
             why, violations = why if masked == violations else reason(masked), masked
         return View(letter, why, violations, key, headers, content)
+
+    def hides(self, letter: Letter, text: str) -> bool:
+        """Tells whether a text holds one of the values that are masked in a letter."""
+        self._content(letter, hidden := Hidden())
+        return hidden.shows_in(text) or hidden.shows_in(text.strip('"'))
 
     def _is_secret_key(self, record: Record) -> bool:
         """Without a look at the value, which a tombstone or a stub lacks."""
         try:
-            return self._secrets.in_key or self._secrets.named_in(self._decoder.key(record))
+            return self.secrets.in_key or self.secrets.named_in(self._decoder.key(record))
         except UndecodableError:
             return bool(self._decoder.stream.key_subjects)
 

@@ -258,7 +258,7 @@ def test_a_transaction_that_was_left_open_counts_for_nothing(cli, kafka, sales, 
     sales.reject(map(sale, range(10)))
     sales.agree(ID, amount(1000))
 
-    def die_before_the_commit(writer, records):
+    def die_before_the_commit(writer, records, _):
         writer._send(records)
         raise GatewayError("killed")
 

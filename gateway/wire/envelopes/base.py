@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from gateway.formats.json.parsing import parse_json
+from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import ANY, Shape
 from gateway.limits import Limits
 from gateway.violations import Code, Violation
@@ -107,6 +108,14 @@ class Envelope:
         row = None if content is None else self.open(content, headers, limits).content
         row = row.get(self.row) if self.row and isinstance(row, dict) else row
         return parse_text(row, limits) if self.row_may_be_text else row
+
+    def with_row(self, document: Any, row: Any) -> Any:
+        """Gives a decoded record with another row in the place of the one that `row_of` gives."""
+        wrapper = self.wrapper(document) if isinstance(document, dict) else None
+        content = document[wrapper] if wrapper else document
+        stored = to_json(row) if isinstance(content.get(self.row) if self.row else content, str) else row
+        content = content | {self.row: stored} if self.row else stored
+        return document | {wrapper: content} if wrapper else content
 
     def content_shape(self, record: Shape | None) -> Shape | None:
         """Gives the type of what `open` gives. A schema can describe that, or the wrapper around it too."""

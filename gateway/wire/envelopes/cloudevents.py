@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from types import MappingProxyType
 from typing import Any
 
 from gateway.formats.json.parsing import parse_json
+from gateway.formats.json.writing import to_json
 from gateway.limits import Limits
 from gateway.violations import Code
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS, Envelope, EnvelopeError, Opened, header_texts
@@ -43,6 +44,11 @@ class CloudEvents(Envelope):
 
     def wrapper(self, document: dict[str, Any]) -> str | None:
         return "data" if _is_event(document) else None
+
+    def with_row(self, document: Any, row: Any) -> Any:
+        if _is_event(document) and document.get("data_base64") is not None:
+            return document | {"data_base64": b64encode(to_json(row).encode()).decode()}
+        return super().with_row(document, row)
 
     def is_metadata(self, member: str, value: Any) -> bool:
         return member in _METADATA

@@ -1,0 +1,85 @@
+"""Samples the records that passed while some letters were being rejected."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from gateway.errors import UsageError
+from gateway.headers import FIXED, Replay
+from gateway.kafka.reading import Record
+from gateway.triage.dead_letters import DeadLetters
+from gateway.triage.letters import moment_of
+from gateway.triage.sampling import Sample, Spans, size_of
+from gateway.triage.scan import Period, Scan
+from gateway.violations import first_error
+
+_WANTED = 4000
+_ENOUGH_NEARBY = 500
+_MOST_BYTES = 32 * 1024**2
+_WIDER = 4
+
+
+def passing_records(source: DeadLetters, first: int, last: int, seconds: float) -> list[Record]:
+    """Gives records with Kafka timestamps from `first` to `last`, or else the nearest ones around those.
+
+    They come from the clean topic. Where that has none, or has other partitions than the letters name, the
+    raw topic's records are judged instead. Raises UsageError where neither topic may be read.
+    """
+    stream, admin, deadline = source.stream, source.cluster.admin, time.monotonic() + seconds
+    try:
+        alike = admin.partitions(stream.topic) == admin.partitions(stream.raw_topic)
+        if alike and (found := _sample(source, stream.topic, first, last, deadline, _was_live)):
+            return found
+    except UsageError:  # The ACLs of a reader of dead letters may allow only one of the two.
+        pass
+    validator = source.decoder.validator()
+
+    def passes(record: Record) -> bool:
+        found = validator.check(record.value, record.key, record.headers, record.timestamp)
+        return not (first_error(found) or Replay.of(record.headers))
+
+    try:
+        return _sample(source, stream.raw_topic, first, last, deadline, passes)
+    except UsageError:
+        return _sample(source, stream.topic, first, last, deadline, _was_live)
+
+
+def _was_live(record: Record) -> bool:
+    """A repaired record still has the marks of the producer that spoiled it."""
+    return all(name != FIXED for name, _ in record.headers or ())
+
+
+def _sample(
+    source: DeadLetters, topic: str, first: int, last: int, deadline: float, passes: Callable[[Record], bool]
+) -> list[Record]:
+    scan, found, size = Scan(source.cluster, topic), [], 0
+    with scan.sampling_reader() as reader:
+        spans = _around(lambda period: scan.spans(reader, period), first, last)
+        for _, records in Sample(reader, spans, _WANTED).read(deadline):
+            kept = [each for each in records if each.value is not None and passes(each)]
+            found += kept
+            size += sum(len(each.value or b"") for each in kept)
+            if len(found) >= _WANTED or size > _MOST_BYTES:
+                break
+    return nearest(found, first, last)
+
+
+def _around(spans_of: Callable[[Period], Spans], first: int, last: int) -> Spans:
+    """Widens the period, in time so that no partition is favoured, until it holds enough."""
+    everything, margin = size_of(spans_of(Period())), 0
+    while True:
+        spans = spans_of(Period(moment_of(first - margin), moment_of(last + 1 + margin)))
+        if size_of(spans) >= min(everything, _ENOUGH_NEARBY) or margin > max(last, time.time() * 1000):
+            return spans
+        margin = _WIDER * margin or max(last - first, 250)
+
+
+def nearest(records: list[Record], first: int, last: int) -> list[Record]:
+    """Keeps the records of a period, and as many of the nearest others as it takes to have enough."""
+
+    def distance(record: Record) -> int:
+        return max(first - (record.timestamp or 0), (record.timestamp or 0) - last, 0)
+
+    furthest = max(sorted(map(distance, records))[:_ENOUGH_NEARBY], default=0)
+    return [record for record in records if distance(record) <= furthest]
