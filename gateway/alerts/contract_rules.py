@@ -10,29 +10,18 @@ from decimal import Decimal
 from gateway.alerts.promql import EVENT_TYPE, Selection, number
 from gateway.alerts.rule_file import PAGE, TICKET, Alert, Group, Recording, RuleSettings
 from gateway.alerts.windows import WindowRules
-from gateway.contract import guarantees as kinds
 from gateway.contract.model import Contract, Stream
 from gateway.durations import format_duration
-from gateway.guarantees.conditions import LEAST_RECORDS, Condition, Promise, percentage, promises
+from gateway.guarantees.conditions import LEAST_RECORDS, Condition
+from gateway.guarantees.promises import Promise, promises
 from gateway.validation.keyed.definitions import needs_memory
+from gateway.wording import percent
 
 _HOUR = timedelta(hours=1)
 # Times the allowed rate, over a long window that shows it matters and a short one that shows it lasts.
 _BURN_RATES = ((Decimal("14.4"), _HOUR, timedelta(minutes=5)), (Decimal(6), 6 * _HOUR, timedelta(minutes=30)))
 _HIGHEST_THRESHOLD = Decimal("0.5")
 _NOTICE = timedelta(days=30)
-
-_ALERT_NAMES: dict[type[kinds.Guarantee], str] = {
-    kinds.Freshness: "ContractStale",
-    kinds.Silence: "ContractSilent",
-    kinds.LandedBy: "ContractNotLanded",
-    kinds.FailureCount: "ContractQuality",
-    kinds.RowCount: "ContractVolume",
-    kinds.Volume: "ContractVolume",
-    kinds.Quantile: "ContractQuantileDrift",
-    kinds.Share: "ContractShareDrift",
-    kinds.EventTimeLag: "ContractEventTimeDrift",
-}
 
 
 def contract_group(
@@ -59,8 +48,8 @@ def contract_group(
 def _guarantee_rules(windows: WindowRules, contract: Contract, stream: Stream) -> Iterator[Recording | Alert]:
     yield from windows.recordings()
     for promise in windows.promises:
-        if isinstance(promise.guarantee, kinds.ErrorRate):
-            yield from _violation_rate(windows, stream, promise.name, promise.guarantee)
+        if (limit := promise.guarantee.alerting().burn_rate_of) is not None:
+            yield from _violation_rate(windows, stream, promise, limit)
         else:
             yield from (_broken(windows, stream, promise, condition) for condition in promise.conditions)
     yield from _error_budget(windows, contract, stream)
@@ -74,27 +63,21 @@ def _broken(windows: WindowRules, stream: Stream, promise: Promise, condition: C
     window = format_duration(promise.window)
     summary = f"{stream.title}: over {window}, {condition.subject} must be {condition.requirement}."
     reading = "It is {{ $value | " + ("humanizePercentage" if condition.out_of else "humanize") + " }}"
-    reading += (
-        " for {{ $labels.segment }}." if isinstance(guarantee, kinds.Quantile) and guarantee.by else "."
-    )
-    wait = 5
-    # These two have done their waiting by the time that they are broken.
-    if isinstance(guarantee, kinds.Silence):
-        summary, reading, wait = f"{stream.title}: no record has come for {window}.", "", 0
-    elif isinstance(guarantee, kinds.LandedBy):
-        summary = f"{stream.title}: today's records were due by {guarantee.deadline:%H:%M} UTC."
-        reading, wait = "", 0
-    name, severity = _ALERT_NAMES[type(guarantee)], PAGE if guarantee.blocks else TICKET
+    reading += " for {{ $labels.segment }}." if promise.segmented_by else "."
+    alerting, wait = guarantee.alerting(), 5
+    if alerting.overdue:  # It has done its waiting by the time that it is broken.
+        summary, reading, wait = f"{stream.title}: {alerting.overdue}.", "", 0
+    name, severity = alerting.name, PAGE if guarantee.blocks else TICKET
     return Alert(name, f"{value}\nand {broken} == 1", severity, summary, reading, wait, labels)
 
 
 def _violation_rate(
-    windows: WindowRules, stream: Stream, name: str, rate: kinds.ErrorRate
+    windows: WindowRules, stream: Stream, promise: Promise, limit: Decimal
 ) -> Iterator[Recording | Alert]:
-    series, burning = windows.series, []
+    series, name, burning = windows.series, promise.guarantee.alerting().name, []
     records, failing = series.metric("records_total"), series.metric("failing_records_total")
     for factor, long, short in _BURN_RATES:
-        threshold = number(max(rate.limit, min(rate.limit * factor, _HIGHEST_THRESHOLD)))
+        threshold = number(max(limit, min(limit * factor, _HIGHEST_THRESHOLD)))
         terms = []
         for window in (long, short):
             span, labels = windows.measurable(window), {"window": format_duration(window)}
@@ -107,16 +90,16 @@ def _violation_rate(
         burning.append("(" + "\nand ".join(terms) + ")")
     expression = "\nor ".join(burning)
     if stream.event_types:  # The alert of a type says the same, and which type it is.
-        of_a_type = f'ALERTS{{alertname="ContractViolationRate", {EVENT_TYPE}!=""}}'
+        of_a_type = f'ALERTS{{alertname="{name}", {EVENT_TYPE}!=""}}'
         expression = f"({expression})\nunless on ({series.labels()}) {of_a_type}"
     yield Alert(
-        "ContractViolationRate",
+        name,
         expression,
-        PAGE if rate.blocks else TICKET,
-        f"{stream.title}: far more records break the contract than the {percentage(rate.limit)} it allows.",
+        PAGE if promise.guarantee.blocks else TICKET,
+        f"{stream.title}: far more records break the contract than the {percent(limit)} it allows.",
         "The share is {{ $value | humanizePercentage }}.",
         wait=2,
-        labels={"guarantee": name},
+        labels={"guarantee": promise.name},
     )
 
 
@@ -137,7 +120,7 @@ def _error_budget(windows: WindowRules, contract: Contract, stream: Stream) -> I
     missed = series.recorded("hour_missed")
     yield Recording("missed_hours", f"sum_over_time({missed}[{period}:1h])\nor 0 * {missed}")
     # Hours that were not judged count as met, so that a young history cannot exhaust the budget.
-    total, objective = max(policy.budget_window // _HOUR, 1), percentage(policy.budget_objective)
+    total, objective = max(policy.budget_window // _HOUR, 1), percent(policy.budget_objective)
     yield Recording("hours_met_ratio", f"clamp_min(1 - {series.recorded('missed_hours')} / {total}, 0)")
     yield Alert(
         "ContractErrorBudgetSpent",
@@ -151,9 +134,7 @@ def _error_budget(windows: WindowRules, contract: Contract, stream: Stream) -> I
 def _stream_alerts(series: Selection, stream: Stream) -> Iterator[Alert]:
     if stream.halt_above is not None:
         halted = series.by("max", series.metric("paused", cause="halted"))
-        summary = (
-            f"{stream.topic}: halted, as over {percentage(stream.halt_above)} of its records had errors."
-        )
+        summary = f"{stream.topic}: halted, as over {percent(stream.halt_above)} of its records had errors."
         yield Alert("ContractHalted", f"{halted} == 1", PAGE, summary)
     if needs_memory(stream):
         summary = f"{stream.topic}: one key arrives in several partitions, so duplicates can pass."

@@ -8,17 +8,16 @@ from datetime import timedelta
 
 from gateway.alerts.promql import Selection, behind, breach, number
 from gateway.alerts.rule_file import Recording
-from gateway.contract.guarantees import Freshness, LandedBy, Silence, Volume
 from gateway.durations import format_duration
 from gateway.guarantees.conditions import (
     LEAST_RECORDS,
     Condition,
     Count,
     Lagging,
-    Promise,
     Tallied,
     Total,
 )
+from gateway.guarantees.promises import Promise
 
 _DAY = timedelta(days=1)
 _WEEKS_OF_HISTORY = 4
@@ -64,7 +63,8 @@ class WindowRules:
 
     def _keeping_up(self) -> Recording:
         series = self.topic or self.series
-        limits = [each.guarantee.limit / 2 for each in self.promises if isinstance(each.guarantee, Freshness)]
+        outages = (each.guarantee.alerting().longest_outage for each in self.promises)
+        limits = [each for each in outages if each is not None]
         allowance = max(timedelta(seconds=1), min([timedelta(minutes=1), *limits]))
         reasons = (
             f"({series.by('max', series.metric('paused'))} == 1)",
@@ -108,7 +108,7 @@ class WindowRules:
         value = self._count(condition.count, promise.name, window)
         if condition.out_of:
             value += f"\n/ {self._count(condition.out_of, promise.name, window)}"
-        elif window != promise.window and not isinstance(promise.guarantee, Silence):
+        elif window != promise.window and not promise.guarantee.alerting().overdue:
             value += f" * {number(promise.window / window)}"
         if condition.sample:
             sizes = (
@@ -142,19 +142,18 @@ class WindowRules:
     def _guards(self, promise: Promise, window: timedelta) -> Iterator[str]:
         """Counts of records sent are guarded where they are recorded."""
         on, keeping_up = f"and on ({self.series.labels()})", self.series.recorded("keeping_up")
-        match promise.guarantee:
-            case Freshness(limit=limit):
-                # An outage makes records late as soon as it outlasts the limit.
-                yield f"{on} ({self._watched(window, min(window * _SLACK, limit / 2))})"
-            case LandedBy(deadline=deadline):
-                seconds = deadline.hour * 3600 + deadline.minute * 60 + deadline.second
-                yield f"and on () vector(time() % 86400) >= {seconds}"
-                yield f"{on} ({self._watched(2 * self.interval, timedelta())}\nand {keeping_up} offset 1d)"
-            case Volume(days=days) if len(set(days)) < 7:
-                # A window that reaches back into another day would count that day's traffic.
-                for back in (timedelta(), window * (1 - _SLACK)) if window <= _DAY else (timedelta(),):
-                    today = f"day_of_week(vector(time() - {int(back.total_seconds())}))"
-                    yield "and on () (" + " or ".join(f"{today} == {(day + 1) % 7}" for day in days) + ")"
+        alerting = promise.guarantee.alerting()
+        if alerting.longest_outage is not None:
+            yield f"{on} ({self._watched(window, min(window * _SLACK, alerting.longest_outage))})"
+        if (start := alerting.judged_from) is not None:
+            seconds = start.hour * 3600 + start.minute * 60 + start.second
+            yield f"and on () vector(time() % 86400) >= {seconds}"
+            yield f"{on} ({self._watched(2 * self.interval, timedelta())}\nand {keeping_up} offset 1d)"
+        if len(set(days := alerting.judged_on)) < 7:
+            # A window that reaches back into another day would count that day's traffic.
+            for back in (timedelta(), window * (1 - _SLACK)) if window <= _DAY else (timedelta(),):
+                today = f"day_of_week(vector(time() - {int(back.total_seconds())}))"
+                yield "and on () (" + " or ".join(f"{today} == {(day + 1) % 7}" for day in days) + ")"
 
 
 def _spellings(edge: float) -> list[str]:

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from gateway.contract.guarantees import FailureCount
 from gateway.contract.model import Field, Stream
 from gateway.contract.terms import Check, CheckKind
 from gateway.findings import Finding
 from gateway.formats.source import Format
+from gateway.guarantees.counts import (
+    FailingValues,
+)
 from gateway.validation.values.patterns import compile_pattern
 from gateway.wording import quoted
 
@@ -36,8 +38,8 @@ def incoherences(stream: Stream) -> Iterator[Finding]:
             for check in part.checks:
                 yield from _bad_pattern(path, check)
     for guarantee in stream.guarantees:
-        if isinstance(guarantee, FailureCount) and guarantee.check:
-            yield from _bad_pattern(guarantee.fields[0], guarantee.check)
+        if isinstance(count := guarantee.counted, FailingValues):
+            yield from _bad_pattern(count.field, count.check)
 
 
 def _with_elements(field: Field) -> Iterator[Field]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from gateway.authoring.bound_fields import bound_fields
 from gateway.authoring.lint import bind_streams, require_enforceable
-from gateway.authoring.phrases import check_phrase, guarantee_phrase, percent
+from gateway.authoring.phrases import check_phrase
 from gateway.authoring.unenforced import unenforced_terms
 from gateway.contract.model import Contract, Field, Stream
 from gateway.contract.terms import Rule
@@ -18,6 +18,7 @@ from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.binding.record import RecordBinding
 from gateway.violations import Severity
 from gateway.wire.envelopes import envelope_named
+from gateway.wording import percent
 
 
 class Where(StrEnum):
@@ -96,7 +97,7 @@ def _of_stream(binding: RecordBinding) -> Iterator[Term]:
         place = stream.place_of("orderedBy")
         yield Term(Where.RECORD, f"{order.field}.out_of_order", meaning, place, Severity.ERROR, order.field)
     for guarantee in stream.guarantees:
-        yield _of_rule(Where.ALERT, guarantee, guarantee_phrase(guarantee))
+        yield _of_rule(Where.ALERT, guarantee, guarantee.phrase())
     for sql in stream.sql_rules:
         result = f"a value that is {sql.threshold}" if sql.threshold else "no rows"
         yield _of_rule(Where.AUDIT, sql, f"its SQL gives {result}")

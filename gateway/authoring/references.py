@@ -6,12 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gateway.authoring.bound_fields import find_slot
-from gateway.contract.guarantees import EventTimeLag, FailureCount, Freshness, Quantile, Share
 from gateway.contract.model import Contract, Field, Stream
 from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.findings import Finding
 from gateway.formats.shapes import CONTAINERS, DYNAMIC, NUMERIC, TEXTUAL, Kind
+from gateway.guarantees.counts import (
+    BandedValues,
+    CommitLags,
+    EqualValues,
+    PromptRecords,
+    RepeatedKeys,
+)
 from gateway.validation.binding.attributes import time_unit
 from gateway.validation.binding.record import RecordBinding
 from gateway.validation.binding.slots import Slot
@@ -91,17 +97,18 @@ def references(stream: Stream) -> Iterator[Reference]:
 
 def _of_guarantees(stream: Stream) -> Iterator[Reference]:
     for rule in stream.guarantees:
-        if isinstance(rule, Freshness | EventTimeLag) and rule.field and rule.field != stream.event_time:
-            yield Reference(rule.name, rule.field, rule.place, "a timestamp or date")
-        elif isinstance(rule, Quantile):
-            yield Reference(rule.name, rule.field, rule.place, "a number", through_collections=True)
-            if rule.by:
-                yield Reference(rule.name, rule.by, rule.place, "text, a number or a boolean")
-        elif isinstance(rule, Share):
-            needs = "text, a number or a boolean"
-            yield Reference(rule.name, rule.field, rule.place, needs, through_collections=True)
-        elif isinstance(rule, FailureCount) and rule.check is None:
-            yield from (Reference(rule.name, path, rule.place) for path in rule.fields)
+        match count := rule.counted:
+            case CommitLags() | PromptRecords() if count.field and count.field != stream.event_time:
+                yield Reference(rule.name, count.field, rule.place, "a timestamp or date")
+            case BandedValues():
+                yield Reference(rule.name, count.field, rule.place, "a number", through_collections=True)
+                if count.by:
+                    yield Reference(rule.name, count.by, rule.place, "text, a number or a boolean")
+            case EqualValues():
+                needs = "text, a number or a boolean"
+                yield Reference(rule.name, count.field, rule.place, needs, through_collections=True)
+            case RepeatedKeys():
+                yield from (Reference(rule.name, path, rule.place) for path in count.fields)
 
 
 def _unreadable_holder(binding: RecordBinding, path: str) -> Slot | None:
@@ -144,10 +151,10 @@ def _lists_values(field: Field | None) -> bool:
 def _values_never_seen(stream: Stream) -> Iterator[Finding]:
     """A misspelt value in a guarantee would make it measure nothing."""
     for rule in stream.guarantees:
-        if isinstance(rule, Share):
-            field, values = stream.field(rule.field), [rule.value]
-        elif isinstance(rule, Quantile) and rule.by:
-            field, values = stream.field(rule.by), list(rule.baselines)
+        if isinstance(count := rule.counted, EqualValues):
+            field, values = stream.field(count.field), [count.value]
+        elif isinstance(count, BandedValues) and count.by:
+            field, values = stream.field(count.by), list(count.bands)
         else:
             continue
         for check in field.checks if field else ():

@@ -13,11 +13,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from gateway.contract.guarantees import Guarantee
+from pydantic import SerializeAsAny
+
 from gateway.contract.terms import Check, Model, Rule, Scalar, Threshold
 from gateway.errors import Place, UsageError
 from gateway.findings import Finding
 from gateway.formats.source import Dialect, Format, IdKind
+from gateway.guarantees.base import Guarantee
 from gateway.registry.protocol import REGISTRY_URLS, Registry
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.framing import FRAMINGS
@@ -197,7 +199,7 @@ class Stream(Model):
     unique_within: timedelta = timedelta(hours=24)
     ordered_by: Ordering | None = None
 
-    guarantees: tuple[Guarantee, ...] = ()
+    guarantees: tuple[SerializeAsAny[Guarantee], ...] = ()
     sql_rules: tuple[SqlRule, ...] = ()
     relationships: tuple[Relationship, ...] = ()
     goldens: tuple[Golden, ...] = ()

@@ -1,1 +1,1 @@
-"""Promises about many records: what is counted for each, and what the counts must satisfy."""
+"""Guarantees are promises about many records. `kinds` has a module for each kind."""

@@ -6,15 +6,25 @@ Each value adds to exactly one counter of its guarantee, so tallies add up in an
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import NamedTuple
 
-from gateway.contract.guarantees import EventTimeLag, FailureCount, Freshness, Guarantee, Quantile, Share
 from gateway.contract.model import Stream
 from gateway.contract.terms import Scalar
-
-BELOW, WITHIN, ABOVE = "below", "within", "above"
-MATCHING, OTHER = "matching", "other"
+from gateway.guarantees.counts import (
+    ABOVE,
+    BELOW,
+    MATCHING,
+    OTHER,
+    WITHIN,
+    BandedValues,
+    CommitLags,
+    EqualValues,
+    FailingValues,
+    PromptRecords,
+    RepeatedKeys,
+    lag_fields,
+)
+from gateway.guarantees.promises import named_guarantees
 
 
 class Cell(NamedTuple):
@@ -61,36 +71,18 @@ class Tally:
         return taken
 
 
-def named_guarantees(stream: Stream) -> dict[str, Guarantee]:
-    """By name, numbered where a name comes twice."""
-    named, uses = {}, Counter[str]()
-    for guarantee in stream.guarantees:
-        name = guarantee.name
-        while name in named:
-            uses[guarantee.name] += 1
-            name = f"{guarantee.name}#{uses[guarantee.name] + 1}"
-        named[name] = guarantee
-    return named
-
-
-def lag_fields(stream: Stream) -> list[str | None]:
-    """The times whose lag is measured; None is the Kafka timestamp. The first fills the lag histogram."""
-    promised = [guarantee.field for guarantee in stream.guarantees if isinstance(guarantee, Freshness)]
-    return list(dict.fromkeys(promised)) or [stream.event_time]
-
-
 def cells(stream: Stream) -> list[Cell]:
     found = []
     for name, guarantee in named_guarantees(stream).items():
-        match guarantee:
-            case Quantile():
-                segments = map(segment_label, guarantee.baselines)
+        match count := guarantee.counted:
+            case BandedValues():
+                segments = map(segment_label, count.bands)
                 found += [Cell(name, each, result) for each in segments for result in (BELOW, WITHIN, ABOVE)]
-            case FailureCount() | Share():
+            case EqualValues() | FailingValues() | RepeatedKeys():
                 found += [Cell(name, "", MATCHING), Cell(name, "", OTHER)]
-            case EventTimeLag():
+            case PromptRecords():
                 found += [Cell(name, "", BELOW), Cell(name, "", WITHIN)]
-            case Freshness() if guarantee.field != lag_fields(stream)[0]:
+            case CommitLags() if count.field != lag_fields(stream)[0]:
                 found += [Cell(name, "", WITHIN), Cell(name, "", ABOVE)]
     return found
 

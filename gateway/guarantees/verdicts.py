@@ -7,17 +7,18 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
-from gateway.contract.guarantees import EventTimeLag, RowCount
 from gateway.contract.model import Contract, Stream
 from gateway.guarantees.conditions import (
     LEAST_RECORDS,
     Condition,
     Count,
-    Promise,
     Tallied,
     Total,
-    promises,
 )
+from gateway.guarantees.counts import (
+    PromptRecords,
+)
+from gateway.guarantees.promises import Promise, promises
 from gateway.guarantees.tally import Cell, Tally, cells
 from gateway.violations import Severity
 from gateway.wording import counted, quoted
@@ -75,20 +76,20 @@ def judge_contract(contract: Contract, now: datetime) -> list[Outcome]:
 
 
 def _judge(promise: Promise, segment: str, counts: _Counts) -> Outcome:
-    if promise.follows_the_clock and not isinstance(promise.guarantee, RowCount):
+    if promise.guarantee.needs_arrival_times:
         status, message = Status.SKIPPED, "it is about when records arrive, which only a running gateway sees"
     else:
         results = [_evaluate(promise, condition, segment, counts) for condition in promise.conditions]
         status = Status.BROKEN if any(each is Status.BROKEN for each, _ in results) else results[0][0]
         message = "; ".join(dict.fromkeys(text for each, text in results if each is status))
-    by = getattr(promise.guarantee, "by", None)
+    by = promise.segmented_by
     where = f"where {by} is {quoted(segment)}, " if by else ""
     return Outcome(promise.name, status, promise.guarantee.severity, where + message)
 
 
 def _evaluate(promise: Promise, condition: Condition, segment: str, counts: _Counts) -> tuple[Status, str]:
     sample = max((counts.of(count, promise.name, segment) for count in condition.sample), default=None)
-    if sample == 0 and isinstance(promise.guarantee, EventTimeLag):
+    if sample == 0 and isinstance(promise.guarantee.counted, PromptRecords):
         return Status.SKIPPED, "it needs records with Kafka timestamps"
     if sample is not None and sample < LEAST_RECORDS:
         return Status.SKIPPED, f"it needs {counted(LEAST_RECORDS, 'record')}, and has {sample}"

@@ -16,19 +16,18 @@ from prometheus_client.metrics_core import (
 )
 from prometheus_client.registry import Collector
 
-from gateway.contract.guarantees import Freshness, LandedBy
 from gateway.contract.model import Stream
 from gateway.formats.shapes import SECOND
 from gateway.formats.times import from_timedelta
-from gateway.guarantees.tally import (
+from gateway.guarantees.counts import (
     ABOVE,
     WITHIN,
-    Cell,
-    Tally,
-    cells,
+    CommitLags,
+    LastLanding,
     lag_fields,
-    named_guarantees,
 )
+from gateway.guarantees.promises import named_guarantees
+from gateway.guarantees.tally import Cell, Tally, cells
 
 _USUAL_EDGES = [
     timedelta(seconds=seconds)
@@ -58,12 +57,12 @@ class GuaranteeMetrics(Collector):
         self._cells = cells(stream)
         self._counts = dict.fromkeys(self._cells, 0)
         self._lag_fields = lag_fields(stream)
-        named = named_guarantees(stream)
-        self._freshness = {name: each for name, each in named.items() if isinstance(each, Freshness)}
-        promised = [each.limit for each in self._freshness.values() if each.field == self._lag_fields[0]]
+        named = {name: each.counted for name, each in named_guarantees(stream).items()}
+        self._lags = {name: each for name, each in named.items() if isinstance(each, CommitLags)}
+        promised = [each.limit for each in self._lags.values() if each.field == self._lag_fields[0]]
         self._buckets = dict.fromkeys(sorted({*_USUAL_EDGES, *promised}), 0)
         self._lag_count, self._lag_sum = 0, 0.0
-        self._landed_at = 0.0 if any(isinstance(each, LandedBy) for each in named.values()) else None
+        self._landed_at = 0.0 if any(isinstance(each, LastLanding) for each in named.values()) else None
         # Otherwise a scrape could see half a batch, and a ratio that never was.
         self._lock = Lock()
         registry.register(self)
@@ -82,9 +81,9 @@ class GuaranteeMetrics(Collector):
             ):
                 self._records[name] += count
             self._observe(times[0], nanos)
-            for name, guarantee in self._freshness.items():
-                if index := self._lag_fields.index(guarantee.field):
-                    fresh = _within(times[index], nanos, guarantee.limit)
+            for name, lags in self._lags.items():
+                if index := self._lag_fields.index(lags.field):
+                    fresh = _within(times[index], nanos, lags.limit)
                     self._counts[Cell(name, "", WITHIN)] += fresh
                     self._counts[Cell(name, "", ABOVE)] += len(times[index]) - fresh
             if tally.landed:

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from gateway.authoring.init.yaml_text import Comment, to_yaml
-from gateway.contract.guarantees import Quantile
 from gateway.contract.loading import load_contract
 from gateway.contract.yaml_tree import parse_yaml
+from gateway.guarantees.kinds.quantile import Quantile
 from gateway.limits import DEFAULT_LIMITS
 from tests.contract.writing import STORED, checks_of
 from tests.support.environment import corpus, tool

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from gateway.contract.guarantees import FailureCount
 from gateway.errors import ContractError
+from gateway.guarantees.kinds.failure_count import FailureCount
 from tests.contract.writing import FIRST_FIELD_LINE, checks_of, odcs, parse, stream_of
 
 

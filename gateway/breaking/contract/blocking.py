@@ -8,10 +8,11 @@ from typing import TypeVar
 from gateway.authoring.phrases import check_phrase
 from gateway.breaking.contract import directions
 from gateway.breaking.contract.changes import BOTH, CONSUMERS, PRODUCERS, Change, described, paired
-from gateway.breaking.contract.directions import Shift
 from gateway.breaking.contract.essence import essence
 from gateway.breaking.contract.rules import ContractRule
+from gateway.contract import strictness
 from gateway.contract.model import Expression, Relationship, SqlRule, UniqueKey
+from gateway.contract.strictness import Shift
 from gateway.contract.terms import Check, Rule
 from gateway.errors import Place
 from gateway.validation.planning.expressions import fields_read
@@ -90,7 +91,7 @@ def _shift(old: Rule, new: Rule) -> Shift:
         return directions.of_check(old, new)
     if isinstance(old, SqlRule) and isinstance(new, SqlRule):
         same_query = essence(old.model_copy(update={"threshold": new.threshold})) == essence(new)
-        return directions.of_threshold(old.threshold, new.threshold) if same_query else Shift.EITHER
+        return strictness.of_threshold(old.threshold, new.threshold) if same_query else Shift.EITHER
     return Shift.NONE if essence(old) == essence(new) else Shift.EITHER
 
 

@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from gateway.authoring.phrases import percent
 from gateway.breaking.comparison import Compatibility
-from gateway.breaking.contract import directions
 from gateway.breaking.contract.audience import covers, reads_of
 from gateway.breaking.contract.changes import Change, altered, described, paired, shown
-from gateway.breaking.contract.directions import Shift
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.guarantees import promise_changes
 from gateway.breaking.contract.remainder import other_edits, unclassified
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.contract.streams import paired_streams, stream_changes
 from gateway.breaking.contract.unenforced import unenforced_changes
+from gateway.contract import strictness
 from gateway.contract.model import Consumer, Contract
+from gateway.contract.strictness import Shift
 from gateway.errors import Place
+from gateway.wording import percent
 
 
 def differences(old: Edition, new: Edition, now: datetime) -> list[Change]:
@@ -144,8 +144,8 @@ def _policy(old: Contract, new: Contract) -> Iterator[Change]:
     )
     yield from changed("the deprecation window", *windows, weaker=windows[1] < windows[0])
     yield from changed("the schema's compatibility", *modes, weaker=strictest(*modes) is not modes[1])
-    shift = directions.of_floor(before.budget_objective, after.budget_objective)
-    shift |= directions.of_ceiling(before.budget_window, after.budget_window)
+    shift = strictness.of_floor(before.budget_objective, after.budget_objective)
+    shift |= strictness.of_ceiling(before.budget_window, after.budget_window)
     budgets = [
         f"{percent(each.budget_objective)} over {shown(each.budget_window)}" for each in (before, after)
     ]
@@ -154,7 +154,7 @@ def _policy(old: Contract, new: Contract) -> Iterator[Change]:
 
 
 def _support(old: Contract, new: Contract, now: datetime) -> Iterator[Change]:
-    shift = directions.of_floor(old.retention, new.retention)
+    shift = strictness.of_floor(old.retention, new.retention)
     yield from promise_changes(
         "the retention", shift, old.retention, new.retention, new.place_of("retention")
     )

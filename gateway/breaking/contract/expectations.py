@@ -10,13 +10,13 @@ from gateway.breaking.comparison import Level, Outcome
 from gateway.breaking.contract import directions
 from gateway.breaking.contract.audience import with_contact
 from gateway.breaking.contract.changes import CONSUMERS
-from gateway.breaking.contract.directions import Shift
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.pairing import Pairing, major_of
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.contract.verdict import while_tuning
 from gateway.contract.loading import contract_files, load_contract
 from gateway.contract.model import Contract, Field, LogicalType, Stream
+from gateway.contract.strictness import Shift
 from gateway.contract.terms import Check, CheckKind
 from gateway.errors import Place
 from gateway.findings import Finding

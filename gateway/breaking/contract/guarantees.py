@@ -2,29 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
-from gateway.authoring.phrases import guarantee_phrase
-from gateway.breaking.contract import directions
 from gateway.breaking.contract.changes import Change, described, paired, shown
-from gateway.breaking.contract.directions import Shift
 from gateway.breaking.contract.essence import essence
 from gateway.breaking.contract.rules import ContractRule
-from gateway.contract.guarantees import ErrorRate, FailureCount, Guarantee, Quantile, RowCount, Share, Volume
+from gateway.contract import strictness
+from gateway.contract.strictness import Shift
 from gateway.errors import Place
+from gateway.guarantees.base import Guarantee
+from gateway.guarantees.counts import BandedValues, EqualValues, FailingValues
 from gateway.violations import Severity
-
-_BOUNDS: dict[str, Callable[[Any, Any], Shift]] = {
-    **dict.fromkeys(("limit", "deadline", "maximum", "band", "high", "window"), directions.of_ceiling),
-    **dict.fromkeys(("minimum", "low", "min_median_lag"), directions.of_floor),
-    "threshold": directions.of_threshold,
-    "days": lambda old, new: directions.of_accepted(set(new), set(old)),
-    "baselines": lambda old, new: directions.of_accepted(new.keys(), old.keys()),
-    "severity": lambda old, new: directions.of_ceiling(list(Severity).index(old), list(Severity).index(new)),
-}
-_SUBJECT = ("field", "fields", "metric", "q", "by", "value")
 
 
 def guarantee_changes(
@@ -60,45 +49,36 @@ def promise_changes(what: str, shift: Shift, old: object, new: object, place: Pl
 
 def _kept(old: Guarantee, new: Guarantee) -> Iterator[Change]:
     what, before, after = f"the guarantee {new.name}", _phrase(old), _phrase(new)
-    if _baseline_moved(old, new):
+    if old.moves_baseline(new):
         message = f"the baseline of {new.name} was moved, which accepts the drift that it watches for"
         yield Change(ContractRule.BASELINE_MOVED, message, new.place, before, after, _paths(old))
     for change in promise_changes(what, _shift(old, new), before, after, new.place):
         yield replace(change, paths=_paths(old))
-    unwritten = any(isinstance(rule, ErrorRate) and not rule.written for rule in (old, new))
-    if not unwritten:
+    if not (old.is_default or new.is_default):
         yield from described(what, old, new, lambda _: new.place, "name", "description")
 
 
-def _baseline_moved(old: Guarantee, new: Guarantee) -> bool:
-    return (
-        isinstance(old, Quantile)
-        and isinstance(new, Quantile)
-        and any(new.baselines.get(group, baseline) != baseline for group, baseline in old.baselines.items())
+def _shift(old: Guarantee, new: Guarantee) -> Shift:
+    """Compares two versions of a guarantee. Whatever differs and is not known to be stronger is weaker."""
+    bounds = old.bounds()
+    rebounded = old.model_copy(update={name: getattr(new, name) for name in bounds})
+    shift = Shift.NONE if essence(rebounded) == essence(new) else Shift.EITHER
+    for name, compare in bounds.items():
+        shift |= compare(getattr(old, name), getattr(new, name))
+    return shift | strictness.of_ceiling(
+        list(Severity).index(old.severity), list(Severity).index(new.severity)
     )
 
 
-def _shift(old: Guarantee, new: Guarantee) -> Shift:
-    """Whatever differs and is not known to be stronger counts as weaker."""
-    bounds = {name: getattr(new, name) for name in _BOUNDS if hasattr(new, name)}
-    shift = Shift.NONE if essence(old.model_copy(update=bounds)) == essence(new) else Shift.EITHER
-    for name, bound in bounds.items():
-        shift |= _BOUNDS[name](getattr(old, name), bound)
-    # Counts over windows of two lengths do not compare, as shares do.
-    counts = isinstance(old, RowCount | Volume) or (isinstance(old, FailureCount) and not old.percent)
-    return Shift.EITHER if counts and bounds["window"] != getattr(old, "window", None) else shift
-
-
 def _subject(rule: Guarantee) -> Hashable:
-    return type(rule), *(getattr(rule, name, None) for name in _SUBJECT)
+    return type(rule), *(getattr(rule, name) for name in rule.subject)
 
 
 def _paths(rule: Guarantee) -> tuple[str, ...]:
-    """Timeliness and volume concern the whole stream, whichever field measures them."""
-    if isinstance(rule, FailureCount):
-        return rule.fields if rule.check else ()
-    return (rule.field,) if isinstance(rule, Quantile | Share) else ()
+    """Gives the field whose values it counts. Timeliness, volume and keys concern the whole stream."""
+    count = rule.counted
+    return (count.field,) if isinstance(count, EqualValues | FailingValues | BandedValues) else ()
 
 
 def _phrase(rule: Guarantee) -> str:
-    return guarantee_phrase(rule) + ("" if rule.blocks else f" ({rule.severity})")
+    return rule.phrase() + ("" if rule.blocks else f" ({rule.severity})")

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gateway.breaking.contract import directions
 from gateway.breaking.contract.blocking import BY_SHIFT, blocking_change, stream_rule_changes
 from gateway.breaking.contract.changes import BOTH, PRODUCERS, Change, altered, described, paired, shown
-from gateway.breaking.contract.directions import Shift
 from gateway.breaking.contract.fields import field_changes
 from gateway.breaking.contract.goldens import golden_changes
 from gateway.breaking.contract.guarantees import guarantee_changes
 from gateway.breaking.contract.remainder import unclassified
 from gateway.breaking.contract.rules import ContractRule
+from gateway.contract import strictness
 from gateway.contract.model import Contract, Field, LogicalType, Mode, Ordering, Stream, UniqueKey
+from gateway.contract.strictness import Shift
 from gateway.formats.source import Format
 
 _ENCODINGS = {
@@ -90,7 +90,7 @@ def _transport(old: Stream, new: Stream) -> Iterator[Change]:
         ContractRule.SETTING_CHANGED, "the deadLetterTopic", old.dead_letter_topic, new.dead_letter_topic, new
     )
     if (old.raw_topic, old.framing) == (new.raw_topic, new.framing):
-        shift = directions.of_accepted(set(old.subjects), set(new.subjects))
+        shift = strictness.of_accepted(set(old.subjects), set(new.subjects))
         # A new type of event brings its own subject, and that is no change to the others.
         if not (new.event_type and shift is Shift.LOOSER):
             yield from _limit("subjects", shift, old.subjects, new.subjects, new)
@@ -145,9 +145,9 @@ def _limits(old: Stream, new: Stream) -> Iterator[Change]:
         ("maxLateness", old.max_lateness, new.max_lateness),
         ("maxClockSkew", old.max_clock_skew, new.max_clock_skew),
     ):
-        yield from _limit(setting, directions.of_ceiling(before, after), before, after, new)
+        yield from _limit(setting, strictness.of_ceiling(before, after), before, after, new)
     if all(stream.unique_keys or stream.ordered_by for stream in (old, new)):
-        shift = directions.of_floor(old.unique_within, new.unique_within)
+        shift = strictness.of_floor(old.unique_within, new.unique_within)
         yield from _limit("uniqueWithin", shift, old.unique_within, new.unique_within, new)
     yield from _switch("orderedBy", _ordering(old.ordered_by), _ordering(new.ordered_by), new)
     old_keys, new_keys = (tuple(sorted(each.key_subjects)) or None for each in (old, new))

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
-from gateway.breaking.contract import directions
 from gateway.breaking.contract.changes import Change, paired
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.guarantees import promise_changes
 from gateway.breaking.contract.remainder import unordered
 from gateway.breaking.contract.rules import ContractRule
+from gateway.contract import strictness
 from gateway.contract.nodes import Node, as_duration, as_number
 from gateway.contract.yaml_tree import parse_yaml
 from gateway.errors import Place
@@ -18,10 +18,10 @@ from gateway.limits import DEFAULT_LIMITS
 
 _PROSE = ("description", "tags", "driver", "dimension", "businessImpact", "authoritativeDefinitions")
 _BOUNDS = {
-    "availability": directions.of_floor,
-    "av": directions.of_floor,
+    "availability": strictness.of_floor,
+    "av": strictness.of_floor,
     **dict.fromkeys(
-        ("timetodetect", "timetonotify", "timetorepair", "td", "tn", "tr"), directions.of_ceiling
+        ("timetodetect", "timetonotify", "timetorepair", "td", "tn", "tr"), strictness.of_ceiling
     ),
 }
 

@@ -6,9 +6,11 @@ import difflib
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gateway.contract.guarantees import FailureCount, Guarantee, RowCount
 from gateway.contract.model import Expression, Golden, Relationship, SqlRule, Unenforced, UniqueKey
 from gateway.contract.nodes import Node
+from gateway.guarantees.base import Guarantee
+from gateway.guarantees.kinds.failure_count import FailureCount
+from gateway.guarantees.kinds.row_count import RowCount
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gateway.contract.guarantees import ErrorRate
 from gateway.contract.model import Field, Stream
 from gateway.contract.nodes import Node
 from gateway.contract.odcs.draft import custom_properties
 from gateway.formats.source import Format
+from gateway.guarantees.kinds.error_rate import ErrorRate
 from gateway.wording import quoted
 
 # All other keys are the topic's, and any one of its objects can set them.

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from gateway.contract.guarantees import FailureCount, RowCount
 from gateway.contract.model import Expression, LogicalType, SqlRule, UniqueKey
 from gateway.contract.nodes import Node
 from gateway.contract.odcs.draft import Draft, custom_properties, given, rule_basics
@@ -14,6 +13,8 @@ from gateway.contract.odcs.gateway_checks import read_gateway_check
 from gateway.contract.odcs.options import field_value
 from gateway.contract.terms import Check, CheckKind, Scalar, Threshold
 from gateway.contract.translation import UNENFORCED_BECAUSE
+from gateway.guarantees.kinds.failure_count import FailureCount
+from gateway.guarantees.kinds.row_count import RowCount
 from gateway.wording import did_you_mean, quoted
 
 OPERATORS = (

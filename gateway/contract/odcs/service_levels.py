@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from gateway.contract.guarantees import ErrorRate, Freshness, Silence
 from gateway.contract.model import Stream, Unenforced
 from gateway.contract.nodes import Node, as_duration, as_number
 from gateway.contract.odcs.draft import Draft, custom_properties, given, rule_basics
 from gateway.contract.odcs.options import read_moment
 from gateway.errors import Place
+from gateway.guarantees.kinds.error_rate import ErrorRate
+from gateway.guarantees.kinds.freshness import Freshness
+from gateway.guarantees.kinds.silence import Silence
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from gateway.contract.guarantees import ErrorRate, EventTimeLag, Guarantee, Quantile, Share, Silence
 from gateway.contract.model import Encoding, Field, Mode, Ordering, Stream, UniqueKey
 from gateway.contract.nodes import Node
 from gateway.contract.odcs.backfills import read_backfills
@@ -17,8 +16,13 @@ from gateway.contract.odcs.fields import read_fields
 from gateway.contract.odcs.options import field_value
 from gateway.contract.odcs.quality import Subject, read_quality
 from gateway.contract.odcs.relationships import read_relationships
-from gateway.contract.terms import CheckKind, Rule, Scalar
+from gateway.contract.terms import Rule, Scalar
+from gateway.errors import Place
 from gateway.formats.source import FORMAT_BY_SUFFIX, Format
+from gateway.guarantees.base import Guarantee
+from gateway.guarantees.kinds.error_rate import ErrorRate
+from gateway.guarantees.kinds.silence import Silence
+from gateway.guarantees.reading import StreamContext
 from gateway.wire.envelopes import ENVELOPES, envelope_named
 from gateway.wire.framing import FRAMINGS
 from gateway.wording import quoted
@@ -199,35 +203,11 @@ def _bound_to_fields(stream: Stream, draft: Draft, node: Node) -> Iterator[Guara
         text = str(value).lower() if isinstance(value, bool) else value
         return field_value(node.named(path).holding(text), field.type) if field and field.type else value
 
-    for guarantee in draft.guarantees:
-        update: dict[str, Any] = {}
-        if isinstance(guarantee, EventTimeLag) and not guarantee.field:
-            if not stream.event_time:
-                message = 'the eventTime check needs "field", or the stream\'s eventTime'
-                Node(None, guarantee.place, node.problems).refuse(message)
-            update["field"] = stream.event_time or ""
-        elif isinstance(guarantee, Share):
-            update["value"] = typed(guarantee.value, guarantee.field)
-        elif isinstance(guarantee, Quantile) and guarantee.by:
-            baselines = guarantee.baselines
-            if None in baselines:
-                update["baselines"] = dict.fromkeys(_listed_values(stream, guarantee.by), baselines[None])
-            else:
-                update["baselines"] = {typed(value, guarantee.by): baselines[value] for value in baselines}
-            if not update["baselines"]:
-                message = (
-                    f"{quoted(guarantee.by)} lists no values to group by; list them, or a baseline for each"
-                )
-                Node(None, guarantee.place, node.problems).refuse(message)
-        yield guarantee.model_copy(update=update)
+    def refuse(place: Place, message: str) -> None:
+        Node(None, place, node.problems).refuse(message)
 
-
-def _listed_values(stream: Stream, path: str) -> list[Scalar]:
-    field = stream.field(path)
-    if field and field.type == "boolean":
-        return [False, True]
-    checks = [check for check in field.checks if check.kind is CheckKind.ALLOWED] if field else []
-    return [value for check in checks for value in check.value if value is not None]
+    context = StreamContext(stream, typed, refuse)
+    return (guarantee.completed(context) for guarantee in draft.guarantees)
 
 
 def _named_apart(rules: Iterable[AnyRule]) -> tuple[AnyRule, ...]:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from xxhash import xxh3_64_intdigest
 
-from gateway.contract.guarantees import FailureCount
 from gateway.contract.model import Stream
+from gateway.guarantees.counts import (
+    RepeatedKeys,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ def key_definitions(stream: Stream) -> list[KeyDefinition]:
     if stream.event_types:
         return [definition for each in stream.event_types for definition in key_definitions(each)]
     found = [KeyDefinition.of(stream, key.fields) for key in stream.enforced_keys]
-    found += [KeyDefinition.of(stream, guarantee.fields) for guarantee in duplicate_counts(stream)]
+    counts = (guarantee.counted for guarantee in stream.guarantees)
+    found += [KeyDefinition.of(stream, count.fields) for count in counts if isinstance(count, RepeatedKeys)]
     if stream.ordered_by:
         found.append(KeyDefinition.of(stream, stream.ordered_by.key, stream.ordered_by.field))
     return [definition for definition in dict.fromkeys(found) if definition.fields]
@@ -45,7 +48,3 @@ def key_definitions(stream: Stream) -> list[KeyDefinition]:
 
 def needs_memory(stream: Stream) -> bool:
     return bool(key_definitions(stream))
-
-
-def duplicate_counts(stream: Stream) -> list[FailureCount]:
-    return [each for each in stream.guarantees if isinstance(each, FailureCount) and each.check is None]

@@ -8,12 +8,20 @@ from decimal import Decimal, InvalidOperation
 from math import ceil, floor
 from typing import Any
 
-from gateway.contract.guarantees import EventTimeLag, FailureCount, LandedBy, Quantile, Share
 from gateway.contract.terms import Scalar
 from gateway.durations import milliseconds
 from gateway.formats.shapes import DYNAMIC, NUMERIC, TEXTUAL, Kind
-from gateway.guarantees.conditions import band_edges
-from gateway.guarantees.tally import cells, lag_fields, named_guarantees, segment_label
+from gateway.guarantees.counts import (
+    BandedValues,
+    EqualValues,
+    FailingValues,
+    LastLanding,
+    PromptRecords,
+    RepeatedKeys,
+    lag_fields,
+)
+from gateway.guarantees.promises import named_guarantees
+from gateway.guarantees.tally import cells, segment_label
 from gateway.validation.binding.record import FieldPath, RecordBinding
 from gateway.validation.binding.slots import Slot
 from gateway.validation.keyed.definitions import KeyDefinition
@@ -39,53 +47,48 @@ def bind_counts(record: RecordBinding, keys: Sequence[KeyRule]) -> Iterator[Coun
     # Each guarantee's cells follow its first, in the order that `cells` gives them.
     first = {cell.guarantee: index for index, cell in reversed(list(enumerate(cells(stream))))}
     for name, guarantee in named_guarantees(stream).items():
-        match guarantee:
-            case Quantile():
-                yield from _bands(record, guarantee, first[name])
-            case Share():
-                path, wanted = _values(record, guarantee.field), guarantee.value
+        match count := guarantee.counted:
+            case BandedValues():
+                yield from _bands(record, count, first[name])
+            case EqualValues(value=wanted):
+                path = _values(record, count.field)
                 if path and (wanted is None or _is_comparable(path[-1])):
                     yield CountEqual(
                         first[name], path, None if wanted is None else _as_held(path[-1], wanted)
                     )
-            case FailureCount(check=None):
-                definition = KeyDefinition.of(stream, guarantee.fields)
+            case RepeatedKeys():
+                definition = KeyDefinition.of(stream, count.fields)
                 if any(key.definition == definition for key in keys):
                     yield CountRepeats(first[name], definition)
-            case FailureCount(fields=(field, *_)) if guarantee.check:
-                # Whether it is null can be seen even of an encrypted field.
-                if path := _values(record, field, even_encrypted=guarantee.metric == "nullValues"):
-                    yield CountFailing(first[name], bind_check(guarantee.check, path))
-            case EventTimeLag():
-                if moment := bind_moment(record, guarantee.field):
-                    yield CountPrompt(first[name], moment, milliseconds(guarantee.min_median_lag))
-            case LandedBy():
+            case FailingValues():
+                if path := _values(record, count.field, even_encrypted=count.even_encrypted):
+                    yield CountFailing(first[name], bind_check(count.check, path))
+            case PromptRecords():
+                if moment := bind_moment(record, count.field):
+                    yield CountPrompt(first[name], moment, milliseconds(count.lag))
+            case LastLanding():
                 yield NoteLanded()
     for index, lagging in enumerate(lag_fields(stream)):
         if (moment := bind_moment(record, lagging)) or lagging is None:
             yield NoteEventTime(index, moment)
 
 
-def _bands(record: RecordBinding, guarantee: Quantile, first: int) -> Iterator[CountBands]:
-    by = record.read(guarantee.by) if guarantee.by else None
-    path = _values(record, guarantee.field)
+def _bands(record: RecordBinding, count: BandedValues, first: int) -> Iterator[CountBands]:
+    by = record.read(count.by) if count.by else None
+    path = _values(record, count.field)
     if not path or path[-1].shape.kind not in NUMERIC | DYNAMIC:
         return
-    if guarantee.by and not (by and _is_comparable(by[-1])):
+    if count.by and not (by and _is_comparable(by[-1])):
         return
     bands = {
-        _as_held(by[-1], segment) if by else None: (
-            first + 3 * index,
-            *_edges(path[-1], base, guarantee.band),
-        )
-        for index, (segment, base) in enumerate(guarantee.baselines.items())
+        _as_held(by[-1], segment) if by else None: (first + 3 * index, *_edges(path[-1], low, high))
+        for index, (segment, (low, high)) in enumerate(count.bands.items())
     }
     yield CountBands(path, by, bands)
 
 
-def _edges(slot: Slot, baseline: Decimal, band: Decimal) -> tuple[Any, Any]:
+def _edges(slot: Slot, low: Decimal, high: Decimal) -> tuple[Any, Any]:
     """Gives them as the field's values are held, which makes comparing quick and exact."""
-    low, high = band_edges(baseline, band)
     if slot.scale is not None or slot.shape.kind is Kind.INTEGER:
         return ceil(low.scaleb(slot.scale or 0)), floor(high.scaleb(slot.scale or 0))
     return _as_held(slot, low), _as_held(slot, high)

@@ -3,22 +3,22 @@
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 from gateway.breaking.comparison import Level
 from gateway.breaking.contract import remainder
 from gateway.breaking.contract.differences import differences
-from gateway.breaking.contract.directions import Shift, of_check, of_threshold
+from gateway.breaking.contract.directions import of_check
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.guarantees import guarantee_changes
 from gateway.breaking.contract.rules import ContractRule
 from gateway.breaking.trees import MemoryTree
-from gateway.contract import guarantees as g
 from gateway.contract.loading import parse_contract
+from gateway.contract.strictness import Shift, of_threshold
 from gateway.contract.terms import Check, CheckKind, Threshold
 from gateway.errors import Place
+from gateway.guarantees import kinds as g
 from tests.breaking.contract.fixtures import RIDES
 
 HERE = Place(Path("rides.odcs.yaml"))
@@ -90,7 +90,7 @@ WEAKER = {
 }
 
 
-@pytest.mark.parametrize("kind", get_args(g.Guarantee))
+@pytest.mark.parametrize("kind", g.KINDS)
 def test_every_attribute_of_a_guarantee_can_weaken_it(kind):
     assert set(WEAKER[kind]) == set(kind.model_fields) - {
         "name",
