@@ -66,7 +66,13 @@ class Ledger:
 
     @classmethod
     def of(cls, entries: Iterable[Record], stream: Stream) -> Ledger:
-        ledger = cls()
+        return cls().after(entries, stream)
+
+    def after(self, entries: Iterable[Record], stream: Stream) -> Ledger:
+        """Gives the ledger as it is after these later entries, and leaves this one as it is."""
+        ledger = Ledger()
+        ledger._blocks = {key: marks[:] for key, marks in self._blocks.items()}
+        ledger._dismissed = {key: dict(named) for key, named in self._dismissed.items()}
         for entry in entries:
             try:
                 ledger._load(entry)
@@ -81,7 +87,7 @@ class Ledger:
     def __contains__(self, letter: DeadLetter) -> bool:
         if not self._blocks:
             return False
-        key, mark = _locate(letter)
+        key, mark = locate(letter)
         return _holds(self._blocks.get(key, ()), mark)
 
     def with_state(self, letter: Letter) -> Letter:
@@ -90,14 +96,20 @@ class Ledger:
         if letter.about in self:
             return letter._replace(state=State.REPLAYED)
         if self._dismissed:
-            key, mark = _locate(letter.about)
+            key, mark = locate(letter.about)
             for marks, dismissal in self._dismissed.get(key, {}).values():
                 if _holds(marks, mark):
                     return letter._replace(state=State.DISMISSED, dismissal=dismissal)
         return letter
 
+    def blocks(self, state: State) -> list[tuple[_BlockKey, array[int]]]:
+        """Gives the replayed or the dismissed records, as `locate` names them. One can be among both."""
+        if state is State.REPLAYED:
+            return list(self._blocks.items())
+        return [(key, marks) for key, named in self._dismissed.items() for marks, _ in named.values()]
+
     def add(self, letter: DeadLetter) -> None:
-        key, mark = _locate(letter)
+        key, mark = locate(letter)
         insort(self._blocks.setdefault(key, array("Q")), mark)
 
     def entries_adding(self, letters: Iterable[DeadLetter], stream: Stream) -> Iterator[Outgoing]:
@@ -152,7 +164,7 @@ def _entry(stream: Stream, key: tuple[object, ...], document: dict[str, object])
 
 def _by_block(letters: Iterable[DeadLetter]) -> dict[_BlockKey, list[int]]:
     blocks: dict[_BlockKey, list[int]] = {}
-    for key, mark in map(_locate, letters):
+    for key, mark in map(locate, letters):
         blocks.setdefault(key, []).append(mark)
     return blocks
 
@@ -170,7 +182,8 @@ def _holds(marks: Sequence[int], mark: int) -> bool:
     return index < len(marks) and marks[index] == mark
 
 
-def _locate(letter: DeadLetter) -> tuple[_BlockKey, int]:
+def locate(letter: DeadLetter) -> tuple[_BlockKey, int]:
+    """Gives the block of a letter's record, and the 64 bits that mark the record in it."""
     within = letter.offset % _BLOCK
     mark = within * _TIMES + (letter.timestamp or 0) % _TIMES
     return (letter.topic, letter.partition, letter.offset - within), mark
