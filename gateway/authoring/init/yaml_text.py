@@ -1,121 +1,131 @@
-"""Plain data as YAML with comments, quoted so that YAML 1.1 and 1.2 readers agree on every value."""
+"""Writes plain data as YAML with comments, quoted so that YAML 1.1 and 1.2 readers agree on every value."""
 
 from __future__ import annotations
 
+import io
 import re
 import textwrap
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from ruamel.yaml import YAML, ScalarNode
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.representer import RoundTripRepresenter
+from ruamel.yaml.resolver import VersionedResolver
+
 from gateway.wording import printable
 
-_BARE = re.compile(r"[A-Za-z_](?:[A-Za-z0-9_./ ()-]*[A-Za-z0-9_.)])?")
-_NOT_TEXT_IN_YAML_1_1 = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+_TAG = "tag:yaml.org,2002:"
 _WIDTH = 110
+_YAML_1_1 = VersionedResolver(version=(1, 1))
+
+_Line = tuple[int, str]
+"""A line of a comment, with its indent."""
 
 
 class Comment(str):
-    """As a list's item or a mapping's key, a comment at that position."""
+    """A comment that stands where this string is a list's item or a mapping's key."""
 
 
 class OneLine(dict[str, Any]):
-    """A short mapping, written in braces."""
+    """A short mapping that is written in braces."""
 
 
 def to_yaml(document: dict[str, Any]) -> str:
-    """Entries that are None or empty are left out."""
-    lines: list[str] = []
-    spaced = False
-    for key, value in document.items():
-        entry = list(_block({key: value}, 0))
-        if (
-            entry
-            and lines
-            and not lines[-1].startswith("#")
-            and (spaced or len(entry) > 1 or entry[0][0] == "#")
-        ):
-            lines.append("")
-        spaced = len(entry) > 1 if entry else spaced
-        lines += entry
-    return "\n".join(lines) + "\n"
+    """Returns the document's text. Entries that are None or empty are left out."""
+    writer, text = YAML(), io.StringIO()
+    writer.Representer = _Representer
+    writer.width = 1_000_000
+    writer.indent(mapping=2, sequence=4, offset=2)
+    comments: list[_Line] = []
+    writer.dump(_commented(document, 0, comments), text)
+    text.writelines(f"{' ' * indent}# {line}\n" for indent, line in comments)
+    # Invisible characters occur only between double quotes, where ruamel.yaml leaves some unescaped.
+    return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text.getvalue())
 
 
-def _block(value: dict[str, Any] | list[Any], indent: int) -> Iterator[str]:
-    margin = " " * indent
-    entries = value.items() if isinstance(value, dict) else ((None, item) for item in value)
-    for key, item in entries:
-        comment = item if key is None else key
-        lead = f"{margin}-" if key is None else f"{margin}{_scalar(key)}:"
-        if isinstance(comment, Comment):
-            yield from _comment(comment, margin)
-        elif key is not None and item in (None, [], {}):
-            continue
-        elif (flow := _flow(item)) and (len(lead + flow) < _WIDTH or not isinstance(item, list)):
-            yield f"{lead} {flow}"
-        elif isinstance(item, str):
-            yield f"{lead} |" + ("" if item.endswith("\n") else "-")
-            yield from (f"{margin}  {line}" if line else "" for line in item.removesuffix("\n").split("\n"))
-        else:
-            yield from _nested(lead, list(_block(item, indent + 2)), in_list=key is None)
+def _commented(value: Any, indent: int, comments: list[_Line]) -> Any:
+    """Converts `value` to ruamel.yaml's types. Each comment waits in `comments` for the next entry."""
+    if isinstance(value, OneLine) or _is_short_list(value, indent):
+        flow = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
+        flow.fa.set_flow_style()
+        return flow
+    if isinstance(value, dict):
+        entries = [(k, v) for k, v in value.items() if isinstance(k, Comment) or v not in (None, [], {})]
+        mapping = CommentedMap()
+        for key, item in entries:
+            if isinstance(key, Comment):
+                comments += _wrapped(key, indent)
+                continue
+            if not indent and mapping and (comments or _is_block(item) or _is_block([*mapping.values()][-1])):
+                comments.insert(0, (0, "\n"))
+            _attach(comments, mapping, key)
+            mapping[key] = _commented(item, indent + 2, comments)
+        return mapping
+    if isinstance(value, list):
+        sequence = CommentedSeq()
+        for item in value:
+            if isinstance(item, Comment):
+                comments += _wrapped(item, indent)
+                continue
+            if isinstance(item, dict) and not isinstance(item, OneLine):
+                # Comments above an item's first key go above its dash.
+                item = dict(item)
+                for key, entry in list(item.items()):
+                    if isinstance(key, Comment):
+                        comments += _wrapped(key, indent)
+                    elif entry not in (None, [], {}):
+                        break
+                    del item[key]
+            _attach(comments, sequence, len(sequence))
+            sequence.append(_commented(item, indent + 2, comments))
+        return sequence
+    return value
 
 
-def _nested(lead: str, lines: list[str], *, in_list: bool) -> Iterator[str]:
-    first = next((index for index, line in enumerate(lines) if not line.lstrip().startswith("#")), None)
-    if first is None:
-        yield from (line[2:] for line in lines)
-        yield f"{lead} {{}}"
-    elif in_list:
-        yield from (line[2:] for line in lines[:first])
-        yield f"{lead} {lines[first][len(lead) + 1 :]}"
-        yield from lines[first + 1 :]
-    else:
-        yield lead
-        yield from lines
+def _attach(comments: list[_Line], container: CommentedMap | CommentedSeq, key: Any) -> None:
+    for indent, line in comments:
+        container.yaml_set_comment_before_after_key(key, line, indent)
+    comments.clear()
 
 
-def _comment(text: str, margin: str) -> Iterator[str]:
-    for line in map(printable, text.split("\n")):
-        wrapped = textwrap.wrap(line, max(_WIDTH - len(margin) - 2, 40), break_long_words=False)
-        yield from (f"{margin}# {part}" for part in wrapped)
+def _wrapped(comment: str, indent: int) -> list[_Line]:
+    width = max(_WIDTH - indent - 2, 40)
+    lines = map(printable, comment.split("\n"))
+    return [(indent, part) for line in lines for part in textwrap.wrap(line, width, break_long_words=False)]
 
 
-def _flow(value: Any) -> str | None:
-    """On one line, for a scalar or a list of them. None for anything else."""
-    if isinstance(value, OneLine):
-        return "{" + ", ".join(f"{_scalar(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, dict) or (isinstance(value, str) and _fits_a_block(value)):
-        return None
-    if not isinstance(value, list):
-        return _scalar(value)
-    if any(isinstance(item, dict | list | Comment) for item in value):
-        return None
-    return f"[{', '.join(map(_scalar, value))}]"
+def _is_short_list(value: Any, indent: int) -> bool:
+    if not isinstance(value, list) or any(isinstance(item, dict | list | Comment) for item in value):
+        return False
+    return indent + sum(len(str(item)) + 2 for item in value) < _WIDTH - 20  # The key needs room too.
 
 
-def _fits_a_block(text: str) -> bool:
+def _is_block(value: Any) -> bool:
+    return isinstance(value, dict | list)
+
+
+class _Representer(RoundTripRepresenter):
+    """Writes numbers without exponents, and text in a style that every reader takes for text."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_data(self, data: Any) -> Any:
+        if data is None:
+            return self.represent_scalar(f"{_TAG}null", "null")
+        if isinstance(data, bool | dict | list):
+            return super().represent_data(data)
+        if isinstance(data, int | float | Decimal):
+            digits = f"{Decimal(str(data)):f}"
+            return self.represent_scalar(_TAG + ("float" if "." in digits else "int"), digits)
+        text = re.sub("[\ud800-\udfff]", "\ufffd", str(data))
+        return self.represent_scalar(f"{_TAG}str", text, _style(text))
+
+
+def _style(text: str) -> str | None:
     lines = text.removesuffix("\n").split("\n")
-    return (
-        len(lines) > 1 and bool(lines[0][:1].strip() and lines[-1].strip()) and "".join(lines).isprintable()
-    )
-
-
-def _scalar(value: Any) -> str:
-    if value is None or isinstance(value, bool):
-        return "null" if value is None else str(value).lower()
-    if isinstance(value, int | float | Decimal):
-        return f"{Decimal(str(value)):f}"
-    text = str(value)
-    if _BARE.fullmatch(text) and text.lower() not in _NOT_TEXT_IN_YAML_1_1:
-        return text
-    return '"' + "".join(map(_escaped, text)) + '"'
-
-
-def _escaped(char: str) -> str:
-    if char in '"\\':
-        return f"\\{char}"
-    if char.isprintable():
-        return char
-    return {"\n": "\\n", "\t": "\\t"}.get(char) or (
-        "\ufffd" if "\ud800" <= char <= "\udfff" else f"\\U{ord(char):08x}"
-    )
+    if len(lines) > 1 and lines[0][:1].strip() and lines[-1].strip() and "".join(lines).isprintable():
+        return "|"
+    is_text = _YAML_1_1.resolve(ScalarNode, text, (True, False)) == f"{_TAG}str"
+    return None if is_text and re.fullmatch(r"[A-Za-z_][\w./ ()-]*(?<! )", text) else '"'
