@@ -3,7 +3,7 @@
 set -eu
 
 missing=""
-for pair in make:make git:git openssl:openssl java:openjdk-17-jre-headless mvn:maven \
+for pair in make:make git:git curl:curl openssl:openssl java:openjdk-17-jre-headless mvn:maven \
     promtool:prometheus chromium:chromium; do
     command -v "${pair%%:*}" > /dev/null || missing="$missing ${pair#*:}"
 done
