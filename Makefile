@@ -31,7 +31,7 @@ bench: .venv/development
 	$(BIN)/python -m benchmarks $(ARGS)
 
 constraints: .venv/development
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools > constraints.txt
 
 chart: .venv/runtime
 	$(BIN)/gateway alerts --dashboard > helm/generated/dashboard.json

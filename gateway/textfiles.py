@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from json import detect_encoding
 from pathlib import Path
 
 from gateway.errors import Place, UsageError
-
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 _files_read: ContextVar[dict[Path, bytes | None] | None] = ContextVar("files_read", default=None)
 
@@ -31,17 +22,6 @@ def noting_reads(digests: dict[Path, bytes | None]) -> Iterator[None]:
         yield
     finally:
         _files_read.reset(token)
-
-
-def detect_encoding(head: bytes) -> str:
-    """The codec for a file that starts with `head`, of which four bytes are enough."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as a zero beside the first character, which is ASCII in all our formats.
-    if len(head) >= 2 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8"
 
 
 def decode_text(data: bytes, path: Path) -> str:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from json import detect_encoding
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,6 @@ from gateway.samples.files import FileKind, open_file, read_entries
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Table, find_table, folded
 from gateway.tables.notations import CellType
-from gateway.textfiles import detect_encoding
 from gateway.validation.validator import Validator
 from gateway.validation.values.coercion import bounded
 from gateway.validation.values.quoting import HIDDEN

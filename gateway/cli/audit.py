@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +33,7 @@ from gateway.contract.loading import load_contracts
 from gateway.contract.terms import Rule
 from gateway.durations import MOMENTS, parse_moment
 from gateway.errors import UsageError
+from gateway.extras import needing_extra
 from gateway.limits import Limits
 from gateway.samples.files import FileKind
 from gateway.wording import printable, quoted
@@ -83,9 +83,8 @@ def command(
 
     Exits 100 if a rule fails, and 2 if one cannot run.
     """
-    if not find_spec("duckdb"):
-        raise UsageError("audit needs DuckDB; install it with: pip install 'kafka-contract-gateway[audit]'")
-    from gateway.audit.session import audit
+    with needing_extra("audit", "`gateway audit`"):
+        from gateway.audit.session import audit
 
     def whole_topic() -> Topic:
         connection = read_connection(bootstrap_servers, registry, properties, property_file)

@@ -20,11 +20,13 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from gateway.console.server import NotInstalledError, serving
+from gateway.console.server import serving
 from gateway.console.site import Site
 from gateway.contract.loading import load_contracts
 from gateway.demo import screens
 from gateway.demo.system import Demo, start_demo
+from gateway.extras import NotInstalledError
+from gateway.kafka.client_version import require_current_client
 from gateway.registry.factory import connect
 from gateway.triage.scan import Cluster
 
@@ -42,6 +44,7 @@ def command(
     """Run the whole system on an embedded broker and registry."""
     console = Console(highlight=False)
     console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
+    require_current_client("the demo")
     # The user's own brokers and credentials must not reach the demo's gateway.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GATEWAY_")}
     _show(console, [screens.introduction()])

@@ -32,6 +32,7 @@ from gateway.contract.loading import contract_files, load_contracts
 from gateway.contract.model import Contract, Mode
 from gateway.durations import parse_duration
 from gateway.errors import GatewayError, UsageError
+from gateway.kafka.client_version import require_current_client
 from gateway.limits import Limits
 from gateway.relay.exposition import listening
 from gateway.relay.folder import starting_files
@@ -125,6 +126,7 @@ def command(
         registry_grace=_parse_seconds("--registry-grace", registry_grace),
         start_patience=_parse_patience(wait_at_start),
     )
+    require_current_client("`gateway run`")
     log_style = LogStyle(log_format == "json" or (log_format == "auto" and not os.isatty(2)), log_level)
     with log_style.installed(), _stop_signals() as told_to_stop, listening(*address) as endpoints:
         plan = prepare(paths, files, contracts, options, told_to_stop)

@@ -9,26 +9,20 @@ from contextlib import contextmanager
 
 from gateway.console.site import Site
 from gateway.errors import UsageError
+from gateway.extras import needing_extra
 
-INSTALL_HINT = "the console is an extra; install it with: pip install 'kafka-contract-gateway[console]'"
 _WILDCARDS = ("0.0.0.0", "::")
 _STOP_SECONDS = 2
-
-
-class NotInstalledError(UsageError):
-    pass
 
 
 @contextmanager
 def serving(site: Site, host: str, port: int, allowed_hosts: Collection[str] = ()) -> Iterator[str]:
     """Serve from a thread, and give the address. Port 0 is any that is free."""
-    try:
+    with needing_extra("console", "the console"):
         import uvicorn
 
         from gateway.console.guard import Guard
         from gateway.console.pages import build_app
-    except ModuleNotFoundError:
-        raise NotInstalledError(INSTALL_HINT) from None
     named = "localhost" if host in _WILDCARDS else host
     app = Guard(build_app(site), {named, *allowed_hosts})
     settings = uvicorn.Config(

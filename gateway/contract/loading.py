@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from json import detect_encoding
 from pathlib import Path
 
 from gateway.contract.dcs import translate_dcs
@@ -17,7 +18,7 @@ from gateway.contract.yaml_tree import parse_yaml
 from gateway.errors import ContractError, Place, UsageError
 from gateway.findings import Finding
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.textfiles import detect_encoding, read_text
+from gateway.textfiles import read_text
 from gateway.wording import counted, quoted
 
 _MARK = (

@@ -11,6 +11,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 
 from gateway.errors import GatewayError
 from gateway.headers import Header
+from gateway.kafka.client_version import require_current_client
 from gateway.kafka.failures import (
     OBJECTIONS,
     PURGED,
@@ -49,6 +50,7 @@ class SoleWriter:
     """Making one settles the last writer's open transaction, and stops that writer for good."""
 
     def __init__(self, settings: KafkaSettings, transactional_id: str) -> None:
+        require_current_client("a replay")
         self._settings = settings
         self._failures: list[KafkaError] = []
         self._delivered: _Offsets = {}

@@ -12,8 +12,6 @@ from http.server import BaseHTTPRequestHandler
 from threading import Thread
 from typing import Protocol
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-
 from gateway.errors import UsageError
 from gateway.relay.logs import Log
 from gateway.relay.series import Family, page
@@ -25,6 +23,9 @@ class Health:
 
     stuck: tuple[str, ...] = ()
     unready: tuple[str, ...] = ()
+
+
+_TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class Observable(Protocol):
@@ -80,7 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
         if path == "/metrics":
-            self._answer(HTTPStatus.OK, page(self.server.collect()), CONTENT_TYPE_PLAIN_0_0_4)
+            self._answer(HTTPStatus.OK, page(self.server.collect()), _TEXT_FORMAT)
         elif path in ("/healthz", "/readyz"):
             health = self.server.health()
             problems = health.stuck + (health.unready if path == "/readyz" else ())

@@ -7,16 +7,17 @@ import io
 import re
 from collections.abc import Iterator
 from enum import StrEnum
+from json import detect_encoding
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
 from gateway.errors import Place, UsageError
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.splitting import split_documents
+from gateway.formats.protobuf.varints import read_varint
 from gateway.formats.schemas import Schema, parse_schema
 from gateway.formats.source import Format, SchemaSource
 from gateway.samples.avro_json import as_plain_json
-from gateway.textfiles import detect_encoding
 from gateway.validation.python.well_formed import Check, avro_record_end
 from gateway.validation.validator import Validator
 
@@ -155,15 +156,14 @@ def _delimited_protobuf(file: io.BufferedReader[Any], path: Path, validator: Val
 
 
 def _read_length(file: IO[bytes]) -> int:
-    length = 0
-    for shift in range(0, 35, 7):
-        byte = file.read(1)
-        if not byte:
-            break
-        length |= (byte[0] & 0x7F) << shift
-        if byte[0] < 0x80:
-            return length
-    return -1
+    """Returns the varint that comes next in the file, or -1 if there is none."""
+    prefix = file.read(1)
+    while prefix[-1] > 0x7F and len(prefix) < 5 and (byte := file.read(1)):
+        prefix += byte
+    try:
+        return read_varint(prefix, 0)[0]
+    except MalformedError:
+        return -1
 
 
 class _Rewound(io.RawIOBase):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
+from json import detect_encoding
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +17,6 @@ from gateway.formats.source import Format
 from gateway.samples.files import JSON_SUFFIXES, Entry, FileKind, json_entries, open_file, read_entries
 from gateway.samples.rows import Rows
 from gateway.samples.table_records import table_records
-from gateway.textfiles import detect_encoding
 from gateway.validation.validator import Validator
 
 TABLE_SUFFIXES = (".csv", ".tsv")

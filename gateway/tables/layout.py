@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from json import detect_encoding
 from pathlib import Path
 from typing import NamedTuple
 
 from gateway.errors import Place, UsageError
-from gateway.textfiles import decode_text, detect_encoding
+from gateway.textfiles import decode_text
 from gateway.wording import counted, quoted
 
 _DELIMITERS = ",;\t|"

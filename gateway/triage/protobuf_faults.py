@@ -5,7 +5,8 @@ from __future__ import annotations
 from google.protobuf.message import DecodeError, Message
 
 from gateway.formats.faults import MalformedError
-from gateway.formats.protobuf.wire import read_varint, undefined_enum_numbers
+from gateway.formats.protobuf.varints import read_varint
+from gateway.formats.protobuf.wire import undefined_enum_numbers
 
 _VARINT, _DELIMITED, _START_GROUP = 0, 2, 3
 _FIXED_SIZES = {1: 8, 5: 4}

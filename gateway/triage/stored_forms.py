@@ -17,7 +17,7 @@ from gateway.formats.connect.inline_schemas import inline_shape
 from gateway.formats.connect.logical_types import JSON_TEXT
 from gateway.formats.faults import MalformedError
 from gateway.formats.json.writing import to_json
-from gateway.formats.protobuf.wire import varint
+from gateway.formats.protobuf.varints import varint
 from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import ANY, NUMERIC, Kind
 from gateway.formats.source import Format

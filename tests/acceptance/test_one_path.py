@@ -10,7 +10,7 @@ import pytest
 from google.protobuf.message_factory import GetMessageClass
 
 import gateway
-from gateway.formats.protobuf.wire import varint
+from gateway.formats.protobuf.varints import varint
 from gateway.formats.schemas import parse_schema
 from tests.support.gateway import Gateway
 from tests.support.registries import prefix

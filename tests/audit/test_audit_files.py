@@ -311,4 +311,4 @@ def test_a_bad_flag_is_named(audit, write, flags, message):
 def test_without_duckdb_the_extra_is_named():
     program = "import sys; sys.modules['duckdb'] = None; from gateway.cli.app import main; main()"
     done = subprocess.run([sys.executable, "-c", program, "audit", "c.yaml"], capture_output=True, text=True)
-    assert done.returncode == 2 and "pip install 'kafka-contract-gateway[audit]'" in done.stderr
+    assert done.returncode == 2 and f"{sys.executable} -m pip install 'duckdb" in done.stderr

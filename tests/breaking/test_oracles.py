@@ -16,6 +16,7 @@ from google.protobuf import descriptor_pool, message_factory
 
 from gateway.breaking.protobuf.catalog import RULES
 from gateway.breaking.rules import Category
+from gateway.formats.protobuf.labels import is_repeated
 from tests.breaking.conftest import write
 from tests.breaking.schemas import compiled, enum, field, findings_between, obj, record
 from tests.support.environment import tool
@@ -149,13 +150,13 @@ def test_protobuf_pairs_called_compatible_keep_every_stored_value():
         )
         scalars = [each for each in old.DESCRIPTOR.fields if not each.message_type]
         written = old(
-            **{each.name: [extreme(each)] if each.is_repeated else extreme(each) for each in scalars}
+            **{each.name: [extreme(each)] if is_repeated(each) else extreme(each) for each in scalars}
         )
         read = new.FromString(written.SerializeToString())
         for each in scalars:
             if twin := new.DESCRIPTOR.fields_by_number.get(each.number):
                 value = getattr(read, twin.name)
-                assert (value[0] if twin.is_repeated else value) in (extreme(each), "é".encode()), package
+                assert (value[0] if is_repeated(twin) else value) in (extreme(each), "é".encode()), package
 
 
 AVRO_VALUES = {

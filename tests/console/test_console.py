@@ -207,4 +207,4 @@ def test_the_metrics_port_a_taken_port_and_a_missing_extra_are_refused(cli, url,
     assert "metrics port" in refusal("127.0.0.1:9464")
     assert "choose another with --listen" in refusal(urlsplit(url).netloc)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "kafka-contract-gateway[console]" in refusal("127.0.0.1:0")
+    assert "-m pip install 'jinja2" in refusal("127.0.0.1:0")

@@ -13,6 +13,7 @@ from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message_factory import GetMessageClass
 
 from gateway.formats.protobuf.bundled import BUF_VALIDATE, bundled_file
+from gateway.formats.protobuf.labels import is_repeated
 
 # The registry knows these options, and keeps them.
 _POOL = DescriptorPool()
@@ -103,7 +104,7 @@ def _settings(message, extension, between):
 def _values(field, value):
     if field.message_type and field.message_type.GetOptions().map_entry:
         return f"[{', '.join(f'{{key: {_quoted(k)}, value: {_quoted(v)}}}' for k, v in value.items())}]"
-    if field.is_repeated:
+    if is_repeated(field):
         return f"[{', '.join(_value(field, each) for each in value)}]"
     return _value(field, value)
 

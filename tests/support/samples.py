@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from google.protobuf.descriptor import FieldDescriptor
 
+from gateway.formats.protobuf.labels import is_repeated, is_required
 from gateway.formats.shapes import Kind
 
 _DEPTH = 5
@@ -49,7 +50,7 @@ def avro_sample(shape, random, depth=_DEPTH):
 def fill_protobuf(message, random, depth=_DEPTH):
     """Sets every required field, and most of the others."""
     for field in message.DESCRIPTOR.fields:
-        if not field.is_required and (depth <= 0 or random.random() < 0.3):
+        if not is_required(field) and (depth <= 0 or random.random() < 0.3):
             continue
         target = getattr(message, field.name)
         if field.message_type and field.message_type.GetOptions().map_entry:
@@ -59,8 +60,8 @@ def fill_protobuf(message, random, depth=_DEPTH):
             else:
                 target[_scalar(key, random)] = _scalar(value, random)
         elif field.message_type:
-            fill_protobuf(target.add() if field.is_repeated else target, random, depth - 1)
-        elif field.is_repeated:
+            fill_protobuf(target.add() if is_repeated(field) else target, random, depth - 1)
+        elif is_repeated(field):
             target.append(_scalar(field, random))
         else:
             setattr(message, field.name, _scalar(field, random))

@@ -14,6 +14,7 @@ from gateway.limits import Limits
 from gateway.validation.validator import Validator
 from gateway.violations import Code, Violation
 from tests.support.fastavro_schemas import for_fastavro
+from tests.support.messages import new_message
 
 _parsed = cache(parse_schema)
 
@@ -99,7 +100,11 @@ class Gate:
         if writer.format is Format.AVRO:
             return prefix(schema_id) + avro_bytes(for_fastavro(_parsed(writer)), value)
         if writer.format is Format.PROTOBUF:
-            return prefix(schema_id) + b"\0" + _parsed(writer).message_class(**value).SerializeToString()
+            return (
+                prefix(schema_id)
+                + b"\0"
+                + new_message(_parsed(writer).message_class, value).SerializeToString()
+            )
         return prefix(schema_id) + json.dumps(value).encode()
 
     def __call__(self, value, schema_id=1):

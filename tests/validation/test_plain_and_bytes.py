@@ -8,6 +8,7 @@ import pytest
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.json.writing import to_json
 from gateway.violations import first_error
+from tests.support.messages import new_message
 from tests.validation.harness import Gate, avro_bytes, field, record, summary
 
 INTS = [0, 1, -1, 86_399_999, 86_400_000, 86_400_001, 999_999_999, 2**31 - 1, -(2**31), 2**31]
@@ -110,7 +111,7 @@ def test_a_protobuf_message_is_valid_in_every_form_or_in_none(protobuf):
     validator, random, outcomes = protobuf.validator, Random(3), set()
     for _ in range(300):
         given = {name: random.choice(FIELDS[name]) for name in random.sample(sorted(FIELDS), 2)}
-        payload = validator.schema.message_class(**given).SerializeToString()
+        payload = new_message(validator.schema.message_class, given).SerializeToString()
         plain = validator.schema.decode(payload)
         passes = {
             first_error(found) is None

@@ -6,6 +6,7 @@ from google.protobuf.json_format import MessageToDict
 
 from gateway.formats.protobuf.compiler import compile_sources
 from gateway.formats.schemas import parse_schema
+from tests.support.messages import new_message
 from tests.validation.harness import Gate, field, one_of, prefix, source, summary
 from tests.validation.random_schemas import mutate
 
@@ -293,5 +294,5 @@ def test_protobufs_own_json_of_a_message_passes_or_fails_as_its_bytes_do(tmp_pat
         "protobuf", SHIFT, properties=properties, rules=rules, folder=tmp_path, schemaFile="shift.proto"
     )
     for value, fails in (({name: good}, False), ({name: bad}, True)):
-        document = MessageToDict(gate.validator.schema.message_class(**value))
+        document = MessageToDict(new_message(gate.validator.schema.message_class, value))
         assert (bool(gate(value)), bool(gate.validator.check_plain(document))) == (fails, fails)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from json import detect_encoding
 from pathlib import Path
 from typing import IO
 
@@ -25,7 +26,7 @@ from gateway.limits import Limits
 from gateway.samples.files import JSON_SUFFIXES, Entry, open_file, peek, read_entries
 from gateway.samples.sources import TABLE_SUFFIXES, entries_at
 from gateway.samples.table_records import table_records
-from gateway.textfiles import detect_encoding, read_text
+from gateway.textfiles import read_text
 from gateway.validation.validator import Validator
 from gateway.violations import first_error
 

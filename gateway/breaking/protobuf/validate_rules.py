@@ -17,6 +17,7 @@ from gateway.breaking.protobuf.pairs import FieldPair, MessagePair
 from gateway.breaking.rules import READERS_OF_OLD_DATA, Breach, Category, rule
 from gateway.findings import Party
 from gateway.formats.protobuf.bundled import bundled_file
+from gateway.formats.protobuf.labels import is_repeated
 from gateway.violations import Severity
 
 _EXTENSION = 1159
@@ -61,7 +62,7 @@ def _flatten(rules: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             )
         elif field.name == "oneof":
             yield from ((f"oneof({', '.join(sorted(v.fields))})", int(v.required)) for v in value)
-        elif field.is_repeated:
+        elif is_repeated(field):
             yield name, frozenset(map(_plain, value))
         elif field.message_type and field.message_type.file.package == "buf.validate":
             yield from _flatten(value, f"{name}.")

@@ -11,6 +11,7 @@ from pathlib import Path
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from gateway.errors import GatewayError
+from gateway.formats.protobuf.confluent_files import CONFLUENT_FILES
 
 BUF_VALIDATE = "buf/validate/validate.proto"
 
@@ -31,27 +32,28 @@ def bundled_names(package: str) -> list[str]:
         case "google.type":
             files = _installed(package, "").glob("*_pb2.py")
         case "confluent" | "confluent.type":
-            files = _installed("confluent_kafka", f"schema_registry/{folder}").glob("*_pb2.py")
+            return [name for name, file in CONFLUENT_FILES.items() if file.package == package]
         case _:
             return []
     return sorted(f"{folder}/{file.stem.removesuffix('_pb2')}.proto" for file in files)
 
 
 def bundled_file(name: str) -> FileDescriptorProto | None:
-    """A file outside `google/protobuf`, from the library that has generated code for it."""
+    """Returns the descriptor of a bundled file outside `google/protobuf`, or None for any other name."""
+    # The Python client used to write `types/` for the registry's `type/`.
+    if declared := CONFLUENT_FILES.get(name.replace("confluent/types/decimal.", "confluent/type/decimal.")):
+        file = FileDescriptorProto(name=name)
+        file.MergeFrom(declared)
+        return file
     stem = name.removesuffix(".proto")
     if name == BUF_VALIDATE:
         module = _installed("protovalidate", f"_gen/{stem}_pb.py")
-    elif re.fullmatch(r"confluent/(meta|types?/\w+)\.proto", name):
-        module = _installed("confluent_kafka", f"schema_registry/{stem}_pb2.py")
     elif re.fullmatch(r"google/type/\w+\.proto", name):
         module = _installed("google.type", f"{stem.rpartition('/')[2]}_pb2.py")
     elif name == "google/api/httpbody.proto":  # The one type that services take among google/api's options.
         module = _installed("google.api", "httpbody_pb2.py")
     else:
         return None
-    if name == "confluent/types/decimal.proto":  # An older spelling, which only re-exports the newer.
-        module = module.parent.with_name("type") / module.name
     if not module.is_file():
         return None
     file = FileDescriptorProto.FromString(_embedded_descriptor(module))
@@ -61,7 +63,7 @@ def bundled_file(name: str) -> FileDescriptorProto | None:
 
 @cache
 def _embedded_descriptor(module: Path) -> bytes:
-    """Read, not imported: importing Confluent's registry package takes half a second."""
+    """Reads the descriptor from generated code. To import that is slow, and fills a global pool."""
     constants = (
         node.value for node in ast.walk(ast.parse(module.read_bytes())) if isinstance(node, ast.Constant)
     )
@@ -72,5 +74,5 @@ def _embedded_descriptor(module: Path) -> bytes:
 def _installed(package: str, inside: str) -> Path:
     spec = find_spec(package)
     if spec is None or not spec.submodule_search_locations:
-        raise GatewayError(f"the package {package} is missing; reinstall kafka-contract-gateway")
+        raise GatewayError(f"the package {package} is missing; install the gateway again")
     return Path(next(iter(spec.submodule_search_locations)), inside)

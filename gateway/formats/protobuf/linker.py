@@ -177,7 +177,8 @@ class _Linker:
         proto, needed = file.proto, self._needs(file)
         proto.dependency[:] = [each.proto.name for each in needed]
         proto.public_dependency[:] = [i for i, each in enumerate(needed) if each in self._public[file]]
-        del proto.weak_dependency[:], proto.option_dependency[:]
+        del proto.weak_dependency[:]
+        del getattr(proto, "option_dependency", [])[:]  # It came with protobuf 6.
 
     def _in_order(self, files: Iterable[ProtoFile]) -> list[ProtoFile]:
         graph = {file: self._needs(file) for file in files}

@@ -12,6 +12,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from gateway.formats.connect.logical_types import VARIABLE_SCALE, with_connect_type
+from gateway.formats.protobuf.labels import is_repeated, is_required
 from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS
 from gateway.formats.shapes import Kind, Member, Shape
 
@@ -75,11 +76,11 @@ def message_shape(message: Any) -> Shape:
         if is_map(field):
             key, value = (field.message_type.fields_by_name[name] for name in ("key", "value"))
             shape, default = Shape(Kind.MAP, "map", keys=single(key), items=single(value)), {}
-        elif field.is_repeated:
+        elif is_repeated(field):
             items = single(field)
             shape, default = Shape(Kind.ARRAY, f"repeated {items}", items=items), []
         elif field.has_presence:
-            shape = single(field).or_null(not field.is_required or single(field).nullable)
+            shape = single(field).or_null(not is_required(field) or single(field).nullable)
         else:
             shape, default = single(field), field.default_value
         return Member(
@@ -87,7 +88,7 @@ def message_shape(message: Any) -> Shape:
             shape,
             aliases=(field.json_name,),
             number=field.number,
-            optional=not field.is_required,
+            optional=not is_required(field),
             default=default,
             tracks_presence=field.has_presence,
             tags=_tags(field),

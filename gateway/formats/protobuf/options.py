@@ -21,7 +21,8 @@ from google.protobuf.text_encoding import CEscape
 from gateway.formats.protobuf.files import Option, OptionValue, ProtoFile, Setting
 from gateway.formats.protobuf.scanner import integer_of
 from gateway.formats.protobuf.symbols import Symbol, Symbols
-from gateway.formats.protobuf.wire import delimited, varint
+from gateway.formats.protobuf.varints import varint
+from gateway.formats.protobuf.wire import delimited
 
 _TRUTH = {"true": 1, "t": 1, "1": 1, "false": 0, "f": 0, "0": 0}
 _INTEGERS = {

@@ -8,7 +8,9 @@ from typing import Any
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from gateway.formats.faults import LimitError, MalformedError
+from gateway.formats.protobuf.labels import is_repeated
 from gateway.formats.protobuf.message_shapes import is_map
+from gateway.formats.protobuf.varints import read_varint, varint
 from gateway.limits import Limits
 
 PARSER_NESTING = 100
@@ -43,7 +45,7 @@ def undefined_enum_numbers(message: Any, path: tuple[str, ...] = ()) -> Iterator
     for field, value in cls.ListFields(message):
         inner = field.message_type.fields_by_name["value"] if is_map(field) else field
         if inner.message_type:
-            for item in value.values() if is_map(field) else value if field.is_repeated else (value,):
+            for item in value.values() if is_map(field) else value if is_repeated(field) else (value,):
                 yield from undefined_enum_numbers(item, (*path, field.name))
 
 
@@ -76,7 +78,7 @@ def measure(payload: bytes, descriptor: Any, limits: Limits) -> None:
                 inside.append(field and field.message_type)
                 if depth + len(inside) - 1 > limits.nesting:
                     raise LimitError.past(limits, "nesting")
-            if field is None or field.is_repeated:
+            if field is None or is_repeated(field):
                 room -= _packed(payload[first:last], field) if field and wire_type == _DELIMITED else 1
                 if room < 0:
                     raise LimitError.past(limits, "items")
@@ -148,23 +150,6 @@ def _fields(data: bytes, position: int, end: int) -> Iterator[_Field]:
         if position > end:
             raise MalformedError("a field runs past the end of its message")
         yield tag >> 3, tag & 7, first, position
-
-
-def read_varint(data: bytes, position: int) -> tuple[int, int]:
-    value = 0
-    for size, byte in enumerate(data[position : position + 10]):
-        value |= (byte & 0x7F) << 7 * size
-        if byte < 0x80:
-            return value, position + size + 1
-    raise MalformedError("a number is cut short or too long")
-
-
-def varint(number: int) -> bytes:
-    out = bytearray()
-    while number > 0x7F:
-        out.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*out, number])
 
 
 def delimited(number: int, content: bytes) -> bytes:

@@ -15,6 +15,7 @@ import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
 from numpy.typing import NDArray
 
+from gateway.formats.protobuf.labels import is_repeated, is_required
 from gateway.formats.protobuf.message_shapes import is_map
 from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS
 from gateway.formats.shapes import DAY, SECOND, Kind
@@ -93,7 +94,7 @@ class _Reader:
             name = field.descriptor.name
             if target and name in target.forbidden:
                 store.ask(having.records)
-            if not field.descriptor.is_repeated:
+            if not is_repeated(field.descriptor):
                 return self._value(field, members.get(name), having, at, end, depth)
             return self._element(field, members.get(name), having, at, end, depth + 1)
 
@@ -107,7 +108,7 @@ class _Reader:
         """Has `read` read each field that is set, and gives the single fields that are set in every row."""
         store, complete = self._store, set[str]()
         if depth >= store.deepest or any(
-            each.is_required and each.type not in _TYPE_NAMES for each in message.fields
+            is_required(each) and each.type not in _TYPE_NAMES for each in message.fields
         ):
             store.ask(rows.records)
             return complete
@@ -115,14 +116,14 @@ class _Reader:
         taken: dict[str, Mask] = {}
         for field in _fields_of(message):
             descriptor, has = field.descriptor, self._has_tag(field, at, end)
-            if descriptor.is_required:
+            if is_required(descriptor):
                 store.ask(rows.records, ~has)
             if oneof := descriptor.containing_oneof:
                 if oneof.name in taken:
                     store.ask(rows.records, has & taken[oneof.name])
                 taken[oneof.name] = has | taken[oneof.name] if oneof.name in taken else has
             count = np.count_nonzero(has)
-            if count and count == len(at) and not descriptor.is_repeated:
+            if count and count == len(at) and not is_repeated(descriptor):
                 at = read(field, rows, None, at + field.tag_size, end)
                 complete.add(descriptor.name)
             elif count:
@@ -137,7 +138,7 @@ class _Reader:
         while chosen.size and not self._store.gives_up(having := rows.pick(chosen), rounds):
             ends = end.take(chosen)
             at[chosen] = after = read(field, having, chosen, at.take(chosen) + field.tag_size, ends)
-            if not field.descriptor.is_repeated:
+            if not is_repeated(field.descriptor):
                 break
             chosen, rounds = chosen[self._has_tag(field, after, ends)], rounds + 1
         return at

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar, cast
 
+from gateway.formats.protobuf.varints import varint
 from gateway.formats.schemas import Schema
 from gateway.formats.source import ApicurioId, Coordinates, Format, IdKind, SchemaId
 from gateway.limits import Limits
+from gateway.wire.framing.indexes import read_indexes, read_number
 from gateway.wire.framing.protocol import Frame, Framing, FramingError, Headers, Side, StreamSettings
-from gateway.wire.framing.varints import read_indexes, read_varint, written_varint
 
 if TYPE_CHECKING:
     from gateway.formats.avro.schema import AvroSchema
@@ -92,8 +93,8 @@ class ApicurioFraming(Framing):
         if schema.format is not Format.PROTOBUF:
             return prefix
         name: bytes = cast("ProtobufSchema", schema).message.name.encode()
-        ref = _NAME_FIELD + written_varint(len(name)) + name
-        return prefix + written_varint(len(ref)) + ref
+        ref = _NAME_FIELD + varint(len(name)) + name
+        return prefix + varint(len(ref)) + ref
 
     def id_among(self, ids: tuple[SchemaId, ...]) -> SchemaId:
         return next(each for each in ids if isinstance(each, ApicurioId) and each.kind == self._kind)
@@ -144,8 +145,8 @@ def _message(
 def _ref(data: bytes, start: int) -> tuple[bytes, int] | None:
     """Gives the name in a length-delimited `Ref`, and where it ends."""
     try:
-        size, body = read_varint(data, start)
-        length, name = read_varint(data, body + 1)
+        size, body = read_number(data, start)
+        length, name = read_number(data, body + 1)
     except FramingError:
         return None
     end = body + size

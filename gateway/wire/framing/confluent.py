@@ -8,8 +8,8 @@ from uuid import UUID
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format, SchemaId
 from gateway.limits import Limits
+from gateway.wire.framing.indexes import read_indexes, written_indexes
 from gateway.wire.framing.protocol import Frame, Framing, FramingError, Headers, Side, StreamSettings
-from gateway.wire.framing.varints import read_indexes, written_indexes
 
 if TYPE_CHECKING:
     from gateway.formats.avro.schema import AvroSchema

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, ClassVar, cast
 from uuid import UUID
 
 from gateway.formats.faults import LimitError
+from gateway.formats.protobuf.varints import varint
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format, SchemaId
 from gateway.limits import Limits
+from gateway.wire.framing.indexes import read_number
 from gateway.wire.framing.protocol import Frame, Framing, FramingError, Headers, Side, StreamSettings
-from gateway.wire.framing.varints import read_varint, written_varint
 
 if TYPE_CHECKING:
     from gateway.formats.protobuf.schema import ProtobufSchema
@@ -45,7 +46,7 @@ class GlueFraming(Framing):
     def locate(self, frame: Frame, schema: Schema, message_type: str | None) -> tuple[Schema | None, int]:
         if schema.format is not Format.PROTOBUF:
             return schema, frame.start
-        index, start = read_varint(frame.data, frame.start)
+        index, start = read_number(frame.data, frame.start)
         file = cast("ProtobufSchema", schema)
         return file.named(file.sorted_names[index]) if index < len(file.sorted_names) else None, start
 
@@ -54,7 +55,7 @@ class GlueFraming(Framing):
         if schema.format is not Format.PROTOBUF:
             return _PLAIN + schema_id.bytes
         file = cast("ProtobufSchema", schema)
-        return _PLAIN + schema_id.bytes + written_varint(file.sorted_names.index(file.message.full_name))
+        return _PLAIN + schema_id.bytes + varint(file.sorted_names.index(file.message.full_name))
 
 
 def _is_framed(data: bytes) -> bool:

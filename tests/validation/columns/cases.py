@@ -11,6 +11,7 @@ from google.protobuf.json_format import ParseDict
 from gateway.contract.loading import parse_contract
 from gateway.limits import DEFAULT_LIMITS
 from gateway.validation.validator import Validator
+from tests.support.messages import new_message
 from tests.validation.columns.comparing import Comparison, damaged
 from tests.validation.columns.random_rules import RandomRules
 from tests.validation.harness import avro_bytes, contract_text
@@ -36,7 +37,9 @@ def few_rules(random, count):
     validator = validator_of(format, schema, case.properties, case.quality, case.settings)
     if format == "avro":
         return validator, [avro_bytes(schema, each) for each in values]
-    return validator, [validator.schema.message_class(**each).SerializeToString() for each in values]
+    return validator, [
+        new_message(validator.schema.message_class, each).SerializeToString() for each in values
+    ]
 
 
 def many_rules(random, count):

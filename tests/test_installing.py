@@ -1,0 +1,68 @@
+"""Checks what we say of installing: the floors, the commands in messages, and the hosted workflows."""
+
+import re
+import shlex
+import subprocess
+import tomllib
+from importlib import import_module
+
+import confluent_kafka
+import pytest
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
+from gateway.extras import NotInstalledError, needing_extra
+from gateway.formats.protobuf.bundled import bundled_file
+from gateway.formats.protobuf.confluent_files import CONFLUENT_FILES
+from gateway.kafka.settings import KafkaSettings
+from gateway.kafka.transactions import SoleWriter
+from tests.support.environment import ROOT, tool
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = ["audit", "aws", "console"]
+
+
+@pytest.mark.parametrize("extra", EXTRAS)
+def test_the_command_for_a_missing_extra_names_its_libraries_and_runs(extra):
+    with pytest.raises(NotInstalledError) as refusal, needing_extra(extra, "this"):
+        import_module("a_library_that_is_missing")
+    command = shlex.split(str(refusal.value).partition("install it with: ")[2])
+
+    def names(requirements):
+        return {re.match(r"[\w.-]+", each)[0] for each in requirements}
+
+    assert names(command[4:]) == names(PROJECT["optional-dependencies"][extra])
+    subprocess.run([*command, "--dry-run", "--no-index", "--no-deps", "--quiet"], check=True)
+
+
+def test_nothing_tells_pip_to_fetch_our_unpublished_name():
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("gateway/**/*.py")]
+    wrong = re.compile(r"install\s+['\"]?kafka-contract-gateway")
+    assert [file for file in files if wrong.search(file.read_text())] == []
+
+
+@pytest.mark.parametrize("library", ["confluent-kafka", "librdkafka"])
+def test_what_writes_records_refuses_an_older_client(cli, monkeypatch, library):
+    if library == "librdkafka":
+        monkeypatch.setattr(confluent_kafka, "libversion", lambda: ("2.9.0", 0x020900FF))
+    else:
+        monkeypatch.setattr(confluent_kafka, "__version__", "2.9.0")
+    for command in (["demo"], ["run", ROOT / "contracts", "-b", "127.0.0.1:1"]):
+        finished = cli(*command)
+        assert finished.status == 2
+        assert f"needs {library} 2.16 or later" in finished.err and "2.9.0 is installed" in finished.err
+    with pytest.raises(NotInstalledError, match="a replay needs"):
+        SoleWriter(KafkaSettings({"bootstrap.servers": "127.0.0.1:1"}), "replay")
+
+
+@pytest.mark.parametrize("name", CONFLUENT_FILES)
+def test_our_descriptors_of_confluents_files_are_those_of_its_client(name):
+    module = import_module(f"confluent_kafka.schema_registry.{name[:-6].replace('/', '.')}_pb2")
+    theirs = FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
+    theirs.ClearField("options")  # They name a package for Go.
+    assert bundled_file(name) == theirs
+
+
+def test_the_workflows_pass_actionlint():
+    workflows = [*ROOT.glob(".github/workflows/*.yml"), ROOT / "docs/examples/github-actions.yml"]
+    assert len(workflows) == 3
+    subprocess.run([tool("actionlint"), *workflows], check=True)
