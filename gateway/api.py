@@ -19,6 +19,8 @@ from gateway.errors import ContractError, GatewayError, UsageError
 from gateway.formats.shapes import MILLISECOND
 from gateway.formats.source import Format
 from gateway.formats.times import from_datetime
+from gateway.keys.definitions import needs_memory
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.samples.files import Entry
 from gateway.samples.golden.comparison import (
     Comparison,
@@ -29,9 +31,7 @@ from gateway.samples.golden.comparison import (
 )
 from gateway.samples.golden.examples import Examples
 from gateway.samples.rows import Rows
-from gateway.validation.event_types import validator_for
-from gateway.validation.keyed.definitions import needs_memory
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.validation import validator_for
 from gateway.violations import Code, Severity, Violation
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS
 from gateway.wording import counted, printable

@@ -14,7 +14,7 @@ from gateway.contract.model import Contract, Stream
 from gateway.durations import format_duration
 from gateway.guarantees.conditions import LEAST_RECORDS, Condition
 from gateway.guarantees.promises import Promise, promises
-from gateway.validation.keyed.definitions import needs_memory
+from gateway.keys.definitions import needs_memory
 from gateway.wording import percent
 
 _HOUR = timedelta(hours=1)

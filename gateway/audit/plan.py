@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gateway.audit import placeholders
 from gateway.audit.sources import Files, Topic
+from gateway.binding.attributes import is_attribute
 from gateway.contract.model import Relationship, SqlRule, Stream, UniqueKey
 from gateway.errors import UsageError
 from gateway.limits import Limits
-from gateway.validation.binding.attributes import is_attribute
 from gateway.wording import did_you_mean, quoted
 
 Check = UniqueKey | Relationship | SqlRule

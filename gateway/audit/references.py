@@ -25,9 +25,9 @@ from gateway.samples.files import FileKind, open_file, read_entries
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Table, find_table, folded
 from gateway.tables.notations import CellType
-from gateway.validation.validator import Validator
-from gateway.validation.values.coercion import bounded
-from gateway.validation.values.quoting import HIDDEN
+from gateway.validation import Validator
+from gateway.values.coercion import bounded
+from gateway.values.quoting import HIDDEN
 from gateway.wording import did_you_mean, quoted
 
 _CELL_TYPES = {

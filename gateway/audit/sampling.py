@@ -9,7 +9,7 @@ from typing import Any
 from duckdb import DuckDBPyRelation
 
 from gateway.audit.results import Sample
-from gateway.validation.values.quoting import HIDDEN
+from gateway.values.quoting import HIDDEN
 
 
 def sample_of(relation: DuckDBPyRelation, shown: int) -> Sample:

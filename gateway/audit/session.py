@@ -15,7 +15,7 @@ from gateway.audit.sql_rules import SqlRunner
 from gateway.audit.streams import StreamTable, load_stream
 from gateway.contract.model import Relationship, SqlRule, Stream, UniqueKey
 from gateway.contract.terms import Rule
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.wording import counted
 
 

@@ -23,7 +23,7 @@ from gateway.registry.settings import RegistrySettings
 from gateway.samples.files import FileKind
 from gateway.samples.rows import Rows
 from gateway.samples.sources import entries_at
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import Code, Violation
 from gateway.wire.envelopes.base import EnvelopeError
 from gateway.wire.event_types import TypeReader

@@ -16,7 +16,7 @@ from gateway.audit.results import CheckType, Result, Sample, Status
 from gateway.audit.sampling import mask, sample_of
 from gateway.contract.model import SqlRule
 from gateway.contract.terms import Threshold
-from gateway.validation.values.quoting import HIDDEN
+from gateway.values.quoting import HIDDEN
 from gateway.wording import counted
 
 # These come before any row is read, or are about resources, so they quote no value.

@@ -15,7 +15,7 @@ from gateway.formats import times
 from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import DAY, MICROSECOND, Kind
 from gateway.samples.columns import Column
-from gateway.validation.values.coercion import Coerce, MismatchError
+from gateway.values.coercion import Coerce, MismatchError
 
 _WIDEST = 38
 _INFINITE = 2**63 * MICROSECOND - DAY

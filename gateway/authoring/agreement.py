@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gateway.authoring.bound_fields import bound_fields
+from gateway.binding.declared_types import declared_kind, satisfies
+from gateway.binding.record import RecordBinding
+from gateway.binding.slots import Slot
 from gateway.contract.model import Field
 from gateway.contract.terms import CheckKind
 from gateway.findings import Finding
 from gateway.formats.shapes import Kind, Shape
-from gateway.validation.binding.declared_types import declared_kind, satisfies
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.binding.slots import Slot
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 

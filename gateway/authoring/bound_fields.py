@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from gateway.binding.slots import Slot
 from gateway.contract.model import Field
 from gateway.formats.shapes import Kind
-from gateway.validation.binding.slots import Slot
 
 
 def bound_fields(parent: Slot) -> Iterator[tuple[Field, Slot, Slot]]:

@@ -13,7 +13,7 @@ from gateway.formats.source import Format
 from gateway.guarantees.counts import (
     FailingValues,
 )
-from gateway.validation.values.patterns import compile_pattern
+from gateway.values.patterns import compile_pattern
 from gateway.wording import quoted
 
 _TOPIC = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")

@@ -10,12 +10,12 @@ from gateway.authoring.bound_fields import bound_fields
 from gateway.authoring.lint import bind_streams, require_enforceable
 from gateway.authoring.phrases import check_phrase
 from gateway.authoring.unenforced import unenforced_terms
+from gateway.binding.record import RecordBinding
 from gateway.contract.model import Contract, Field, Stream
 from gateway.contract.terms import Rule
 from gateway.durations import format_duration
 from gateway.errors import Place
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.validation.binding.record import RecordBinding
 from gateway.violations import Severity
 from gateway.wire.envelopes import envelope_named
 from gateway.wording import percent

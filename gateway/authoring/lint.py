@@ -12,6 +12,7 @@ from gateway.authoring.coherence import incoherences
 from gateway.authoring.references import unknown_fields, unknown_reads
 from gateway.authoring.subjects import lint_subjects
 from gateway.authoring.unenforced import unenforced_terms
+from gateway.binding.record import RecordBinding, bind_schema
 from gateway.contract.loading import read_contract_text, read_tree, refuse, shared_topics
 from gateway.contract.model import Contract, Stream
 from gateway.contract.yaml_tree import parse_yaml
@@ -20,8 +21,7 @@ from gateway.findings import Finding
 from gateway.formats.source import Format
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.registry.protocol import Registry
-from gateway.validation.binding.record import RecordBinding, bind_schema
-from gateway.validation.planning.expressions import expression_findings
+from gateway.validation import expression_findings, protovalidate_problems
 from gateway.violations import Severity
 from gateway.wire.writers import contract_schema
 from gateway.wording import quoted
@@ -100,11 +100,8 @@ def _bad_protovalidate_rules(binding: RecordBinding) -> list[Finding]:
     stream, message = binding.stream, binding.root.expected
     if stream.format is not Format.PROTOBUF or message is None or message.wire is None:
         return []
-    # Imported here, so that contracts of other formats do not pay for Protobuf.
-    from gateway.validation.protovalidate_rules import protovalidate_problems
-
     place = stream.place_of("schemaFile")
-    return [Finding("EXPRESSION_INVALID", problem, place) for problem in protovalidate_problems(message.wire)]
+    return [Finding("EXPRESSION_INVALID", problem, place) for problem in protovalidate_problems(message)]
 
 
 def _omissions(contract: Contract) -> Iterator[Finding]:

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gateway.authoring.bound_fields import find_slot
+from gateway.binding.attributes import time_unit
+from gateway.binding.record import RecordBinding
+from gateway.binding.slots import Slot
 from gateway.contract.model import Contract, Field, Stream
 from gateway.contract.terms import CheckKind
 from gateway.errors import Place
@@ -18,9 +21,6 @@ from gateway.guarantees.counts import (
     PromptRecords,
     RepeatedKeys,
 )
-from gateway.validation.binding.attributes import time_unit
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.binding.slots import Slot
 from gateway.violations import Severity
 from gateway.wording import did_you_mean, quoted
 

@@ -10,7 +10,7 @@ from gateway.errors import Place, SchemaError, UsageError
 from gateway.findings import Finding
 from gateway.limits import Limits
 from gateway.registry.protocol import RegisteredSchema, Registry
-from gateway.validation.registry_rules import compile_writer
+from gateway.validation import compile_writer
 from gateway.violations import Severity
 from gateway.wire.resolver import Resolver
 from gateway.wire.unreadable import cannot_read

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from gateway.authoring.bound_fields import bound_fields, find_slot
 from gateway.authoring.references import references
+from gateway.binding.declared_types import shape_for_rules
+from gateway.binding.record import RecordBinding
 from gateway.contract.model import Contract, Unenforced
 from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.formats.source import Format
-from gateway.validation.binding.declared_types import shape_for_rules
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.planning.conditions import unenforceable
+from gateway.validation import unenforceable
 
 _Gap = tuple[str, str, Place]
 

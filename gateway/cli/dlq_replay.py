@@ -24,7 +24,7 @@ from gateway.triage.replay import MAX_ATTEMPTS, Fate, Outcome, Replay, ReplayOpt
 from gateway.triage.report import Row
 from gateway.triage.scan import Progress
 from gateway.triage.superseding.checks import Superseding
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.wording import counted
 
 _FATES = {

@@ -13,7 +13,7 @@ from gateway.authoring.explain import Term, Where, explain_contract
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
 from gateway.contract.loading import load_contracts
 from gateway.contract.model import Contract, Mode, Stream
-from gateway.validation.inspection import ColumnUse, column_use, generated_code
+from gateway.validation import ColumnUse, column_use, generated_code
 from gateway.violations import Severity
 from gateway.wording import printable
 

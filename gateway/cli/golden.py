@@ -11,7 +11,7 @@ import typer
 
 from gateway.samples.golden.comparison import Comparison, count_unmet, read_goldens, side_by_side
 from gateway.samples.rows import Rows
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import Severity
 from gateway.wording import counted, printable
 

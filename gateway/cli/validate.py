@@ -35,8 +35,7 @@ from gateway.samples.files import FileKind
 from gateway.samples.sources import entries_at
 from gateway.triage.export_checks import ExportCheck
 from gateway.triage.exports import is_export
-from gateway.validation.event_types import validator_for
-from gateway.validation.validator import Validator
+from gateway.validation import Validator, validator_for
 from gateway.violations import Severity, Violation, first_error
 from gateway.wording import counted, printable
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from gateway.contract.model import Mode, Stream
 from gateway.kafka.acls import Acl, optional
+from gateway.keys.definitions import needs_memory
 from gateway.relay.options import AfterGroup, Delivery, Start, changelog_of
-from gateway.validation.keyed.definitions import needs_memory
 
 
 def gateway_acls(stream: Stream, group: str, delivery: Delivery, start: Start | None) -> Iterator[Acl]:

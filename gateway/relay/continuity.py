@@ -9,9 +9,9 @@ from gateway.contract.model import Mode, Stream
 from gateway.errors import GatewayError, OutageError
 from gateway.kafka.admin import NO_ID
 from gateway.kafka.failures import BrokerError, OffsetsLostError, OutputError
+from gateway.keys.definitions import needs_memory
 from gateway.relay.logs import Log
 from gateway.relay.options import Options, changelog_of, group_of
-from gateway.validation.keyed.definitions import needs_memory
 from gateway.wording import counted
 
 

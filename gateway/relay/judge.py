@@ -5,24 +5,19 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, compress, islice, repeat, takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.guarantees.tally import Tally
 from gateway.headers import UNREADABLE_HEADERS
 from gateway.kafka.batch import NO_TIMESTAMP, Batch
+from gateway.keys.memory import KeyMemory
 from gateway.registry.catalog import SchemaPendingError
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
 from gateway.relay.subjects import Subjects
-from gateway.validation.batches import Records, Screener
-from gateway.validation.event_types import validator_for
-from gateway.validation.judges import WriterReport
-from gateway.validation.keyed.memory import KeyMemory
+from gateway.validation import Records, Screener, Screening, WriterReport, validator_for
 from gateway.violations import Violation
-
-if TYPE_CHECKING:
-    from gateway.validation.columns.screening import Screening
 
 Verdict = Sequence[Violation]
 

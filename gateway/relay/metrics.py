@@ -13,11 +13,11 @@ from prometheus_client import CollectorRegistry
 
 from gateway.contract.model import Contract, Stream
 from gateway.kafka.topics import FOREVER
+from gateway.keys.memory import KeyMemory
 from gateway.relay.checkpoint import Committed
 from gateway.relay.guarantee_metrics import GuaranteeMetrics
 from gateway.relay.pacing import Cause
 from gateway.relay.series import PREFIX, Family, series_name
-from gateway.validation.keyed.memory import KeyMemory
 from gateway.violations import Code, Severity
 
 OUTCOMES = ("forwarded", "warned", "dead_lettered")

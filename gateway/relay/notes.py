@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gateway.validation.keyed.bookmarks import Bookmark
+from gateway.keys.bookmarks import Bookmark
 
 _FORMAT = 1
 # Under the broker's `offset.metadata.max.bytes`, which is 4,096 by default.

@@ -12,15 +12,15 @@ from gateway.contract.model import Mode, Stream
 from gateway.errors import OutageError, UsageError
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.source import Source
+from gateway.keys.definitions import needs_memory
+from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.restoring import Restore
+from gateway.keys.spread import SpreadDetector
 from gateway.relay.arrivals import Arrivals
 from gateway.relay.continuity import Continuity, Role
 from gateway.relay.logs import Log
 from gateway.relay.notes import Note
 from gateway.relay.restoring import Restoration
-from gateway.validation.keyed.definitions import needs_memory
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
-from gateway.validation.keyed.restoring import Restore
-from gateway.validation.keyed.spread import SpreadDetector
 from gateway.wording import counted
 
 HALT_WINDOW = 1000

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.errors import ContractError
 from gateway.kafka.admin import Admin
+from gateway.keys.definitions import needs_memory
 from gateway.registry.protocol import Registry
 from gateway.relay.judge import Judge
 from gateway.relay.options import Options
 from gateway.relay.preflight import subjects_of
 from gateway.relay.topics import check_topics
-from gateway.validation.keyed.definitions import needs_memory
 
 
 def changed_judges(

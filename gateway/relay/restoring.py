@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 
 from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
+from gateway.keys.changelog import ChangelogError
+from gateway.keys.restoring import Restore
 from gateway.relay.continuity import LossError
 from gateway.relay.options import changelog_of
-from gateway.validation.keyed.changelog import ChangelogError
-from gateway.validation.keyed.restoring import Restore
 
 _ENTRIES_AT_ONCE = 50
 _STEP_SECONDS = 0.1

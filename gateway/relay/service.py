@@ -14,6 +14,7 @@ from threading import Event, Thread
 
 from gateway.errors import GatewayError
 from gateway.kafka.admin import Admin
+from gateway.keys.definitions import needs_memory
 from gateway.registry.factory import connect
 from gateway.relay.contract_runs import ContractRun, Process
 from gateway.relay.crowd import Crowd
@@ -22,7 +23,6 @@ from gateway.relay.folder import ContractFolders
 from gateway.relay.logs import Log
 from gateway.relay.preflight import Plan
 from gateway.relay.series import PREFIX, Family, merged, series_name
-from gateway.validation.keyed.definitions import needs_memory
 
 DRAIN_SECONDS = 20
 STUCK_SECONDS = 180

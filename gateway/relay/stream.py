@@ -24,6 +24,8 @@ from gateway.kafka.refusals import TopicLimits
 from gateway.kafka.settings import NoClientError
 from gateway.kafka.sinks import Sink, TransactionalSink
 from gateway.kafka.source import Source
+from gateway.keys.definitions import needs_memory
+from gateway.keys.memory import MemoryBudget
 from gateway.relay.batching import REREAD_SECONDS, commit_in_parts
 from gateway.relay.checkpoint import Checkpoint, Committed
 from gateway.relay.continuity import Continuity, LossError, RawTopicMissingError, Role
@@ -38,8 +40,6 @@ from gateway.relay.partitions import HALT_WINDOW, Partition, Partitions, RecentE
 from gateway.relay.preflight import StreamPlan
 from gateway.relay.routing import Router
 from gateway.relay.topics import PartitionsError, check_key_layout, check_layout
-from gateway.validation.keyed.definitions import needs_memory
-from gateway.validation.keyed.memory import MemoryBudget
 
 _FETCH_SECONDS = 0.15
 _WATCH_SECONDS = 10.0

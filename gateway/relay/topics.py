@@ -19,10 +19,10 @@ from gateway.kafka.topics import (
     clean_topic,
     dead_letter_topic,
 )
+from gateway.keys.changelog import MAX_ENTRY_BYTES
+from gateway.keys.definitions import needs_memory
 from gateway.relay.logs import Log
 from gateway.relay.options import Options, changelog_of, group_of
-from gateway.validation.keyed.changelog import MAX_ENTRY_BYTES
-from gateway.validation.keyed.definitions import needs_memory
 from gateway.wording import counted
 
 _CLUSTER_DEFAULT = -1

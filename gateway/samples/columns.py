@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from gateway.binding.slots import Slot
 from gateway.formats.shapes import Kind
-from gateway.validation.binding.slots import Slot
 
 
 @dataclass(frozen=True, eq=False)

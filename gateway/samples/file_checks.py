@@ -11,10 +11,10 @@ from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format
 from gateway.guarantees.tally import Tally
 from gateway.guarantees.verdicts import Outcome, judge_file
+from gateway.keys.definitions import needs_memory
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.samples.files import Entry
-from gateway.validation.keyed.definitions import needs_memory
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import Violation, first_error
 
 # Enough for tens of millions of keys.

@@ -18,8 +18,7 @@ from gateway.formats.protobuf.varints import read_varint
 from gateway.formats.schemas import Schema, parse_schema
 from gateway.formats.source import Format, SchemaSource
 from gateway.samples.avro_json import as_plain_json
-from gateway.validation.python.well_formed import Check, avro_record_end
-from gateway.validation.validator import Validator
+from gateway.validation import Check, Validator, avro_record_end
 
 if TYPE_CHECKING:
     from gateway.formats.avro.schema import AvroSchema

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from gateway.binding.slots import Slot
 from gateway.formats.faults import LimitError
 from gateway.formats.shapes import Kind
 from gateway.limits import Limits
 from gateway.samples.columns import Column
-from gateway.validation.binding.slots import Slot
-from gateway.validation.values.coercion import MismatchError, UnreadableError
-from gateway.validation.values.encodings import decoder
+from gateway.values.coercion import MismatchError, UnreadableError
+from gateway.values.encodings import decoder
 
 Rename = Callable[[Any], Any]
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from gateway.binding.record import RecordBinding
+from gateway.binding.slots import Slot
 from gateway.contract.model import Field, Stream
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
@@ -18,12 +20,10 @@ from gateway.limits import Limits
 from gateway.samples.columns import Column
 from gateway.samples.files import Entry
 from gateway.samples.renames import Rename, renamer
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.binding.slots import Slot
-from gateway.validation.python.well_formed import payload_check
-from gateway.validation.values.coercion import Coerce, MismatchError, UnreadableError
-from gateway.validation.values.conformance import Conformer, as_json_values, default_of
-from gateway.validation.values.encodings import coercer, decoder
+from gateway.validation import payload_check
+from gateway.values.coercion import Coerce, MismatchError, UnreadableError
+from gateway.values.conformance import Conformer, as_json_values, default_of
+from gateway.values.encodings import coercer, decoder
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS, EnvelopeError
 from gateway.wire.framing.protocol import Headers

@@ -17,7 +17,7 @@ from gateway.formats.source import Format
 from gateway.samples.files import JSON_SUFFIXES, Entry, FileKind, json_entries, open_file, read_entries
 from gateway.samples.rows import Rows
 from gateway.samples.table_records import table_records
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 _BINARY_SUFFIXES = (".bin", ".binpb", ".pb")

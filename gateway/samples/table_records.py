@@ -18,7 +18,7 @@ from gateway.samples.columns import Column
 from gateway.tables.columns import Reading, is_null, settle_columns
 from gateway.tables.layout import Row, Table, find_table, folded
 from gateway.tables.notations import TEXT, CellType, notations_of
-from gateway.validation.values.quoting import HIDDEN
+from gateway.values.quoting import HIDDEN
 from gateway.wording import quoted
 
 CELL_TYPES = {

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from gateway.binding.record import row_field
+from gateway.binding.slots import Slot
 from gateway.contract.model import LogicalType, Stream
 from gateway.formats.connect.logical_types import JSON_TEXT
 from gateway.formats.shapes import ANY, Kind, Shape
-from gateway.validation.binding.record import row_field
-from gateway.validation.binding.slots import Slot
-from gateway.validation.values.quoting import quote
+from gateway.values.quoting import quote
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.envelopes.base import Envelope
 from gateway.wire.writers import Writer

@@ -19,8 +19,7 @@ from gateway.kafka.reading import Record
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
 from gateway.registry.protocol import Registry
-from gateway.validation.event_types import validator_for
-from gateway.validation.validator import Validator
+from gateway.validation import Validator, validator_for
 from gateway.violations import Code, Violation
 from gateway.wire.framing.protocol import FramingError
 from gateway.wire.resolver import Lookup, Payload, Resolver

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from gateway.contract.model import Contract
 from gateway.headers import UNREADABLE_HEADERS, DeadLetter, own_headers
 from gateway.kafka.reading import Record
+from gateway.keys.definitions import needs_memory
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter
 from gateway.triage.report import Report
-from gateway.validation.keyed.definitions import needs_memory
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.violations import Violation, first_error
 
 _KEY_BYTES = 1024**3

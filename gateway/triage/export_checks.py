@@ -10,7 +10,7 @@ from gateway.guarantees.verdicts import Outcome
 from gateway.samples.file_checks import FileCheck
 from gateway.samples.files import Entry
 from gateway.triage.exports import parse_line
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import Code, Violation
 
 _OF_THE_BYTES = (Code.FRAMING, Code.UNKNOWN_SCHEMA, Code.WRONG_SUBJECT, Code.MALFORMED)

@@ -21,7 +21,7 @@ from gateway.limits import Limits
 from gateway.samples.files import FileKind, read_entries
 from gateway.triage.letters import Letter, declared_path, rfc3339
 from gateway.triage.views import View, readable, text_or_base64
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import Code, Severity, Violation, first_error
 from gateway.wording import printable
 

@@ -7,10 +7,10 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
 
+from gateway.cel.runtime import Duration, Timestamp
 from gateway.headers import PREFIX, Header
 from gateway.triage.rows import Decoded
 from gateway.triage.views import readable
-from gateway.validation.cel.runtime import Duration, Timestamp
 
 HEADER, FIELD, SCHEMA, PARTITION = "header:", "field:", "schema", "partition"
 _MOST_FIELDS, _MOST_HEADERS, _MOST_ITEMS, _LONGEST = 200, 50, 20, 200

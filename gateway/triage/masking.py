@@ -16,8 +16,8 @@ from gateway.formats.json.writing import to_json
 from gateway.limits import DEFAULT_LIMITS
 from gateway.triage.binding import Node, folded
 from gateway.triage.letters import declared_path
-from gateway.validation.planning.expressions import fields_read
-from gateway.validation.values.quoting import HIDDEN
+from gateway.validation import fields_read
+from gateway.values.quoting import HIDDEN
 from gateway.violations import Code, Violation
 from gateway.wire.envelopes.base import parse_text
 

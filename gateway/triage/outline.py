@@ -11,8 +11,8 @@ from gateway.contract.model import Stream
 from gateway.formats.json.writing import to_json
 from gateway.triage.binding import Node
 from gateway.triage.letters import declared_path
-from gateway.validation.planning.expressions import fields_read
-from gateway.validation.values.quoting import HIDDEN
+from gateway.validation import fields_read
+from gateway.values.quoting import HIDDEN
 from gateway.violations import Violation
 from gateway.wording import printable
 

@@ -11,6 +11,10 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any
 
+from gateway.binding.attributes import ENVELOPE
+from gateway.binding.record import RecordBinding
+from gateway.binding.slots import Slot
+from gateway.cel.runtime import Duration, Sort, Timestamp
 from gateway.contract.model import Stream
 from gateway.formats import times
 from gateway.formats.connect.inline_schemas import inline_shape
@@ -24,12 +28,8 @@ from gateway.kafka.reading import Record
 from gateway.limits import Limits
 from gateway.triage.decoding import Decoder, UndecodableError
 from gateway.triage.stored_forms import stored_value
-from gateway.validation.binding.attributes import ENVELOPE
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.binding.slots import Slot
-from gateway.validation.cel.runtime import Duration, Sort, Timestamp
-from gateway.validation.values.coercion import Coerce, MismatchError
-from gateway.validation.values.encodings import coercer
+from gateway.values.coercion import Coerce, MismatchError
+from gateway.values.encodings import coercer
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.envelopes.base import EnvelopeError, is_wrapped, parse_text
 from gateway.wire.event_types import TypeReader

@@ -11,6 +11,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+from gateway.binding.declared_types import physical_scale
+from gateway.binding.record import RecordBinding
+from gateway.binding.slots import Slot
 from gateway.contract.model import Encoding, Stream
 from gateway.formats import scalars
 from gateway.formats.connect.inline_schemas import inline_shape
@@ -21,10 +24,7 @@ from gateway.formats.protobuf.varints import varint
 from gateway.formats.scalars import UnfitError
 from gateway.formats.shapes import ANY, NUMERIC, Kind
 from gateway.formats.source import Format
-from gateway.validation.binding.declared_types import physical_scale
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.binding.slots import Slot
-from gateway.validation.values.exact import EXACT
+from gateway.values.exact import EXACT
 from gateway.wire.envelopes.base import is_wrapped
 from gateway.wire.writers import Writer
 

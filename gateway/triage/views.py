@@ -13,7 +13,7 @@ from gateway.triage.binding import PLAIN, Node, bind
 from gateway.triage.decoding import Decoder, UndecodableError
 from gateway.triage.letters import Letter, rfc3339
 from gateway.triage.masking import Hidden, Secrets
-from gateway.validation.values.quoting import HIDDEN
+from gateway.values.quoting import HIDDEN
 from gateway.violations import Code, Violation
 
 

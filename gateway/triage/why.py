@@ -24,8 +24,8 @@ from gateway.triage.rows import RowReader, values_at
 from gateway.triage.sampling import WHOLE, Sample, Spans, size_of
 from gateway.triage.scan import Scan
 from gateway.triage.views import Viewer
-from gateway.validation.planning.expressions import fields_read
-from gateway.validation.values.quoting import HIDDEN, quote
+from gateway.validation import fields_read
+from gateway.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Violation
 
 MOST_RULES = 10

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gateway.binding.declared_types import physical_scale
+from gateway.binding.slots import Slot
 from gateway.contract.model import Stream
 from gateway.formats.shapes import CONTAINERS, NUMERIC, TEMPORAL
-from gateway.validation.binding.declared_types import physical_scale
-from gateway.validation.binding.slots import Slot
 from gateway.violations import Code, Violation, first_error
 from gateway.wire.envelopes import envelope_of
 

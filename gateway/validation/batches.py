@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from gateway.formats.source import Format
 from gateway.guarantees.tally import Tally
+from gateway.keys.memory import KeyMemory
 from gateway.validation.validator import Validator
 from gateway.wire.framing.protocol import Headers
-
-if TYPE_CHECKING:
-    from gateway.validation.columns.screening import Screening
 
 # A step by column costs about as much as the validator does for so many records.
 LEAST_RECORDS = 300
@@ -29,6 +27,23 @@ class Records(NamedTuple):
     offsets: Sequence[int]
     excluded: Sequence[int] = ()
     """The indexes of those that must go to the validator."""
+
+
+class Screening(Protocol):
+    """One batch as the columns found it. For each partition use `to_ask` and then `keep`; then `tally`."""
+
+    def to_ask(self, partition: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
+        """Yields the index of each record that the validator must judge, once all before it are settled.
+
+        `partition` counts from 0. Judge each record before taking the next. Past the deadline, those that
+        need any Python are yielded too.
+        """
+
+    def keep(self, partition: int, count: int) -> int:
+        """Notes that only so many of a partition's records were judged, and gives how many passed here."""
+
+    def tally(self) -> None:
+        """Counts the records that passed here towards the guarantees."""
 
 
 class Screener:

@@ -12,7 +12,7 @@ from gateway.formats.schemas import Schema
 from gateway.headers import ATTEMPT
 from gateway.validation.python.function import Judge
 from gateway.validation.validator import Validator
-from gateway.validation.values.quoting import HIDDEN, quote
+from gateway.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Violation, first_error
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS, EnvelopeError
 from gateway.wire.event_types import TypeReader
@@ -22,7 +22,7 @@ from gateway.wire.unreadable import UNREADABLE
 
 if TYPE_CHECKING:
     from gateway.guarantees.tally import Tally
-    from gateway.validation.keyed.memory import KeyMemory
+    from gateway.keys.memory import KeyMemory
 
 Verdict = Sequence[Violation]
 

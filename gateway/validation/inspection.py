@@ -1,16 +1,17 @@
-"""What `explain` shows of a stream's plan: the generated code, and which rules run by column."""
+"""What `explain` and `lint` learn of a stream without checking a record: its code, and how rules run."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gateway.codegen.source import listing
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
+from gateway.formats.shapes import Shape
 from gateway.formats.source import Format
 from gateway.guarantees.tally import cells
 from gateway.limits import Limits
-from gateway.validation.code.source import listing
 from gateway.validation.plan import (
     Count,
     CountBands,
@@ -64,6 +65,14 @@ def column_use(stream: Stream, limits: Limits) -> ColumnUse:
     names = [name for step in (*steps.rules, *steps.keys, *steps.counts) for name in _names(step, stream)]
     types = sorted(f"{slot.path}.{Code.TYPE}" for slot in checker.fields_by_record)
     return ColumnUse(tuple(dict.fromkeys([*types, *names])))
+
+
+def protovalidate_problems(shape: Shape) -> list[str]:
+    """Lists the `buf.validate` rules of a Protobuf message that do not compile."""
+    # Imported here, so that contracts of other formats do not pay for Protobuf.
+    from gateway.validation.protovalidate_rules import uncompilable_rules
+
+    return uncompilable_rules(shape.wire)
 
 
 def _own_writer(stream: Stream) -> Writer | None:

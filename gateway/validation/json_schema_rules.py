@@ -11,7 +11,7 @@ import jsonschema_rs
 from gateway.contract.model import Stream
 from gateway.formats.json.schema import MASK, JsonSchema
 from gateway.formats.shapes import Shape
-from gateway.validation.values.quoting import HIDDEN, quote
+from gateway.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Severity, Violation
 from gateway.wording import printable
 

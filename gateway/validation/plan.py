@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
+from gateway.binding.record import FieldPath, RecordBinding
+from gateway.binding.slots import Slot
+from gateway.cel.terms import Term
 from gateway.contract.model import Stream, UniqueKey
 from gateway.contract.terms import Check
 from gateway.formats.shapes import Kind, Shape
 from gateway.formats.source import Format
+from gateway.keys.definitions import KeyDefinition
 from gateway.limits import Limits
-from gateway.validation.binding.record import FieldPath, RecordBinding
-from gateway.validation.binding.slots import Slot
-from gateway.validation.cel.terms import Term
 from gateway.validation.conditions import Condition
-from gateway.validation.keyed.definitions import KeyDefinition
 from gateway.violations import Severity
 
 

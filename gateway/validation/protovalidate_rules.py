@@ -13,7 +13,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from gateway.formats.protobuf.message_shapes import reachable
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.validation.values.quoting import HIDDEN, quote
+from gateway.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Severity, Violation
 from gateway.wording import printable
 
@@ -52,7 +52,7 @@ def has_protovalidate_rules(descriptor: Descriptor) -> bool:
     return bool(_with_rules(descriptor))
 
 
-def protovalidate_problems(descriptor: Descriptor) -> list[str]:
+def uncompilable_rules(descriptor: Descriptor) -> list[str]:
     """Lists the rules that do not compile. Each would fail every record that reaches it."""
     messages = _with_rules(descriptor)
     if not messages:

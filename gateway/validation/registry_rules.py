@@ -23,7 +23,7 @@ def compile_writer(stream: Stream, writer: Writer, limits: Limits) -> Compiled:
     if stream.registry_rules == "ignore" or schema is None or not (rule_set.rules or rule_set.inline):
         names = (f"the rule {rule.name} of its ruleSet" for rule in rule_set.rules)
         return replace(compiled, unenforced=(*names, *compiled.unenforced))
-    from gateway.validation.rule_sets.checking import compile_rule_set
+    from gateway.rule_sets.checking import compile_rule_set
 
     severity = Severity.ERROR if stream.registry_rules == "enforce" else Severity.WARNING
     check, unenforced = compile_rule_set(schema, rule_set, severity, limits)

@@ -20,7 +20,7 @@ from gateway.validation.advice import with_advice
 from gateway.validation.judges import Judges, WriterReport
 from gateway.validation.python.compiler import Compiled, compile_documents
 from gateway.validation.python.function import Judge, classified_paths
-from gateway.validation.values.conformance import Conformer, as_json_values, open_enum_paths, within_schema
+from gateway.values.conformance import Conformer, as_json_values, open_enum_paths, within_schema
 from gateway.violations import TOMBSTONE, Code, Severity, Violation, first_error
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS
 from gateway.wire.framing.protocol import Headers
@@ -30,7 +30,7 @@ from gateway.wire.writers import contract_schema
 
 if TYPE_CHECKING:
     from gateway.guarantees.tally import Tally
-    from gateway.validation.keyed.memory import KeyMemory
+    from gateway.keys.memory import KeyMemory
 
 _FAULTS = (MalformedError, LimitError, RecursionError)
 

@@ -11,7 +11,7 @@ name, seconds = sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else "60"
 with atheris.instrument_imports(include=["gateway"], enable_loader_override=False):
     target = import_module(f"tests.fuzz.{name}")
 
-    from gateway.validation.code.source import Source
+    from gateway.codegen.source import Source
 
 # Most of a decoder is generated, so that code must steer the fuzzer too.
 if name in ("records", "columns", "envelopes"):

@@ -8,8 +8,8 @@ from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format, SchemaSource
 from gateway.guarantees.tally import Tally
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.limits import Limits
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.validator import Validator
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "contracts"

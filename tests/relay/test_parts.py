@@ -13,12 +13,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from gateway.contract.loading import load_contract
 from gateway.kafka.batch import Batch
 from gateway.kafka.failures import Objection
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.relay.metrics import StreamMetrics, foreseeable_violations
 from gateway.relay.narrowing import narrowed
 from gateway.relay.pacing import BatchSize
 from gateway.relay.partitions import RecentErrors
 from gateway.relay.series import merged, page
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.validation.validator import Validator
 from tests.support.pipeline import KEYED_FIELDS, Pipeline, order
 from tests.support.streams import contract_of, field

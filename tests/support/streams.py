@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gateway.contract.loading import parse_contract
 from gateway.guarantees.tally import Tally
+from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.restoring import Restore
 from gateway.validation.event_types import validator_for
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
-from gateway.validation.keyed.restoring import Restore
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 NOON = 1_772_452_800_000  # 2026-03-02T12:00:00Z, in Kafka's milliseconds

@@ -7,13 +7,13 @@ from uuid import UUID
 import fastavro
 import pytest
 
+from gateway.binding.record import RecordBinding
+from gateway.codegen.scope import Scope
 from gateway.contract.model import Stream
 from gateway.errors import Place, SchemaError
 from gateway.formats import times
 from gateway.formats.schemas import parse_schema, read_schema_file
 from gateway.formats.source import Format
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.code.scope import Scope
 from gateway.validation.python.readers.avro import AvroReader
 from gateway.validation.python.readers.binary import Unbound
 from tests.support.fastavro_schemas import for_fastavro

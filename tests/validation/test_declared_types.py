@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time
 import pytest
 
 from gateway.errors import SchemaError
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from tests.validation.harness import Gate, field, record, summary
 
 MILLIS = {"type": "long", "logicalType": "timestamp-millis"}

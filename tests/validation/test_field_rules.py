@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from gateway.validation.values.patterns import compile_pattern
+from gateway.values.patterns import compile_pattern
 from tests.validation.harness import Gate, field, one_of, record
 
 MONEY = {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2}

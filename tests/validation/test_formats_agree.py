@@ -10,7 +10,7 @@ from google.protobuf.json_format import ParseDict
 from gateway.authoring.lint import lint_contract
 from gateway.contract.loading import parse_contract
 from gateway.guarantees.tally import Tally
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.validation.validator import Validator
 from tests.validation.harness import avro_bytes, contract_text
 from tests.validation.random_streams import START, RandomStream

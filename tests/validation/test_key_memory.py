@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gateway.errors import GatewayError
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from tests.support.streams import DAY, HOUR, NOON, Partition, field, stream_of
 
 STORED = Path(__file__).parents[1] / "stored"

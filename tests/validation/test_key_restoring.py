@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from gateway.validation.keyed.changelog import REWIND, unpack_entry
-from gateway.validation.keyed.memory import MemoryBudget
+from gateway.keys.changelog import REWIND, unpack_entry
+from gateway.keys.memory import MemoryBudget
 from tests.support.streams import HOUR, NOON, Partition, field, stream_of
 
 ID = field("id", primaryKey=True)

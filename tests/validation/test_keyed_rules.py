@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.validation.keyed.canonical import rank, spell
-from gateway.validation.keyed.definitions import needs_memory
-from gateway.validation.keyed.spread import SpreadDetector
+from gateway.keys.canonical import rank, spell
+from gateway.keys.definitions import needs_memory
+from gateway.keys.spread import SpreadDetector
 from tests.support.streams import DAY, NOON, Partition, field, replay_headers, stream_of
 
 ID = field("id", primaryKey=True)

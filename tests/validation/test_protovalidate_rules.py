@@ -5,7 +5,7 @@ import pytest
 from google.protobuf import descriptor_pool, message_factory
 
 from gateway.formats.protobuf.compiler import compile_sources
-from gateway.validation.protovalidate_rules import protovalidate_check, protovalidate_problems
+from gateway.validation.protovalidate_rules import protovalidate_check, uncompilable_rules
 
 SCHEMA = """
 syntax = "proto3";
@@ -94,9 +94,9 @@ def test_too_much_work_is_a_limit(pool):
 
 
 def test_a_rule_that_does_not_compile_is_found_without_a_record(pool):
-    (problem,) = protovalidate_problems(pool.FindMessageTypeByName("HoldsWrong"))
+    (problem,) = uncompilable_rules(pool.FindMessageTypeByName("HoldsWrong"))
     assert '"Wrong.x"' in problem
-    assert protovalidate_problems(pool.FindMessageTypeByName("Order")) == []
+    assert uncompilable_rules(pool.FindMessageTypeByName("Order")) == []
 
 
 def test_a_message_without_rules_has_no_check_though_its_file_has_some(pool):

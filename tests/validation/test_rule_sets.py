@@ -23,10 +23,10 @@ from confluent_kafka.schema_registry.rules.cel.cel_field_executor import CelFiel
 from confluent_kafka.serialization import MessageField, SerializationContext, SerializationError
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+from gateway.cel.string_tests import STRING_TESTS
 from gateway.contract.loading import parse_contract
 from gateway.registry.catalog import Catalog
 from gateway.registry.factory import connect
-from gateway.validation.cel.string_tests import STRING_TESTS
 from gateway.validation.validator import Validator
 from tests.support.pipeline import KEYED_FIELDS
 from tests.support.registries import prefix

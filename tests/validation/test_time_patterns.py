@@ -14,8 +14,8 @@ from gateway.authoring.lint import lint_contract
 from gateway.contract.loading import parse_contract
 from gateway.formats.shapes import DAY, SECOND
 from gateway.validation.validator import Validator
-from gateway.validation.values.coercion import in_zone
-from gateway.validation.values.time_patterns import time_pattern
+from gateway.values.coercion import in_zone
+from gateway.values.time_patterns import time_pattern
 from tests.support.environment import tool
 from tests.validation.harness import Gate, contract_text, field, record, summary
 

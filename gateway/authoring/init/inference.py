@@ -18,8 +18,8 @@ from gateway.formats.connect.times import read_time
 from gateway.formats.scalars import twos_complement
 from gateway.formats.shapes import Kind
 from gateway.limits import DEFAULT_LIMITS
-from gateway.validation.values.coercion import MismatchError
-from gateway.validation.values.encodings import jackson_time
+from gateway.values.coercion import MismatchError
+from gateway.values.encodings import jackson_time
 from gateway.wire.envelopes.base import Envelope, parse_text
 
 MOMENT = re.compile(r"(?i:time|date|stamp|updated|created|epoch|(?:^|_)(?:at|ts)$)|[a-z]At$")

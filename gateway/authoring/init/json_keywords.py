@@ -9,8 +9,8 @@ from typing import Any
 from gateway.formats.json.restating import Restated
 from gateway.formats.json.schema import JsonSchema
 from gateway.formats.schemas import Schema
-from gateway.validation.values.patterns import compile_pattern
-from gateway.validation.values.string_formats import string_format
+from gateway.values.patterns import compile_pattern
+from gateway.values.string_formats import string_format
 
 _TIME_FORMATS = {"date-time": "timestamp", "date": "date", "time": "time"}
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")

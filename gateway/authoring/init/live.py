@@ -23,7 +23,7 @@ from gateway.kafka.reading import Record, read_topic
 from gateway.kafka.settings import KafkaSettings
 from gateway.limits import Limits
 from gateway.registry.protocol import REGISTRY_URLS, Elsewhere, Registry
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import Code, Violation, first_error
 from gateway.wire.framing import FRAMINGS
 from gateway.wire.resolver import Resolver

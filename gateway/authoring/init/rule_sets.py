@@ -11,20 +11,20 @@ from gateway.authoring.init.document import FirstContract
 from gateway.authoring.init.schema_properties import Property
 from gateway.authoring.init.sources import written
 from gateway.authoring.init.yaml_text import Comment
+from gateway.binding.record import RecordBinding, bind_contract
+from gateway.cel.syntax import MACROS, Node, parse
+from gateway.cel.tokens import ExpressionError
+from gateway.codegen.scope import Scope
 from gateway.contract.loading import parse_contract
 from gateway.contract.model import Expression, Stream
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import Kind, Shape
 from gateway.formats.source import Format, SchemaSource
-from gateway.validation.binding.record import RecordBinding, bind_contract
-from gateway.validation.cel.syntax import MACROS, Node, parse
-from gateway.validation.cel.tokens import ExpressionError
-from gateway.validation.code.scope import Scope
-from gateway.validation.planning.expressions import expression_findings
-from gateway.validation.rule_sets.checking import runnable_conditions
-from gateway.validation.rule_sets.compiler import RuleCompiler, field_constants
-from gateway.validation.rule_sets.conditions import Condition, gap_sentence
-from gateway.validation.rule_sets.views import Fields, Place
+from gateway.rule_sets.checking import runnable_conditions
+from gateway.rule_sets.compiler import RuleCompiler, field_constants
+from gateway.rule_sets.conditions import Condition, gap_sentence
+from gateway.rule_sets.views import Fields, Place
+from gateway.validation import expression_findings
 
 _NOT_CARRIED = "which a contract's rule cannot say alike; `registryRules: warn` tries it from the registry"
 

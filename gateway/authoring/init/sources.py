@@ -27,7 +27,7 @@ from gateway.samples.files import JSON_SUFFIXES, Entry, open_file, peek, read_en
 from gateway.samples.sources import TABLE_SUFFIXES, entries_at
 from gateway.samples.table_records import table_records
 from gateway.textfiles import read_text
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import first_error
 
 _JSON_SCHEMA_SUFFIXES = (".yaml", ".yml")

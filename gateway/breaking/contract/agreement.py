@@ -89,7 +89,7 @@ def _schema_paths(edition: Edition, stream: Stream) -> set[str]:
 def _disagreements(edition: Edition, stream: Stream) -> list[Finding]:
     from gateway.authoring.agreement import disagreements
     from gateway.authoring.references import unknown_fields
-    from gateway.validation.planning.expressions import expression_findings
+    from gateway.validation import expression_findings
 
     if stream.schema_file is None:
         return []

@@ -15,7 +15,7 @@ from gateway.contract.model import Expression, Relationship, SqlRule, UniqueKey
 from gateway.contract.strictness import Shift
 from gateway.contract.terms import Check, Rule
 from gateway.errors import Place
-from gateway.validation.planning.expressions import fields_read
+from gateway.validation import fields_read
 
 R = TypeVar("R", bound=Rule)
 

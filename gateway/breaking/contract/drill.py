@@ -24,7 +24,7 @@ from gateway.contract.model import Contract, Field, LogicalType, Mode, Stream
 from gateway.contract.terms import CheckKind
 from gateway.errors import UsageError
 from gateway.textfiles import read_text
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import Severity
 from gateway.wire.envelopes import envelope_named
 from gateway.wording import quoted

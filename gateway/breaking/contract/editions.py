@@ -23,7 +23,7 @@ from gateway.formats.source import AVRO_SUFFIXES
 from gateway.limits import DEFAULT_LIMITS
 
 if TYPE_CHECKING:
-    from gateway.validation.binding.record import RecordBinding
+    from gateway.binding.record import RecordBinding
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Edition:
 
     def binding(self, stream: Stream) -> RecordBinding | UsageError:
         """The stream bound to its schema file, or why that cannot be read."""
-        from gateway.validation.binding.record import bind_contract
+        from gateway.binding.record import bind_contract
 
         if stream.title not in self._bindings:
             try:

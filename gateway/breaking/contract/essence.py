@@ -6,10 +6,10 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from gateway.cel.syntax import Node, parse
+from gateway.cel.tokens import ExpressionError
 from gateway.contract.model import Expression, Relationship, SqlRule, UniqueKey
 from gateway.contract.terms import Check, CheckKind, Model, Rule, Scalar
-from gateway.validation.cel.syntax import Node, parse
-from gateway.validation.cel.tokens import ExpressionError
 
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|('(?:[^']|'')*'|"[^"]*"|\$\$.*?\$\$)|([\w.]+|[^\s;])""", re.DOTALL

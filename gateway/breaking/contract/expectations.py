@@ -20,7 +20,7 @@ from gateway.contract.strictness import Shift
 from gateway.contract.terms import Check, CheckKind
 from gateway.errors import Place
 from gateway.findings import Finding
-from gateway.validation.validator import Validator
+from gateway.validation import Validator
 from gateway.violations import first_error
 
 

@@ -15,7 +15,7 @@ from gateway.errors import Place, UsageError
 from gateway.tables.columns import settle_columns
 from gateway.tables.layout import find_table, folded
 from gateway.tables.notations import CellType
-from gateway.validation.values.quoting import HIDDEN
+from gateway.values.quoting import HIDDEN
 from gateway.wording import counted
 
 _CELL_TYPES = {LogicalType.INTEGER: CellType.NUMBER, LogicalType.NUMBER: CellType.NUMBER}

@@ -18,8 +18,8 @@ from gateway.samples.files import Entry
 from gateway.samples.golden.examples import Example, Examples, essence, read_examples
 from gateway.samples.rows import Rows
 from gateway.tables.printing import aligned
-from gateway.validation.values.exact import as_written
-from gateway.validation.values.quoting import HIDDEN, quote, quoter
+from gateway.values.exact import as_written
+from gateway.values.quoting import HIDDEN, quote, quoter
 from gateway.violations import Severity
 from gateway.wording import counted, printable, quoted
 

@@ -19,10 +19,10 @@ from gateway.samples.rows import Rows
 from gateway.samples.table_records import CELL_TYPES
 from gateway.tables.columns import Reading, settle_columns
 from gateway.tables.layout import Row, Table, find_table, folded
-from gateway.validation.values.coercion import MismatchError
-from gateway.validation.values.conformance import Conformer
-from gateway.validation.values.exact import comparable, to_float32
-from gateway.validation.values.quoting import HIDDEN
+from gateway.values.coercion import MismatchError
+from gateway.values.conformance import Conformer
+from gateway.values.exact import comparable, to_float32
+from gateway.values.quoting import HIDDEN
 from gateway.wording import did_you_mean, quoted
 
 _EXPECTED = "expected"

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
+from gateway.binding.declared_types import physical_scale
+from gateway.cel.syntax import parse
+from gateway.cel.tokens import ExpressionError
 from gateway.contract.terms import CheckKind
 from gateway.formats.shapes import Kind
 from gateway.triage.fixes.guesses import Fault, Guess, X, guesses, literal
 from gateway.triage.fixes.likeness import Likeness, abbreviates, likeness
 from gateway.triage.rows import Decoded, Position, values_at
-from gateway.validation.binding.declared_types import physical_scale
-from gateway.validation.cel.syntax import parse
-from gateway.validation.cel.tokens import ExpressionError
 from gateway.violations import Code
 
 _MOST_NEW_NAMES = 10

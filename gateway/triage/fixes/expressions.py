@@ -6,22 +6,22 @@ from collections.abc import Collection, Mapping
 from decimal import DecimalException
 from typing import Any
 
+from gateway.binding.record import RecordBinding
+from gateway.cel.access import unknown_field
+from gateway.cel.coercion import as_dyn
+from gateway.cel.compiler import Compiler
+from gateway.cel.functions import UnknownName
+from gateway.cel.model import Value
+from gateway.cel.paths import paths_read
+from gateway.cel.runtime import EvaluationError, OutOfSteps
+from gateway.cel.syntax import Node, parse
+from gateway.cel.tokens import ExpressionError
+from gateway.codegen.scope import Scope
 from gateway.contract.model import Field, Stream
 from gateway.formats.shapes import ANY
 from gateway.kafka.reading import Record
 from gateway.limits import Limits
 from gateway.triage.fixes.functions import FUNCTIONS
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.cel.access import unknown_field
-from gateway.validation.cel.coercion import as_dyn
-from gateway.validation.cel.compiler import Compiler
-from gateway.validation.cel.functions import UnknownName
-from gateway.validation.cel.model import Value
-from gateway.validation.cel.paths import paths_read
-from gateway.validation.cel.runtime import EvaluationError, OutOfSteps
-from gateway.validation.cel.syntax import Node, parse
-from gateway.validation.cel.tokens import ExpressionError
-from gateway.validation.code.scope import Scope
 
 
 class Expression:

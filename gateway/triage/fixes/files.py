@@ -7,13 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from gateway.cel.tokens import ExpressionError
 from gateway.contract.nodes import Node
 from gateway.contract.yaml_tree import parse_yaml
 from gateway.errors import ContractError, Place, UsageError
 from gateway.textfiles import read_text
 from gateway.triage.decoding import Decoder
 from gateway.triage.fixes.model import Assignment, Fix, Vocabulary
-from gateway.validation.cel.tokens import ExpressionError
 from gateway.wording import did_you_mean, quoted
 
 _Compiled = TypeVar("_Compiled")

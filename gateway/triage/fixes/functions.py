@@ -8,15 +8,15 @@ from contextlib import suppress
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, NamedTuple
 
+from gateway.cel.clock import find_zone
+from gateway.cel.model import DECIMAL, STRING, TIMESTAMP, Type
+from gateway.cel.runtime import Duration, Timestamp, bounded, fail
 from gateway.formats import times
 from gateway.formats.scalars import NUMBER_TEXT
 from gateway.formats.shapes import DAY, MICROSECOND, MILLISECOND, NANOSECOND, SECOND
-from gateway.validation.cel.clock import find_zone
-from gateway.validation.cel.model import DECIMAL, STRING, TIMESTAMP, Type
-from gateway.validation.cel.runtime import Duration, Timestamp, bounded, fail
-from gateway.validation.values.coercion import in_zone
-from gateway.validation.values.exact import EXACT, as_written
-from gateway.validation.values.time_patterns import time_pattern
+from gateway.values.coercion import in_zone
+from gateway.values.exact import EXACT, as_written
+from gateway.values.time_patterns import time_pattern
 
 EPOCH_UNITS = {"d": DAY, "s": SECOND, "ms": MILLISECOND, "us": MICROSECOND, "ns": NANOSECOND}
 _LONGEST_TEXT, _MOST_DIGITS = 16 * 1024**2, 100

@@ -11,12 +11,12 @@ from decimal import Decimal
 from statistics import quantiles
 from typing import Any
 
+from gateway.cel.runtime import Duration, Timestamp
 from gateway.contract.model import Field
 from gateway.contract.terms import CheckKind
 from gateway.formats.shapes import MILLISECOND, NUMERIC, SECOND, Kind, Shape
 from gateway.triage.fixes.functions import EPOCH_UNITS
 from gateway.triage.fixes.likeness import Likeness, closest, words
-from gateway.validation.cel.runtime import Duration, Timestamp
 
 X = "\0"
 """Stands for the wrong value in a guess's CEL. No literal holds it, since `literal` escapes it."""

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gateway.binding.attributes import ENVELOPE
+from gateway.binding.record import bind_schema
+from gateway.binding.slots import Slot
 from gateway.contract.model import Stream
 from gateway.formats.shapes import Kind
 from gateway.triage.decoding import Decoder
 from gateway.triage.fixes.expressions import Expression
 from gateway.triage.rows import Decoded
-from gateway.validation.binding.attributes import ENVELOPE
-from gateway.validation.binding.record import bind_schema
-from gateway.validation.binding.slots import Slot
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.writers import contract_schema
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from gateway.cel.runtime import Duration, EvaluationError, Timestamp
 from gateway.errors import OutageError
 from gateway.formats.json.writing import to_json
 from gateway.formats.scalars import UnfitError, format_seconds
@@ -18,8 +19,7 @@ from gateway.triage.fixes.model import Fix, Vocabulary
 from gateway.triage.letters import Letter
 from gateway.triage.rows import Decoded, RowReader, same, values_at
 from gateway.triage.views import Viewer, readable
-from gateway.validation.cel.runtime import Duration, EvaluationError, Timestamp
-from gateway.validation.values.quoting import HIDDEN, quote
+from gateway.values.quoting import HIDDEN, quote
 from gateway.violations import Severity, Violation
 
 _EXAMPLES = 3

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import combinations, islice
 
+from gateway.cel.tokens import ExpressionError
 from gateway.errors import UsageError
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.fixes.drafts import Draft, Trouble, drafts
@@ -23,7 +24,6 @@ from gateway.triage.rows import Decoded, RowReader, values_at
 from gateway.triage.sampling import Sample
 from gateway.triage.scan import Progress, Scan
 from gateway.triage.views import Viewer
-from gateway.validation.cel.tokens import ExpressionError
 from gateway.violations import Code, Violation
 
 _FIRST_OF_A_RULE, _MOST_OF_A_RULE, _MOST_LETTERS, _MOST_BYTES = 100, 500, 3000, 32 * 1024**2

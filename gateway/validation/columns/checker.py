@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from gateway.binding.slots import Slot
 from gateway.formats.avro.schema import JsonEncodedAvro
 from gateway.formats.shapes import Kind
 from gateway.formats.source import Format
-from gateway.validation.binding.slots import Slot
 from gateway.validation.columns.avro import read_avro
 from gateway.validation.columns.buffer import Buffer, Ints, Mask
 from gateway.validation.columns.counts import Adder, adder_for

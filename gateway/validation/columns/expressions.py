@@ -14,16 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gateway.cel.model import DECIMALS, INTEGERS
+from gateway.cel.runtime import Sort, to_double
+from gateway.cel.terms import Term
 from gateway.formats.shapes import MILLISECOND, Kind
-from gateway.validation.cel.model import DECIMALS, INTEGERS
-from gateway.validation.cel.runtime import Sort, to_double
-from gateway.validation.cel.terms import Term
 from gateway.validation.columns.buffer import Mask
 from gateway.validation.columns.fields import Container, Fields, Vector, among, compare, is_doubles
 from gateway.validation.columns.layout import Target, UnsupportedError
 from gateway.validation.columns.numbers import COMPARISONS, INT64_MAX, Exact, aligned, arithmetic, beyond
 from gateway.validation.columns.texts import Texts
-from gateway.validation.values.exact import to_float32
+from gateway.values.exact import to_float32
 
 _TIMES = frozenset({Sort.TIMESTAMP, Sort.DURATION})
 _EXACT_SORTS = INTEGERS | DECIMALS | _TIMES

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gateway.binding.slots import Slot
 from gateway.formats.shapes import Kind
-from gateway.validation.binding.slots import Slot
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.layout import Layout, Target, UnsupportedError
 from gateway.validation.columns.numbers import COMPARISONS, INT64_MAX, Exact, beyond

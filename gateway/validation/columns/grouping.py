@@ -18,7 +18,7 @@ from gateway.headers import ATTEMPT
 from gateway.validation.batches import Records
 from gateway.validation.columns.buffer import Buffer, Ints, Mask
 from gateway.validation.columns.checker import Checked, ColumnChecker
-from gateway.validation.columns.screening import Group, Screening
+from gateway.validation.columns.screening import ColumnScreening, Group
 from gateway.validation.event_types import EventsValidator
 from gateway.validation.judges import Judges
 from gateway.validation.validator import Validator
@@ -48,7 +48,7 @@ class _Written(NamedTuple):
 
 def screen(
     validator: Validator, partitions: Sequence[Records], tally: Tally, has_memory: bool, least: int
-) -> Screening:
+) -> ColumnScreening:
     records, groups = _joined(partitions), []
     timestamps = np.fromiter(records.timestamps, np.int64, len(records.timestamps))
     eligible = timestamps.view(np.uint64) < _LATEST_TIMESTAMP
@@ -64,7 +64,7 @@ def screen(
             checker = own.value_judges.column_checker(written.writer)
             if checker and (checked := written.check(checker, timestamps, has_memory)):
                 groups.append(Group(checker, written.indexes, written.data, written.starts, checked, counts))
-    return Screening(records, [len(each.values) for each in partitions], timestamps, groups)
+    return ColumnScreening(records, [len(each.values) for each in partitions], timestamps, groups)
 
 
 def _joined(partitions: Sequence[Records]) -> Records:

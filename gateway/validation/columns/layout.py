@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
+from gateway.binding.reading import Reading, reading_of, unit_of_counts
+from gateway.binding.slots import Slot
+from gateway.binding.unlisted import unlisted_members
 from gateway.formats.shapes import Kind, Member, Shape
 from gateway.formats.source import Format
-from gateway.validation.binding.reading import Reading, reading_of, unit_of_counts
-from gateway.validation.binding.slots import Slot
-from gateway.validation.binding.unlisted import unlisted_members
 from gateway.validation.plan import Plan
 
 # With more places than this, an ordinary amount would not fit 64 bits.

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from gateway.validation.columns.buffer import FILLER, Mask, Words
-from gateway.validation.values.patterns import compile_pattern
+from gateway.values.patterns import compile_pattern
 
 _MOST_SHAPES = 4096
 _ESCAPE = r"\\[dDwWsS]|\\[!-/:;=?@\[-`{-~]"

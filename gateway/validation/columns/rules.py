@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gateway.cel.model import DECIMALS, INTEGERS
+from gateway.cel.runtime import UNITS_A_STEP, Sort
+from gateway.cel.syntax import MACROS
+from gateway.cel.terms import Term
 from gateway.durations import milliseconds
 from gateway.formats.shapes import DAY, MILLISECOND
 from gateway.limits import Limits
-from gateway.validation.cel.model import DECIMALS, INTEGERS
-from gateway.validation.cel.runtime import UNITS_A_STEP, Sort
-from gateway.validation.cel.syntax import MACROS
-from gateway.validation.cel.terms import Term
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.expressions import Evaluator
 from gateway.validation.columns.fields import Fields, Vector, is_doubles

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from gateway.guarantees.tally import Tally
+from gateway.keys.memory import KeyMemory
+from gateway.keys.rows import ROW
+from gateway.keys.window import KeyWindow
 from gateway.validation.batches import Records
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.checker import Checked, ColumnChecker
-from gateway.validation.keyed.memory import KeyMemory
-from gateway.validation.keyed.rows import ROW
-from gateway.validation.keyed.window import KeyWindow
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class _NewKeys:
     rows: list[bytes]
 
 
-class Screening:
-    """One checked batch. For each partition go through `to_ask` and call `keep`; then call `tally`."""
+class ColumnScreening:
+    """The `Screening` of one batch, from the columns of each of its writers."""
 
     def __init__(self, records: Records, sizes: Sequence[int], timestamps: Ints, groups: list[Group]) -> None:
         """Takes the records of all the partitions, which have `sizes` of them."""
@@ -61,17 +61,11 @@ class Screening:
             self.passes[group.indexes] = group.checked.passes
 
     def to_ask(self, partition: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
-        """Yields the index of each record that the validator must judge, once all before it are settled.
-
-        `partition` counts from 0. Judge each record before taking the next. Past the deadline, those that
-        need any Python are yielded too.
-        """
         first, end = self._bounds[partition]
         walk = self._one_by_one if self._in_order else self._run_by_run
         return (index - first for index in walk(first, end, memory, deadline))
 
     def keep(self, partition: int, count: int) -> int:
-        """Notes that only so many of a partition's records were judged, and gives how many passed here."""
         first, end = self._bounds[partition]
         self.passes[first + count : end] = False
         return int(np.count_nonzero(self.passes[first:end]))

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gateway.binding.slots import Slot
 from gateway.limits import Limits
-from gateway.validation.binding.slots import Slot
 from gateway.validation.columns.buffer import Buffer, Ints, Mask
 from gateway.validation.columns.layout import Target
 from gateway.validation.columns.numbers import INT64_MAX, beyond

@@ -15,7 +15,7 @@ from gateway.validation.columns.layout import UnsupportedError
 from gateway.validation.columns.numbers import is_in
 from gateway.validation.columns.patterns import shapes_of
 from gateway.validation.columns.store import ColumnStore
-from gateway.validation.values.patterns import compile_pattern
+from gateway.values.patterns import compile_pattern
 
 _WIDEST_SHAPE = 64
 

@@ -26,12 +26,12 @@ from gateway.validation.conditions import (
     Size,
     WhereTyped,
 )
-from gateway.validation.values.coercion import MismatchError, to_nanos
-from gateway.validation.values.exact import EXACT, OpenRecord, as_written, comparable, from_units, to_float32
-from gateway.validation.values.patterns import compile_pattern
-from gateway.validation.values.quoting import quote
-from gateway.validation.values.string_formats import string_format
-from gateway.validation.values.time_patterns import is_standard, time_pattern
+from gateway.values.coercion import MismatchError, to_nanos
+from gateway.values.exact import EXACT, OpenRecord, as_written, comparable, from_units, to_float32
+from gateway.values.patterns import compile_pattern
+from gateway.values.quoting import quote
+from gateway.values.string_formats import string_format
+from gateway.values.time_patterns import is_standard, time_pattern
 from gateway.wording import counted, quoted
 
 

@@ -8,6 +8,8 @@ from decimal import Decimal, InvalidOperation
 from math import ceil, floor
 from typing import Any
 
+from gateway.binding.record import FieldPath, RecordBinding
+from gateway.binding.slots import Slot
 from gateway.contract.terms import Scalar
 from gateway.durations import milliseconds
 from gateway.formats.shapes import DYNAMIC, NUMERIC, TEXTUAL, Kind
@@ -22,9 +24,7 @@ from gateway.guarantees.counts import (
 )
 from gateway.guarantees.promises import named_guarantees
 from gateway.guarantees.tally import cells, segment_label
-from gateway.validation.binding.record import FieldPath, RecordBinding
-from gateway.validation.binding.slots import Slot
-from gateway.validation.keyed.definitions import KeyDefinition
+from gateway.keys.definitions import KeyDefinition
 from gateway.validation.plan import (
     Count,
     CountBands,
@@ -38,7 +38,7 @@ from gateway.validation.plan import (
 )
 from gateway.validation.planning.fields import bind_check
 from gateway.validation.planning.times import bind_moment
-from gateway.validation.values.exact import to_float32
+from gateway.values.exact import to_float32
 
 
 def bind_counts(record: RecordBinding, keys: Sequence[KeyRule]) -> Iterator[Count]:

@@ -8,20 +8,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from gateway.binding.record import RecordBinding
+from gateway.cel.compiler import Compiler
+from gateway.cel.derivations import emit_derivation, rounding_scale
+from gateway.cel.functions import UnknownName
+from gateway.cel.paths import paths_read
+from gateway.cel.syntax import parse
+from gateway.cel.terms import term_of
+from gateway.cel.tokens import ExpressionError
+from gateway.cel.verdicts import Subject, emit_condition
+from gateway.codegen.scope import Scope
 from gateway.contract import model
 from gateway.contract.model import Field, Stream
 from gateway.errors import Place
 from gateway.findings import Finding
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.cel.compiler import Compiler
-from gateway.validation.cel.derivations import emit_derivation, rounding_scale
-from gateway.validation.cel.functions import UnknownName
-from gateway.validation.cel.paths import paths_read
-from gateway.validation.cel.syntax import parse
-from gateway.validation.cel.terms import term_of
-from gateway.validation.cel.tokens import ExpressionError
-from gateway.validation.cel.verdicts import Subject, emit_condition
-from gateway.validation.code.scope import Scope
 from gateway.validation.plan import Derivation, Expression, Rule, Unevaluable
 from gateway.violations import Severity
 from gateway.wording import printable, quoted

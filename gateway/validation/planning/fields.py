@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
+from gateway.binding.record import FieldPath, RecordBinding
 from gateway.contract.model import Field
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import Kind
-from gateway.validation.binding.record import FieldPath, RecordBinding
 from gateway.validation.plan import FieldCheck
 from gateway.validation.planning.conditions import NotApplicableError, Requirement, Value, requirement_of
 

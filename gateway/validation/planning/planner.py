@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from gateway.binding.attributes import is_attribute
+from gateway.binding.record import RecordBinding
+from gateway.binding.slots import Slot
 from gateway.contract.model import Field, LogicalType, Stream
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format
+from gateway.keys.definitions import KeyDefinition, key_definitions
 from gateway.limits import Limits
-from gateway.validation.binding.attributes import is_attribute
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.binding.slots import Slot
-from gateway.validation.keyed.definitions import KeyDefinition, key_definitions
 from gateway.validation.plan import KeyRule, Plan, Steps
 from gateway.validation.planning.counts import bind_counts
 from gateway.validation.planning.expressions import bind_expressions, fields_read

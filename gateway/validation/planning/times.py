@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from gateway.binding.attributes import time_unit
+from gateway.binding.record import RecordBinding
 from gateway.contract.model import Stream
 from gateway.formats.shapes import DAY, MILLISECOND, Kind
 from gateway.formats.times import from_datetime
-from gateway.validation.binding.attributes import time_unit
-from gateway.validation.binding.record import RecordBinding
 from gateway.validation.plan import BackfillWindow, Moment, TimeRule
 
 

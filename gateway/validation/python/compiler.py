@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from gateway.binding.unlisted import unlisted_members
 from gateway.contract.model import Stream
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import ANY, Shape
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.validation.binding.unlisted import unlisted_members
 from gateway.validation.plan import Plan
 from gateway.validation.planning.planner import make_plan
 from gateway.validation.python.function import Judge, for_contents, for_documents, for_payloads

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import assert_never
 
+from gateway.codegen.locations import Location
+from gateway.codegen.scope import Operand, Scope
+from gateway.codegen.source import Source
 from gateway.formats.shapes import Kind
-from gateway.validation.code.locations import Location
-from gateway.validation.code.scope import Operand, Scope
-from gateway.validation.code.source import Source
 from gateway.validation.conditions import (
     Among,
     Between,
@@ -22,7 +22,7 @@ from gateway.validation.conditions import (
     WhereTyped,
 )
 from gateway.validation.plan import FieldCheck
-from gateway.validation.values.exact import comparable
+from gateway.values.exact import comparable
 from gateway.violations import Code
 
 

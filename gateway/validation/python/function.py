@@ -6,17 +6,17 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from gateway.binding.attributes import ENVELOPE
+from gateway.binding.slots import Slot
+from gateway.codegen.locations import Location
+from gateway.codegen.scope import PARAMETERS, Scope
+from gateway.codegen.source import Source
 from gateway.formats.avro.schema import JsonEncodedAvro
 from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.validation.binding.attributes import ENVELOPE
-from gateway.validation.binding.slots import Slot
-from gateway.validation.code.locations import Location
-from gateway.validation.code.scope import PARAMETERS, Scope
-from gateway.validation.code.source import Source
 from gateway.validation.plan import Plan
 from gateway.validation.python.placeholders import emit_unavailable_values
 from gateway.validation.python.readers.avro import AvroReader

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 from xxhash import xxh3_128_digest
 
+from gateway.codegen.scope import Operand, Scope
 from gateway.contract.model import UniqueKey
 from gateway.formats.shapes import TEMPORAL, TEXTUAL, Kind
-from gateway.validation.code.scope import Operand, Scope
-from gateway.validation.keyed.canonical import rank, spell
-from gateway.validation.keyed.definitions import KeyDefinition
-from gateway.validation.keyed.rows import ROW
+from gateway.keys.canonical import rank, spell
+from gateway.keys.definitions import KeyDefinition
+from gateway.keys.rows import ROW
 from gateway.validation.plan import KeyRule
 from gateway.validation.python.time_rules import outside_backfills
-from gateway.validation.values.exact import as_written
+from gateway.values.exact import as_written
 from gateway.violations import Code, Severity, first_error
 
 

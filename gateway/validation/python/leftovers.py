@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
+from gateway.binding.attributes import ENVELOPE
+from gateway.binding.slots import Slot
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.source import Format
-from gateway.validation.binding.attributes import ENVELOPE
-from gateway.validation.binding.slots import Slot
 from gateway.validation.plan import Plan, Steps, fields_read
 from gateway.validation.python.compiler import Compiled
 from gateway.validation.python.function import FunctionWriter

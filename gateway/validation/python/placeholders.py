@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from gateway.codegen.scope import Scope
+from gateway.codegen.source import Source
 from gateway.formats.shapes import DYNAMIC, Kind
-from gateway.validation.code.scope import Scope
-from gateway.validation.code.source import Source
 
 _CAN_BE_UNAVAILABLE = DYNAMIC | {Kind.STRING, Kind.BYTES, Kind.ARRAY, Kind.MAP}
 

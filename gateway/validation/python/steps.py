@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from gateway.validation.cel.derivations import emit_derivation
-from gateway.validation.cel.syntax import parse
-from gateway.validation.cel.verdicts import Subject, emit_condition
-from gateway.validation.code.scope import Scope
+from gateway.cel.derivations import emit_derivation
+from gateway.cel.syntax import parse
+from gateway.cel.verdicts import Subject, emit_condition
+from gateway.codegen.scope import Scope
 from gateway.validation.plan import Derivation, Expression, FieldCheck, Steps, TimeRule, Unevaluable
 from gateway.validation.python.field_rules import emit_field_checks
 from gateway.validation.python.keyed_rules import emit_keys

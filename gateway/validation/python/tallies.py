@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 
+from gateway.binding.record import FieldPath
+from gateway.codegen.scope import Operand, Scope
 from gateway.formats.shapes import DYNAMIC, MILLISECOND, Kind
-from gateway.validation.binding.record import FieldPath
-from gateway.validation.code.scope import Operand, Scope
 from gateway.validation.plan import (
     Count,
     CountBands,

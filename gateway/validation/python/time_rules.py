@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from datetime import timedelta
 
+from gateway.binding.slots import Slot
+from gateway.codegen.scope import Operand, Scope
 from gateway.durations import format_duration, milliseconds
 from gateway.formats.shapes import DAY, MILLISECOND, Kind, Shape
 from gateway.formats.times import format_timestamp
-from gateway.validation.binding.slots import Slot
-from gateway.validation.code.scope import Operand, Scope
 from gateway.validation.plan import Moment, TimeRule
 from gateway.violations import Code, Severity
 

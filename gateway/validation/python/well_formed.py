@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from gateway.binding.record import RecordBinding
+from gateway.codegen.scope import Scope
 from gateway.contract.model import Stream
 from gateway.formats.schemas import Schema
 from gateway.formats.source import Format
 from gateway.limits import Limits
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.code.scope import Scope
 from gateway.validation.python.function import emit_size_limit, emit_transcoding
 from gateway.validation.python.readers.avro import AvroReader
 from gateway.validation.python.readers.binary import Unbound

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from gateway.binding.record import RecordBinding
+from gateway.codegen.scope import Scope
 from gateway.contract.model import Expression, Field, Stream
 from gateway.errors import Place
 from gateway.formats.shapes import Kind, Member, Shape
 from gateway.limits import DEFAULT_LIMITS
-from gateway.validation.binding.record import RecordBinding
-from gateway.validation.code.scope import Scope
 from gateway.validation.plan import Steps
 from gateway.validation.planning.expressions import bind_expressions, expression_findings
 from gateway.validation.python.steps import emit_steps

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import pytest
 
+from gateway.cel.syntax import MAX_DEPTH
 from gateway.formats.shapes import ANY
 from gateway.limits import Limits
-from gateway.validation.cel.syntax import MAX_DEPTH
 from tests.support.environment import ROOT
 from tests.validation.cel import harness as h
 

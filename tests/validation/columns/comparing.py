@@ -4,8 +4,8 @@ import math
 from collections import Counter
 
 from gateway.guarantees.tally import Tally
+from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.validation.batches import Records, Screener
-from gateway.validation.keyed.memory import KeyMemory, MemoryBudget
 from gateway.violations import first_error
 
 NOW = 1_893_456_000_000

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from gateway.keys.window import KeyWindow
 from gateway.validation.columns import expressions, store
 from gateway.validation.columns.buffer import Buffer
-from gateway.validation.keyed.window import KeyWindow
 from tests.validation.columns.cases import compare
 
 SEEDS = 400

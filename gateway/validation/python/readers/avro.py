@@ -11,16 +11,16 @@ from struct import Struct
 from struct import error as StructError
 from uuid import UUID
 
+from gateway.binding.slots import Slot
+from gateway.codegen.locations import Location
+from gateway.codegen.scope import Scope
+from gateway.codegen.source import Source
 from gateway.formats.avro.binary import ONE_BYTE_LONGS, read_block, read_index, read_long, read_span
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.scalars import allowed_nanos
 from gateway.formats.shapes import Kind, Member, Shape
-from gateway.validation.binding.slots import Slot
-from gateway.validation.code.locations import Location
-from gateway.validation.code.scope import Scope
-from gateway.validation.code.source import Source
 from gateway.validation.python.readers.binary import BinaryReader, Demand, Unbound, is_built, items_of
-from gateway.validation.values.exact import from_units
+from gateway.values.exact import from_units
 
 # CPython compiles at most 20 nested loops, and an array takes two.
 _DEEPEST_INLINE = 10

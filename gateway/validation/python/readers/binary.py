@@ -6,16 +6,16 @@ from collections.abc import Callable, Collection
 from enum import Enum, auto
 from functools import partial
 
+from gateway.binding.reading import Reading, reading_of
+from gateway.binding.slots import Slot
+from gateway.binding.unlisted import unlisted, unlisted_members
+from gateway.codegen.locations import Location
+from gateway.codegen.scope import Scope
+from gateway.codegen.source import Source
 from gateway.formats.shapes import TEMPORAL, Kind, Member, Shape
-from gateway.validation.binding.reading import Reading, reading_of
-from gateway.validation.binding.slots import Slot
-from gateway.validation.binding.unlisted import unlisted, unlisted_members
-from gateway.validation.code.locations import Location
-from gateway.validation.code.scope import Scope
-from gateway.validation.code.source import Source
 from gateway.validation.python.readers.documents import DocumentReader
-from gateway.validation.values.coercion import in_zone, nanos_class, zone_of
-from gateway.validation.values.exact import widened
+from gateway.values.coercion import in_zone, nanos_class, zone_of
+from gateway.values.exact import widened
 
 
 class Unbound(Enum):

@@ -7,22 +7,22 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from gateway.binding.declared_types import declared_kind, satisfies
+from gateway.binding.reading import unit_of_counts
+from gateway.binding.slots import Slot
+from gateway.binding.unlisted import unlisted_in
+from gateway.codegen.locations import Location
+from gateway.codegen.scope import Scope
+from gateway.codegen.source import Source
 from gateway.contract.model import Encoding
 from gateway.formats.shapes import CONTAINERS, NUMERIC, TEMPORAL, Kind, Shape
 from gateway.validation.advice import about_value
-from gateway.validation.binding.declared_types import declared_kind, satisfies
-from gateway.validation.binding.reading import unit_of_counts
-from gateway.validation.binding.slots import Slot
-from gateway.validation.binding.unlisted import unlisted_in
-from gateway.validation.code.locations import Location
-from gateway.validation.code.scope import Scope
-from gateway.validation.code.source import Source
 from gateway.validation.python.placeholders import emit_unavailable_value, is_placeholder
-from gateway.validation.values.coercion import MismatchError, UnreadableError, bounded_throughout
-from gateway.validation.values.conformance import default_of
-from gateway.validation.values.encodings import coercer
-from gateway.validation.values.exact import OpenRecord
-from gateway.validation.values.quoting import HIDDEN, quote
+from gateway.values.coercion import MismatchError, UnreadableError, bounded_throughout
+from gateway.values.conformance import default_of
+from gateway.values.encodings import coercer
+from gateway.values.exact import OpenRecord
+from gateway.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Severity, Violation
 
 _PYTHON_TYPES = {

@@ -10,6 +10,10 @@ from typing import Any
 from google.protobuf.message import DecodeError, EncodeError
 from google.protobuf.message_factory import GetMessageClass
 
+from gateway.binding.slots import Slot
+from gateway.codegen.locations import Location
+from gateway.codegen.scope import Scope
+from gateway.codegen.source import Source
 from gateway.contract.terms import CheckKind
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.protobuf import wire
@@ -17,12 +21,8 @@ from gateway.formats.protobuf.message_shapes import UNVERIFIED
 from gateway.formats.protobuf.schema import ProtobufSchema
 from gateway.formats.protobuf.well_known import WELL_KNOWN, WRAPPERS
 from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind, Member, Shape
-from gateway.validation.binding.slots import Slot
-from gateway.validation.code.locations import Location
-from gateway.validation.code.scope import Scope
-from gateway.validation.code.source import Source
 from gateway.validation.python.readers.binary import BinaryReader, Demand, Unbound, is_built, items_of
-from gateway.validation.values.coercion import bounded
+from gateway.values.coercion import bounded
 from gateway.violations import Code, Severity, Violation
 
 _DEEPEST_INLINE = 12

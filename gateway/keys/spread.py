@@ -1,0 +1,42 @@
+"""Noticing that one declared key arrives in several partitions, where no rule can compare it."""
+
+from __future__ import annotations
+
+from gateway.keys.memory import KeyMemory
+from gateway.keys.rows import HASH, column
+
+_SAMPLE_SIZE = 4096
+_SPARSEST = 255
+
+
+class SpreadDetector:
+    """A detector for one stream. It samples keys by hash, so every partition samples the same ones."""
+
+    def __init__(self) -> None:
+        self._partitions: dict[tuple[int, int], int] = {}
+        self._mask = 0
+        self._warned: set[int] = set()
+
+    def observe(self, partition: int, memory: KeyMemory) -> str | None:
+        """Calls before the memory's `commit`. Returns a warning to log, once for each declared key."""
+        for fingerprint, window in memory.windows.items():
+            if fingerprint in self._warned:
+                continue
+            mask, hashes = self._mask, column(b"".join(window.pending), window.width, HASH)
+            for word in [word for word in hashes if not word & mask]:
+                first = self._partitions.setdefault((fingerprint, word), partition)
+                if first != partition:
+                    self._warned.add(fingerprint)
+                    return (
+                        f"records with the same {window.definition} arrived in partitions {first} and "
+                        f"{partition}; keys are compared within a partition, so some duplicates and "
+                        "reorderings will pass; have the producer partition by those fields"
+                    )
+        if len(self._partitions) > _SAMPLE_SIZE:
+            self._thin_out()
+        return None
+
+    def _thin_out(self) -> None:
+        self._mask = min(self._mask * 2 + 1, _SPARSEST)
+        kept = [item for item in self._partitions.items() if not item[0][1] & self._mask]
+        self._partitions = dict(kept[-_SAMPLE_SIZE // 2 :])
