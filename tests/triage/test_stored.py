@@ -7,10 +7,11 @@ from decimal import Decimal
 from gateway.errors import Place
 from gateway.kafka.reading import Record
 from gateway.triage.exports import parse_line
-from gateway.triage.ledger import Ledger
+from gateway.triage.ledger import Ledger, entries_dismissing
+from gateway.triage.letters import Dismissal
 from tests.support.dead_letters import ID, amount
 from tests.support.environment import ROOT
-from tests.support.streams import NOON, contract_text, stream_of
+from tests.support.streams import HOUR, NOON, contract_text, stream_of
 
 EXPORT, LEDGER = (ROOT / "tests/stored" / name for name in ("export-1.jsonl", "ledger-1.jsonl"))
 
@@ -68,3 +69,22 @@ def test_an_entry_repeats_its_block_so_that_compaction_loses_nothing():
     [last] = ledger.entries_adding([second], stream)
     compacted = Ledger.of([Record(0, 1, None, last.key, last.value, None)], stream)
     assert (first in compacted, second in compacted, second in ledger) == (True, True, False)
+
+
+def entries_of(name):
+    lines = map(json.loads, (ROOT / "tests/stored" / name).read_text().splitlines())
+    return [Record(0, 0, None, line["key"].encode(), line["value"].encode(), None) for line in lines]
+
+
+def test_ledger_format_2_is_read_and_written_as_it_was_and_a_replay_ends_a_dismissal():
+    stream, letters, stored = (
+        stream_of(ID),
+        [line.letter for line in exported()],
+        entries_of("ledger-2.jsonl"),
+    )
+    dismissal, ledger = Dismissal("Test orders", NOON + HOUR), Ledger.of(stored, stream)
+    assert [ledger.with_state(each).dismissal for each in letters] == [dismissal, dismissal, None]
+    written = entries_dismissing([each.about for each in letters[:2]], dismissal, stream)
+    assert [(each.key, each.value) for each in written] == [(each.key, each.value) for each in stored]
+    both = Ledger.of([entries_of("ledger-1.jsonl")[0], *stored], stream)
+    assert [both.with_state(each).state for each in letters] == ["replayed", "dismissed", "open"]

@@ -30,7 +30,7 @@ class Superseding:
         self._changes = NewerChanges(source, ledger) if self.is_change_stream else None
         if self._changes:
             self._checks.append(self._changes.superseded)
-            self.where.append(f"of its row in {stream.topic}")
+            self.where.append(f"of the same row in {stream.topic}")
         else:
             compacted = CompactedTopics(source.cluster, stream)
             self.notes += (
@@ -42,7 +42,7 @@ class Superseding:
                 self.where.append(f"on the compacted topic {' and '.join(compacted.names)}")
         if any(each.ordered_by for each in stream.objects):
             self._checks.append(NewerByOrder(source).superseded)
-            self.where = self.where or [f"of its key in {stream.topic}, going by orderedBy"]
+            self.where = self.where or [f"of the same key in {stream.topic}, going by orderedBy"]
 
     @property
     def reads_topics(self) -> bool:
