@@ -23,8 +23,9 @@ from rich.text import Text
 from gateway.console.server import serving
 from gateway.console.site import Site
 from gateway.contract.loading import load_contracts
-from gateway.demo import screens
+from gateway.demo import incident, screens
 from gateway.demo.system import Demo, start_demo
+from gateway.errors import GatewayError
 from gateway.extras import NotInstalledError
 from gateway.kafka.client_version import require_current_client
 from gateway.registry.factory import connect
@@ -59,7 +60,23 @@ def command(
         _show(console, screens.dead_letters(demo))
         _show_unwrapped(console, screens.metrics(demo))
         _show(console, [screens.board(demo), Text(), screens.conclusion(demo), Text()])
+        if seconds and not stop.is_set():
+            _play_incident(console, demo, contract, {**environment, **demo.variables}, stop)
         _show_unwrapped(console, screens.commands_after(_program(), contract))
+
+
+def _play_incident(
+    console: Console, demo: Demo, contract: Path, environment: dict[str, str], stop: threading.Event
+) -> None:
+    _show(console, screens.alert(demo))
+    try:
+        for step, output in incident.follow(contract, environment):
+            _show_unwrapped(console, screens.step_taken(step, output, _program(), contract))
+            if stop.is_set():
+                return
+    except GatewayError:
+        if not stop.is_set():  # Ctrl-C reaches the command too.
+            raise
 
 
 def _offer_while_up(demo: Demo, contract: Path, stack: ExitStack) -> list[Text]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import cycle
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -16,9 +16,26 @@ from gateway.contract.model import Stream
 from gateway.demo.shop import Event, Serialize, Team
 from gateway.formats.protobuf.schema import ProtobufSchema
 from gateway.formats.source import Format
+from gateway.headers import Header
 from gateway.textfiles import read_text
 
 _RECORDS_PER_MISTAKE = 45
+_LONGEST_STORY_SECONDS = 24
+
+
+class Phase(NamedTuple):
+    """What is going on in the shop when a record is written."""
+
+    drifted: bool
+    bad_build: bool
+    mended: bool
+    """The incident's team makes no more mistakes, so that its open letters can reach zero and stay there."""
+
+    @classmethod
+    def at(cls, moment: float, seconds: float) -> Phase:
+        """Gives the phase at a moment of a run of so many seconds, which may be infinite."""
+        progress = moment / min(seconds, _LONGEST_STORY_SECONDS)
+        return cls(progress >= 1 / 3, 0.1 <= progress < 0.4, progress >= 1)
 
 
 class ShopProducer:
@@ -35,18 +52,22 @@ class ShopProducer:
         self._previous = next(self._events)
         self._serialize(self._previous)
 
-    def next_record(self, drifted: bool) -> tuple[bytes, bytes]:
-        """Its key and value."""
-        event = self.team.drift(next(self._events)) if drifted else next(self._events)
+    def next_record(self, phase: Phase) -> tuple[bytes, bytes, list[Header]]:
+        """Gives its key, value and headers."""
+        team, build = self.team, b"7.0"
+        event = team.drift(next(self._events)) if phase.drifted else next(self._events)
         self.sent += 1
-        if self.sent % _RECORDS_PER_MISTAKE:
+        if phase.bad_build and team.bad_build and (spoiled := team.bad_build(event)):
+            value, build = self._serialize(spoiled), b"7.1"
+            self.spoiled += 1
+        elif self.sent % _RECORDS_PER_MISTAKE or (phase.mended and team.bad_build):
             value = self._serialize(event)
             self._previous = event
         else:
             mistake = next(self._mistakes)
             event, value = mistake.write(event, self._serialize, self._previous)
             self.spoiled += not mistake.only_warns
-        return event[self.team.key].encode(), value
+        return event[team.key].encode(), value, [("build", build)]
 
 
 def _serializer(stream: Stream, registry: SchemaRegistryClient) -> Serialize:

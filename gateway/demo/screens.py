@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gateway import headers
+from gateway.demo.incident import STEPS, STORY, Step
 from gateway.demo.shop import DRIFT
 from gateway.demo.system import Demo, Lane
 from gateway.demo.watch import WINDOW_RECORDS, Reason
@@ -94,16 +95,31 @@ def conclusion(demo: Demo) -> Text:
     )
 
 
+def alert(demo: Demo) -> Iterable[RenderableType]:
+    watch = demo.lanes[0].watch
+    yield _heading("An incident", "from the alert to no open letters")
+    lines = [Text(STORY)]
+    if watch.alert:
+        title = (f"{watch.stream.topic} broke its {watch.alert.name}: ", "bold red")
+        page = f". When that lasts, ContractViolationRate pages {watch.contract.owner}."
+        lines.append(Text.assemble(title, watch.alert.message, page))
+    yield _indented(Group(*lines), below=1)
+
+
+def step_taken(step: Step, output: str, program: str, contract: Path) -> Iterable[Text]:
+    yield Text(f"  {step.purpose}", "bold")
+    yield from _commands(f"$ {step.line(program, contract)}")
+    lines = list(filter(None, output.splitlines()))
+    # What is dismissed has been on the board already.
+    yield from (Text(f"    {printable(line)}") for line in lines[: 1 if step.command == "dismiss" else None])
+
+
 def commands_beside(demo: Demo, program: str, contract: Path) -> Iterable[Text]:
-    brokers, orders = demo.kafka.bootstrap_servers, shlex.quote(str(contract))
-    yield _heading("Try these in another terminal")
+    yield _heading("Follow the incident in another terminal", "once half a minute has passed")
+    yield Text(f"  {STORY}")
     yield from _commands(
-        f"export GATEWAY_BOOTSTRAP_SERVERS={brokers}",
-        f"export GATEWAY_REGISTRY={demo.registry.url}",
-        f"{program} dlq stats {orders}",
-        f"{program} dlq list {orders} --limit 5",
-        f"{program} dlq replay {orders}",
-        f"{program} explain {orders}",
+        f"export {' '.join(f'{name}={value}' for name, value in demo.variables.items())}",
+        *(step.line(program, contract) for step in STEPS),
         f"curl {demo.metrics_url}",
     )
 

@@ -44,6 +44,8 @@ class Team:
     mistakes: tuple[Mistake, ...]
     drift: Callable[[Event], Event] = lambda event: event
     """A change of meaning that breaks no rule of any one record."""
+    bad_build: Callable[[Event], Event | None] | None = None
+    """What the incident's build makes of an event, or None for one that another service writes."""
 
 
 def _a_moment_ago() -> datetime:
@@ -68,9 +70,10 @@ def _orders(random: Random) -> Iterator[Event]:
             "discount": discount,
             "total": subtotal - discount,
             "coupon": coupon,
+            "changed_at": _a_moment_ago(),
         }
         for status in ("placed", "cancelled") if number % 13 == 12 else ("placed", "paid", "packed"):
-            yield order | {"status": status, "changed_at": _a_moment_ago()}
+            yield order | {"status": status}
 
 
 def _app_sends_cents(order: Event) -> Event:
@@ -110,13 +113,13 @@ TEAMS = (
         per_second=150,
         events=_orders,
         mistakes=(
-            _wrong(lambda _: {"status": "payed"}),
             _wrong(lambda order: {"total": order["total"] + Decimal("4.95")}),
             _SENT_TWICE,
             _wrong(lambda _: {"lines": [{"sku": "MUG-14", "quantity": 500}]}, only_warns=True),
             _NO_SERIALIZER,
         ),
         drift=_app_sends_cents,
+        bad_build=lambda order: order | {"status": "payed"} if order["status"] == "paid" else None,
     ),
     Team(
         "parcel-scans",

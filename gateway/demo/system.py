@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.contract.loading import load_contracts
 from gateway.demo.examples import contracts_folder
-from gateway.demo.producers import ShopProducer
+from gateway.demo.producers import Phase, ShopProducer
 from gateway.demo.registry import EmbeddedRegistry
 from gateway.demo.shop import TEAMS
 from gateway.demo.sidecar import Sidecar
@@ -30,7 +30,6 @@ _PATIENCE_SECONDS = 120
 _MOCK_PARTITIONS = range(4)
 # Then a tenth of the pace, since the embedded broker drops what is past 5 MiB a partition.
 _BUSY_SECONDS = 60
-_LATEST_DRIFT_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -67,21 +66,28 @@ class Demo:
         self._cluster = cluster
         self._sidecar = sidecar
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """What points a command at this system."""
+        return {
+            "GATEWAY_BOOTSTRAP_SERVERS": self.kafka.bootstrap_servers,
+            "GATEWAY_REGISTRY": self.registry.url,
+        }
+
     def await_gateway(self) -> None:
         self._wait_until(self._sidecar.is_ready, "did not get ready")
         self.metrics_url = f"{self._sidecar.url}/metrics"
 
     def advance(self, elapsed: float, seconds: float) -> None:
         """Send what is due `elapsed` into a run of `seconds`, which may be infinite, and look."""
-        drift_at = min(seconds / 3, _LATEST_DRIFT_SECONDS)
         busy = min(elapsed, _BUSY_SECONDS)
         paced = busy + (elapsed - busy) / 10
         for lane in self.lanes:
             producer, rate = lane.producer, lane.producer.team.per_second
             numbers = range(producer.sent, int(paced * rate))
-            records = [producer.next_record(drifted=number >= drift_at * rate) for number in numbers]
+            records = [producer.next_record(Phase.at(number / rate, seconds)) for number in numbers]
             self._cluster.produce(lane.watch.stream.raw_topic, records)
-        self.drifted = elapsed > drift_at
+        self.drifted = Phase.at(elapsed, seconds).drifted
         self._look()
 
     def settle(self) -> None:

@@ -43,6 +43,8 @@ class StreamWatch:
         self.reasons: dict[tuple[Code, str], Reason] = {}
         self.guarantees: list[Outcome] = []
         """Those that the window is large enough to judge."""
+        self.alert: Outcome | None = None
+        """The first time that too many of its records had errors."""
         self._cells = cells(self.stream)
         self._window = deque([_Reading(0, 0, [0] * len(self._cells))])
 
@@ -76,3 +78,5 @@ class StreamWatch:
         tally.counts = [new - old for new, old in zip(now.counts, then.counts, strict=True)]
         outcomes = judge_file(self.stream, tally, now.records - then.records, now.failing - then.failing)
         self.guarantees = [outcome for outcome in outcomes if outcome.status is not Status.SKIPPED]
+        broken = (each for each in outcomes if each.name == "errorRate" and each.status is Status.BROKEN)
+        self.alert = self.alert or next(broken, None)

@@ -6,7 +6,7 @@ It enforces no transactions, makes a topic on first use, and keeps only the last
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 from confluent_kafka import Producer
 
@@ -31,9 +31,9 @@ class MockCluster:
     def __exit__(self, *_: object) -> None:
         self._producer.close()
 
-    def produce(self, topic: str, records: Iterable[tuple[bytes, bytes]]) -> None:
-        """Write each key and value, and wait until they are stored."""
-        for key, value in records:
-            self._producer.produce(topic, value, key)
+    def produce(self, topic: str, records: Iterable[tuple[Any, ...]]) -> None:
+        """Write each key and value, with any headers, and wait until they are stored."""
+        for key, value, *headers in records:
+            self._producer.produce(topic, value, key, headers=headers[0] if headers else [])
         if self._producer.flush(_TIMEOUT):
             raise OutageError(f"the embedded broker took no records for {_TIMEOUT} s")

@@ -87,6 +87,14 @@ def test_installed_demo_tells_the_whole_story(source, tmp_path, package):
     assert output.count("is broken") == 1
     assert '"weight_grams": 48000' in output
     assert "contract_gateway_records_total{" in output
+    incident = output[output.index("An incident") :]
+    for words in (
+        "broke its errorRate",
+        'the header build = "7.1", against 0%',
+        '"payed" -> "paid"',
+        " 0 open",
+    ):
+        assert words in incident
     assert "\x1b" not in output
 
 
