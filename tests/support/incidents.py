@@ -57,7 +57,7 @@ def incident(kafka, folder, registry, kind, seed, records=3000, hit_rate=None, b
     passing, failing, since = [], [], None
     for number in range(records):
         progress, moment = number / records, start + number * HOUR // records
-        event = _event(random, number, progress)
+        event = usual_event(random, number, progress)
         is_hit = kind in PLANTED and progress >= begins and _plant(kind, event, random)
         fails = is_hit and (kind == "outage" or random.random() < hit_rate)
         since = since or (moment if fails else None)
@@ -95,7 +95,7 @@ def incident(kafka, folder, registry, kind, seed, records=3000, hit_rate=None, b
     )
 
 
-def _event(random, number, progress):
+def usual_event(random, number, progress):
     headers = {
         "trace": f"{random.getrandbits(64):x}",
         "client": "java",
