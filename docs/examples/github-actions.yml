@@ -24,3 +24,16 @@ jobs:
         env:
           BASE: ${{ github.base_ref }}
         run: gateway breaking . --against ".git#branch=$BASE" --format github-actions
+      - name: Try the change on a day of real records
+        if: ${{ !cancelled() }} # Also when the step before has failed.
+        shell: bash
+        env:
+          BASE: ${{ github.base_ref }}
+          CONTRACT: contracts/orders.odcs.yaml
+          # The runner must reach Kafka, and needs only to read the raw topic. If it cannot, name files
+          # of records in place of --since.
+          GATEWAY_BOOTSTRAP_SERVERS: ${{ vars.KAFKA_BOOTSTRAP_SERVERS }}
+          GATEWAY_REGISTRY: ${{ vars.SCHEMA_REGISTRY }}
+        run: >-
+          gateway impact "$CONTRACT" --against ".git#branch=$BASE" --since 24h --format markdown
+          | tee -a "$GITHUB_STEP_SUMMARY"

@@ -25,6 +25,7 @@ _COMMANDS = {
     "explain": "List each term of a contract and where it is enforced.",
     "validate": "Check files or a topic against a contract.",
     "breaking": "Classify a change to schemas and contracts.",
+    "impact": "Show what a changed contract would newly reject in real records.",
     "rules": "List the rules that `breaking` applies.",
     "owners": "Print or check CODEOWNERS lines for a contract's notices.",
     "drill": "Break a copy of a contract on purpose, and show what catches it.",

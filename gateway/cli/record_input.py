@@ -9,9 +9,12 @@ from typing import IO, Annotated
 
 import typer
 
-from gateway.samples.files import open_file
+from gateway.samples.files import FileKind, open_file
 from gateway.wording import counted
 
+InputOption = Annotated[
+    FileKind | None, typer.Option("--input", help="What the files are, where that is not plain from them.")
+]
 MinRecordsOption = Annotated[
     int, typer.Option("--min-records", metavar="N", min=0, help="Fail if there are fewer records than this.")
 ]

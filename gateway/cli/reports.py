@@ -198,22 +198,27 @@ def _markdown(report: Report) -> Iterator[str]:
 
 def _changelog_entry(finding: Finding) -> Iterator[str]:
     mark = "" if finding.severity is Severity.INFO else f"**{finding.severity}** "
-    yield f"- {mark}{markdown_text(finding.message)} ({_code(finding.rule)})"
+    yield f"- {mark}{markdown_text(finding.message)} ({markdown_code(finding.rule)})"
     yield from _markdown_details(replace(finding, level=None))
 
 
 def _markdown_items(findings: Iterable[Finding]) -> Iterator[str]:
     for finding in findings:
-        where = f" at {_code(f'{_shown(finding.place.path)}:{finding.place.line}')}" if finding.place else ""
+        where = (
+            f" at {markdown_code(f'{_shown(finding.place.path)}:{finding.place.line}')}"
+            if finding.place
+            else ""
+        )
         yield ""
-        yield f"- **{finding.severity}** {_code(finding.rule)}{where}: {markdown_text(finding.message)}"
+        rule = markdown_code(finding.rule)
+        yield f"- **{finding.severity}** {rule}{where}: {markdown_text(finding.message)}"
         yield from _markdown_details(finding)
 
 
 def _markdown_details(finding: Finding) -> Iterator[str]:
     for label, text in _details(finding):
         first, *rest = text.split("\n")
-        shown = _code(first) if label in ("old", "new") else markdown_text(first)
+        shown = markdown_code(first) if label in ("old", "new") else markdown_text(first)
         yield f"  - {label.capitalize()}: {shown}"
         if rest:
             fence = _backticks(text, 3)
@@ -226,7 +231,7 @@ def markdown_text(text: str) -> str:
     return re.sub(r"(?<!\w)@", "@&#8203;", escaped)
 
 
-def _code(text: str) -> str:
+def markdown_code(text: str) -> str:
     ticks = _backticks(text, 1)
     padding = " " if "`" in text or not text else ""
     return f"{ticks}{padding}{printable(text)}{padding}{ticks}"

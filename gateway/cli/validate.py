@@ -7,7 +7,6 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -25,16 +24,14 @@ from gateway.cli.connection import (
 from gateway.cli.dlq_options import Form, FormOption, SinceOption, UntilOption
 from gateway.cli.golden import GoldenOption, GoldenReport
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
-from gateway.cli.record_input import MinRecordsOption, open_or_standard_input, shortfall
+from gateway.cli.record_input import InputOption, MinRecordsOption, open_or_standard_input, shortfall
 from gateway.cli.validate_topic import check_topic
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
 from gateway.guarantees.verdicts import Outcome, Status, judge_contract
-from gateway.samples.file_checks import FileCheck
 from gateway.samples.files import FileKind
 from gateway.samples.sources import entries_at
-from gateway.triage.export_checks import ExportCheck
-from gateway.triage.exports import is_export
+from gateway.triage.export_checks import check_for
 from gateway.validation import Validator, validator_for
 from gateway.violations import Severity, Violation, first_error
 from gateway.wording import counted, printable
@@ -66,10 +63,7 @@ def command(
     ] = None,
     stream_name: StreamOption = None,
     form: FormOption = Form.TEXT,
-    kind: Annotated[
-        FileKind | None,
-        typer.Option("--input", help="What the files are, where that is not plain from them."),
-    ] = None,
+    kind: InputOption = None,
     golden: GoldenOption = False,
     min_records: MinRecordsOption = 0,
     topic: Annotated[
@@ -116,13 +110,8 @@ def command(
 def _check_file(
     path: Path, kind: FileKind | None, validator: Validator, form: Form, summary: _Summary
 ) -> None:
-    entries = entries_at(path, validator, kind, open_or_standard_input)
-    first = list(islice(entries, 1))
-    if first and not first[0].writer:
-        first += islice(entries, 2)  # Someone may have put a remark above an export.
-    exported = any(not entry.writer and is_export(entry.payload) for entry in first)
-    check = ExportCheck(validator, path) if exported else FileCheck(validator)
-    for entry in chain(first, entries):
+    check, entries = check_for(entries_at(path, validator, kind, open_or_standard_input), validator, path)
+    for entry in entries:
         if violations := check.check(entry):
             _print_record(entry.file or path, check.records, entry.line, violations, form)
         if summary.golden:

@@ -9,10 +9,9 @@ from gateway.contract.model import Contract, Stream
 from gateway.limits import Limits
 from gateway.registry.factory import open_registry
 from gateway.triage.decoding import Decoder
-from gateway.triage.dry_run import DryRun
+from gateway.triage.dry_run import DryRun, reading_from
 from gateway.triage.scan import Cluster, Period, Scan
 from gateway.triage.views import Viewer
-from gateway.wire.framing import FRAMINGS
 from gateway.wording import counted
 
 
@@ -30,12 +29,8 @@ def check_topic(
 ) -> bool:
     """Prints the report, and tells whether a record would be rejected or there are too few."""
     period, settings = Period.parse(since, until), connection.registry()
-    subject_of = FRAMINGS[stream.framing].default_subject.format
-    if topic != stream.raw_topic and stream.subjects == (subject_of(topic=stream.raw_topic),):
-        # Before the gateway is there, producers write to another topic, and register under its name.
-        stream = stream.model_copy(update={"subjects": (*stream.subjects, subject_of(topic=topic))})
     with open_registry(settings) as client:
-        decoder = Decoder(stream, client, limits)
+        decoder = Decoder(reading_from(stream, topic), client, limits)
         run = DryRun(contract, decoder, topic)
         with progress_bar(topic) as progress:
             run.check(Scan(Cluster(connection.kafka()), topic).records(period, progress))

@@ -32,11 +32,15 @@ def entries_at(
     if path.is_dir():
         for file in record_files(path, validator, kind):
             yield from (each._replace(file=file) for each in _of_folders_file(file, validator, kind))
-    elif kind is FileKind.CSV or (kind is None and path.suffix.lower() in TABLE_SUFFIXES):
+    elif is_table(path, kind):
         yield from _of_table(path, validator)
     else:
         with opened(path) as stream:
             yield from read_entries(stream, path, validator, kind)
+
+
+def is_table(path: Path, kind: FileKind | None) -> bool:
+    return kind is FileKind.CSV or (kind is None and path.suffix.lower() in TABLE_SUFFIXES)
 
 
 def record_files(folder: Path, validator: Validator, kind: FileKind | None) -> list[Path]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from gateway.contract.model import Contract
+from gateway.contract.model import Contract, Stream
 from gateway.headers import UNREADABLE_HEADERS, DeadLetter, own_headers
 from gateway.kafka.reading import Record
 from gateway.keys.definitions import needs_memory
@@ -13,15 +13,25 @@ from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter
 from gateway.triage.report import Report
 from gateway.violations import Violation, first_error
+from gateway.wire.framing import FRAMINGS
 
 _KEY_BYTES = 1024**3
 _PACK_EVERY = 5000
+
+
+def reading_from(stream: Stream, topic: str) -> Stream:
+    """Before the gateway is there, producers write to another topic, and register under its name."""
+    subject_of = FRAMINGS[stream.framing].default_subject.format
+    if topic != stream.raw_topic and stream.subjects == (subject_of(topic=stream.raw_topic),):
+        return stream.model_copy(update={"subjects": (*stream.subjects, subject_of(topic=topic))})
+    return stream
 
 
 class DryRun:
     def __init__(self, contract: Contract, decoder: Decoder, topic: str) -> None:
         self._contract = contract
         self._topic = topic
+        self.decoder = decoder
         self._validator = decoder.validator()
         self._keyed = needs_memory(decoder.stream)
         self._budget = MemoryBudget(_KEY_BYTES)
@@ -31,18 +41,18 @@ class DryRun:
 
     def check(self, records: Iterable[Record]) -> None:
         for record in records:
-            self.records += 1
             self.report.cover(record.timestamp or 0)
-            if found := self._judge(record):
+            if found := self.judge(record):
                 rejected = first_error(found) is not None
                 self.rejected += rejected
                 self.warned += not rejected
-                self.report.add(self._as_letter(record, found), found)
-            if self.records % _PACK_EVERY == 0:
-                for memory in self._memories.values():
-                    memory.commit()
+                self.report.add(self.as_letter(record, found), found)
 
-    def _judge(self, record: Record) -> Sequence[Violation]:
+    def judge(self, record: Record) -> Sequence[Violation]:
+        self.records += 1
+        if self.records % _PACK_EVERY == 0:
+            for each in self._memories.values():
+                each.commit()
         if record.headers_unreadable:
             return UNREADABLE_HEADERS
         if self._keyed and record.partition not in self._memories:
@@ -52,7 +62,7 @@ class DryRun:
             record.value, record.key, record.headers, record.timestamp, record.offset, memory
         )
 
-    def _as_letter(self, record: Record, found: Sequence[Violation]) -> Letter:
+    def as_letter(self, record: Record, found: Sequence[Violation]) -> Letter:
         about = DeadLetter(
             reason=str(first_error(found) or found[0]),
             violations=tuple(found),

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 from gateway.errors import Place
 from gateway.guarantees.verdicts import Outcome
 from gateway.samples.file_checks import FileCheck
 from gateway.samples.files import Entry
-from gateway.triage.exports import parse_line
+from gateway.triage.exports import is_export, parse_line
 from gateway.validation import Validator
 from gateway.violations import Code, Violation
 
 _OF_THE_BYTES = (Code.FRAMING, Code.UNKNOWN_SCHEMA, Code.WRONG_SUBJECT, Code.MALFORMED)
 _STUB = Violation.of_record(Code.LIMIT, "its value was too large to keep, and is not in the export")
+
+
+def check_for(
+    entries: Iterator[Entry], validator: Validator, path: Path
+) -> tuple[FileCheck, Iterator[Entry]]:
+    """Gives the check that suits a file, which may be an export, and all the file's entries again."""
+    first = list(islice(entries, 1))
+    if first and not first[0].writer:
+        first += islice(entries, 2)  # Someone may have put a remark above an export.
+    exported = any(not entry.writer and is_export(entry.payload) for entry in first)
+    return ExportCheck(validator, path) if exported else FileCheck(validator), chain(first, entries)
 
 
 class ExportCheck(FileCheck):

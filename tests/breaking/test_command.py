@@ -214,7 +214,7 @@ def test_the_pre_commit_hook_and_the_workflow_stop_a_break(project, cli):
     steps = YAML(typ="safe").load(ROOT / "docs/examples/github-actions.yml")["jobs"]["breaking"]["steps"]
     for command in (
         shlex.split(hook["entry"]) + hook["args"],
-        shlex.split(steps[-1]["run"].replace("$BASE", "main")),
+        shlex.split(steps[-2]["run"].replace("$BASE", "main")),
     ):
         assert cli(*command[1:]).status == 100
 
