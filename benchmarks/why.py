@@ -61,9 +61,8 @@ def rates(kafka: Cluster, folder: Path, seeds: range) -> None:
                     kafka.delete(topic)
     print("| Incidents | Number | Cause named | Named first | Wrong finding |\n|---|--:|--:|--:|--:|")
     for group, count in sorted(counts.items(), key=lambda each: each[0].startswith("all")):
-        print(
-            f"| {group} | {' | '.join(str(count[name]) for name in ('incidents', 'named', 'first', 'wrong'))} |"
-        )
+        cells = " | ".join(str(count[name]) for name in ("incidents", "named", "first", "wrong"))
+        print(f"| {group} | {cells} |")
 
 
 def million(kafka: Cluster, folder: Path, letters: int) -> bool:
