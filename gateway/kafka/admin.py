@@ -27,6 +27,11 @@ from gateway.kafka.topics import TopicConfig, TopicSpec
 TIMEOUT = 15.0
 _OPTIONAL_TIMEOUT = 5.0
 _CONFIGS_RETRY_SECONDS = 60
+_COORDINATOR_AWAY = (
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+)
 NO_ID = ""
 """Stands for a topic's id on a cluster that gives none, as Kafka before 2.8 does."""
 
@@ -117,36 +122,51 @@ class Admin:
             return False
         try:
             described = self.client.describe_consumer_groups([group], request_timeout=_OPTIONAL_TIMEOUT)
-            if described[group].result().state.name in ("DEAD", "UNKNOWN"):
-                return False
-            asked = [ConsumerGroupTopicPartitions(group)]
-            listed = self.client.list_consumer_group_offsets(asked, request_timeout=_OPTIONAL_TIMEOUT)
-            return not listed[group].result().topic_partitions
+            return described[group].result().state.name not in ("DEAD", "UNKNOWN") and not self.offsets(group)
         except KafkaException:
             return False
+
+    def offsets(self, group: str, partitions: list[TopicPartition] | None = None) -> list[TopicPartition]:
+        """Gives a group's offsets on these partitions, or else on all. Raises KafkaException."""
+        self._await_coordinator(group)
+        asked = [ConsumerGroupTopicPartitions(group, partitions)]
+        answer = self.client.list_consumer_group_offsets(asked, request_timeout=TIMEOUT)[group].result()
+        return _unless_failed(answer.topic_partitions)
 
     def group_note(self, group: str, topic: str) -> str:
         """Gives the text that is kept with the group's offset on the topic's first partition, if any."""
         if self.is_mock:
             return ""
-        position = TopicPartition(topic, 0)
-        return self._ask_of_group(self.client.list_consumer_group_offsets, group, position).metadata or ""
+        try:
+            return self.offsets(group, [TopicPartition(topic, 0)])[0].metadata or ""
+        except KafkaException as error:
+            raise failure(self._settings, error, f"read the offsets of the group {group}") from None
 
     def set_group_note(self, group: str, topic: str, note: str) -> None:
-        if not self.is_mock:
-            self._ask_of_group(
-                self.client.alter_consumer_group_offsets, group, TopicPartition(topic, 0, 0, note)
-            )
-
-    def _ask_of_group(self, call: Any, group: str, position: TopicPartition) -> TopicPartition:
+        if self.is_mock:
+            return
         try:
-            answers = call([ConsumerGroupTopicPartitions(group, [position])], request_timeout=TIMEOUT)
-            answer: TopicPartition = answers[group].result().topic_partitions[0]
-            if answer.error is not None:
-                raise KafkaException(answer.error)
+            self._await_coordinator(group)
+            asked = [ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, 0, note)])]
+            answer = self.client.alter_consumer_group_offsets(asked, request_timeout=TIMEOUT)[group].result()
+            _unless_failed(answer.topic_partitions)
         except KafkaException as error:
-            raise failure(self._settings, error, f"use the offsets of the group {group}") from None
-        return answer
+            raise failure(self._settings, error, f"set the offsets of the group {group}") from None
+
+    def _await_coordinator(self, group: str) -> None:
+        """Returns once the group's coordinator answers.
+
+        librdkafka crashes the process when a broker that is asked for offsets is not their coordinator
+        (confluentinc/librdkafka#5040). The same answer to a description is only an error.
+        """
+        deadline = time.monotonic() + TIMEOUT
+        while True:
+            error = self.client.describe_consumer_groups([group], request_timeout=TIMEOUT)[group].exception()
+            if error is None or error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+                return
+            if error.args[0].code() not in _COORDINATOR_AWAY or time.monotonic() > deadline:
+                raise error
+            time.sleep(0.1)
 
     def create(self, topics: Sequence[TopicSpec]) -> None:
         """With the cluster's own replication factor. Returns once they can be seen."""
@@ -193,3 +213,9 @@ class Admin:
         raise BrokerError(
             f"cannot reach Kafka at {address}: {problem}; check --bootstrap-servers and security.protocol"
         )
+
+
+def _unless_failed(partitions: list[TopicPartition]) -> list[TopicPartition]:
+    if failed := next((each.error for each in partitions if each.error), None):
+        raise KafkaException(failed)
+    return partitions

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from gateway.errors import GatewayError, UsageError
@@ -19,6 +20,7 @@ from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
 
 _GROUPS_AT_ONCE = 100
+_QUESTIONS_AT_ONCE = 10
 _FEW_OFFSETS = 10
 _Offsets = Mapping[tuple[str, int], int]
 
@@ -96,12 +98,10 @@ class Groups:
         for start in range(0, len(names), _GROUPS_AT_ONCE):
             some = names[start : start + _GROUPS_AT_ONCE]
             described = client.describe_consumer_groups(some, request_timeout=TIMEOUT)
-            offsets: dict[str, Any] = {}
-            for name in some:  # The client takes one group a request.
-                request = [ConsumerGroupTopicPartitions(name, asked)]
-                offsets |= client.list_consumer_group_offsets(request, request_timeout=TIMEOUT)
-            for name in some:
-                yield described[name].result(), _committed(offsets[name].result().topic_partitions)
+            with ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:  # The client takes one group a request.
+                offsets = list(pool.map(partial(self.admin.offsets, partitions=asked), some))
+            for name, committed in zip(some, offsets, strict=True):
+                yield described[name].result(), _committed(committed)
 
     def _offsets(self, partitions: list[tuple[str, int]], spec: Any) -> _Offsets:
         answers = self.admin.client.list_offsets(
@@ -120,8 +120,6 @@ class Groups:
 
 
 def _committed(partitions: list[TopicPartition]) -> _Offsets:
-    if failed := next((each.error for each in partitions if each.error), None):
-        raise KafkaException(failed)
     return {(each.topic, each.partition): each.offset for each in partitions if each.offset >= 0}
 
 

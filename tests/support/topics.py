@@ -132,6 +132,13 @@ class Cluster:
 
     def committed(self, group):
         """A group's offsets, as {(topic, partition): offset}."""
+
+        def has_coordinator():
+            error = self.admin.describe_consumer_groups([group])[group].exception(PATIENCE)
+            return error is None or error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND
+
+        # The client crashes if it asks a broker that is not yet the group's coordinator.
+        eventually(has_coordinator, f"the coordinator of {group}")
         request = [ConsumerGroupTopicPartitions(group)]
         found = self.admin.list_consumer_group_offsets(request, require_stable=True)[group].result(PATIENCE)
         return {(at.topic, at.partition): at.offset for at in found.topic_partitions if at.offset >= 0}
