@@ -58,7 +58,7 @@ def test_a_plugins_rule_and_an_outdated_buf_yaml_in_the_baseline_do_not_stop_the
 
 def test_the_manuals_way_to_except_stream_rules_is_valid_for_buf_and_the_plain_way_is_not(breaking, tmp_path):
     [config] = re.findall(
-        r"```yaml\n(version: v2\n.*?)```", (ROOT / "docs/waivers.md").read_text(), re.DOTALL
+        r"```yaml\n(version: v2\n.*?)```", (ROOT / "docs/breaking.md").read_text(), re.DOTALL
     )
     old = write(tmp_path / "old", {"a.proto": FIRST})
     for text, buf_status in ((config, 0), (config.replace("# gateway-breaking: ", ""), 1)):

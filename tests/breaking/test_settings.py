@@ -144,7 +144,8 @@ def test_excepting_bufs_rule_on_deleted_files_lets_one_go(compare):
 
 
 def test_the_manuals_examples_load(compare):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/waivers.md").read_text("utf-8"), re.DOTALL)
+    section = (ROOT / "docs/breaking.md").read_text("utf-8").partition("\n## Exceptions and waivers")[2]
+    blocks = re.findall(r"```yaml\n(.*?)```", section, re.DOTALL)
     files = dict(zip(("gateway.yaml", "buf.yaml"), blocks, strict=True))
     checked = compare(OLD | {"a/src/test/b.avsc": record()}, OLD | files)
     assert (checked.status, len(checked.findings)) == (0, 1)
