@@ -1,10 +1,16 @@
-"""The manual's links lead somewhere, and the README leads to every page."""
+"""The manual's links lead somewhere, the README leads to every page, and the opening examples work."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from tests.support.environment import ROOT
+from tests.support.manual import blocks, lacking, steps
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -33,3 +39,28 @@ def test_links_resolve(page):
 
 def test_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= {ROOT / path for path, _ in links(PAGES[0])}
+
+
+@pytest.mark.parametrize(
+    "name", ["audit", "authoring", "expressions", "formats", "python-api", "stream-rules", "validate"]
+)
+def test_the_opening_example_works_in_a_clone(name, tmp_path):
+    for folder in ("avro", "contracts", "proto"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "text": True, "capture_output": True}
+    ran = 0
+    for kind, block in blocks((ROOT / f"docs/{name}.md").read_text().partition("\n## ")[0]):
+        if kind == "yaml":
+            (tmp_path / re.match(r"# (\S+)", block)[1]).write_text(block)
+        elif kind == "python":
+            done = subprocess.run([sys.executable, "-c", block], **options)
+            assert done.returncode == 0, done.stderr
+            ran += 1
+        elif kind == "console":
+            for command, expected in steps(block):
+                done = subprocess.run(["sh", "-c", command], **options)
+                assert done.returncode == (100 if "error: " in "".join(expected) else 0), done.stderr
+                assert not lacking(done.stdout, expected), done.stdout
+                ran += 1
+    assert ran

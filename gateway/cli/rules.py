@@ -18,9 +18,15 @@ _TITLES = {Format.PROTOBUF: "Protobuf", Format.AVRO: "Avro", Format.JSON: "JSON 
 _INTRODUCTION = """\
 # Rules
 
-What [`gateway breaking`](breaking.md) checks. The rules in WIRE_JSON, RESOLUTION, STREAM and CONTRACT run by
-default. Those in FILE, PACKAGE, WIRE_JSON, WIRE and CSR have the ids and the behaviour of
-[buf](https://buf.build)'s.
+This page lists every rule that [`gateway breaking`](breaking.md) checks, so that you can look up the id in a
+finding. Rules come in categories, and `--category` chooses which run:
+
+```sh
+gateway breaking proto --against .git#branch=main --category WIRE --category STREAM
+```
+
+The rules in WIRE_JSON, RESOLUTION, STREAM and CONTRACT run by default. Those in FILE, PACKAGE, WIRE_JSON,
+WIRE and CSR have the ids and the behaviour of [buf](https://buf.build)'s.
 
 This page is the output of `gateway rules --format markdown`."""
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tests.support.broker import class_path, free_port
 from tests.support.environment import ROOT, tool
+from tests.support.manual import blocks, lacking, steps
 from tests.support.topics import PATIENCE, eventually, unique
 
 CONSUMER_GROUPS = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
@@ -45,12 +46,6 @@ class Terminal:
         return subprocess.run(["sh", "-c", command], capture_output=True, timeout=PATIENCE, **self.options)
 
 
-def lacking(output, expected):
-    """Returns the expected lines that the output lacks. Three dots stand for any text."""
-    patterns = {line: ".*".join(map(re.escape, line.split("..."))) for line in expected}
-    return [line for line, pattern in patterns.items() if not re.search(f"(?m)^{pattern}$", output)]
-
-
 def test_the_tutorial_works_as_written(kafka, tmp_path):
     topic, metrics = unique("shop"), f"127.0.0.1:{free_port()}"
     own = {"billing": unique("invoices"), "127.0.0.1:9464": metrics, ":9090": f":{free_port()}"}
@@ -70,13 +65,12 @@ def test_the_tutorial_works_as_written(kafka, tmp_path):
     files = iter(["contract.yaml", "prometheus.yml"])
     with ExitStack() as stack:
         terminal = Terminal(tmp_path, variables, stack)
-        for kind, block in re.findall(r"(?s)```(yaml|console)\n(.*?)```", with_own_names("tutorial.md")):
+        for kind, block in blocks(with_own_names("tutorial.md")):
             if kind == "yaml":
                 (tmp_path / next(files)).write_text(block)
-                continue
-            for step in re.split(r"(?m)^\$ ", block.replace("\\\n", ""))[1:]:
-                command, *expected = step.splitlines()
-                terminal.enter(command, expected)
+            elif kind == "console":
+                for command, expected in steps(block):
+                    terminal.enter(command, expected)
 
     def ids(name):
         return sorted(json.loads(value)["id"] for value in kafka.values(name))
