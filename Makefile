@@ -30,8 +30,10 @@ bench: .venv/development
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# Unlike `pip freeze`, `pip list` gives a version even for a package that came from a path or an address.
 constraints: .venv/development
-	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools > constraints.txt
+	pins=$$($(BIN)/pip list --format freeze --exclude kafka-contract-gateway --exclude pip --exclude setuptools) \
+		&& echo "$$pins" > constraints.txt
 
 chart: .venv/runtime
 	$(BIN)/gateway alerts --dashboard > helm/generated/dashboard.json

@@ -7,6 +7,8 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
+from shutil import which
 
 from gateway.errors import UsageError
 
@@ -17,7 +19,12 @@ class NotInstalledError(UsageError):
 
 def install_command(*requirements: str) -> str:
     """Returns the shell command that installs `requirements` beside this copy of the gateway."""
-    return shlex.join([sys.executable, "-m", "pip", "install", *requirements])
+    if find_spec("pip"):
+        return shlex.join([sys.executable, "-m", "pip", "install", *requirements])
+    # An environment that uv made has no pip of its own.
+    target = f"--python={sys.executable}"
+    installer = ["uv", "pip", "install", target] if which("uv") else ["pip", target, "install"]
+    return shlex.join([*installer, *requirements])
 
 
 @contextmanager

@@ -1,10 +1,14 @@
 """Checks what we say of installing: the floors, the commands in messages, and the hosted workflows."""
 
+import os
 import re
 import shlex
 import subprocess
 import tomllib
+import venv
+import zipfile
 from importlib import import_module
+from pathlib import Path
 
 import confluent_kafka
 import pytest
@@ -19,6 +23,8 @@ from tests.support.environment import ROOT, tool
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = ["audit", "aws", "console"]
+PIN = re.compile(r"[A-Za-z0-9][\w.-]*==\d[\w.]*")
+METADATA = "Metadata-Version: 2.1\nName: lonely\nVersion: 1.0\n"
 
 
 @pytest.mark.parametrize("extra", EXTRAS)
@@ -34,9 +40,41 @@ def test_the_command_for_a_missing_extra_names_its_libraries_and_runs(extra):
     subprocess.run([*command, "--dry-run", "--no-index", "--no-deps", "--quiet"], check=True)
 
 
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_the_command_runs_where_the_environment_has_no_pip(installer, tmp_path, monkeypatch):
+    venv.create(tmp_path / "bare", symlinks=True)
+    (tmp_path / installer).symlink_to(tool(installer))
+    site = next(tmp_path.glob("bare/lib/*/site-packages"))
+    with zipfile.ZipFile(wheel := tmp_path / "lonely-1.0-py3-none-any.whl", "w") as archive:
+        archive.writestr("lonely-1.0.dist-info/METADATA", METADATA)
+        archive.writestr("lonely-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr("lonely-1.0.dist-info/RECORD", "")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    code = f"from gateway.extras import install_command; print(install_command({str(wheel)!r}))"
+    command = subprocess.check_output([tmp_path / "bare/bin/python", "-c", code], cwd=ROOT, text=True)
+    subprocess.run([*shlex.split(command), "--no-index", "--quiet"], check=True)
+    assert (site / "lonely-1.0.dist-info").is_dir()
+
+
+def test_the_constraints_hold_only_names_and_versions():
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    assert lines and [line for line in lines if not PIN.fullmatch(line)] == []
+
+
+def test_make_constraints_writes_a_version_for_a_package_from_a_path(tmp_path):
+    (installed := tmp_path / "lonely-1.0.dist-info").mkdir()
+    (installed / "METADATA").write_text(METADATA)
+    (installed / "direct_url.json").write_text('{"url": "file:///wheels/lonely.whl", "archive_info": {}}')
+    make = [tool("make"), "-f", ROOT / "Makefile", "-o", ".venv/development", "constraints"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    subprocess.run([*make, f"BIN={Path(tool('pip')).parent}"], cwd=tmp_path, env=environment, check=True)
+    lines = (tmp_path / "constraints.txt").read_text().splitlines()
+    assert "lonely==1.0" in lines and all(map(PIN.fullmatch, lines))
+
+
 def test_nothing_tells_pip_to_fetch_our_unpublished_name():
     files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("gateway/**/*.py")]
-    wrong = re.compile(r"install\s+['\"]?kafka-contract-gateway")
+    wrong = re.compile(r"install\s+['\"]?kafka-contract-gateway(?!\S* @ )")
     assert [file for file in files if wrong.search(file.read_text())] == []
 
 
