@@ -19,8 +19,8 @@ from gateway.errors import ContractError, GatewayError, UsageError
 from gateway.formats.shapes import MILLISECOND
 from gateway.formats.source import Format
 from gateway.formats.times import from_datetime
-from gateway.keys.definitions import needs_memory
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.definitions import needs_key_state
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.samples.files import Entry
 from gateway.samples.golden.comparison import (
     Comparison,
@@ -216,11 +216,16 @@ class Contract:
         with self._lock, _as_contract_error():
             comparison = Comparison(*self._goldens)
         stream, results = self._validator.stream, []
-        memory = KeyMemory(stream, MemoryBudget(_KEY_BYTES)) if needs_memory(stream) else None
+        key_state = KeyStateStore(stream, MemoryBudget(_KEY_BYTES)) if needs_key_state(stream) else None
         for offset, record in enumerate(map(self._accepted, records)):
             results.append(
                 self._judge(
-                    record, key=None, headers=UNKNOWN_HEADERS, timestamp=None, offset=offset, memory=memory
+                    record,
+                    key=None,
+                    headers=UNKNOWN_HEADERS,
+                    timestamp=None,
+                    offset=offset,
+                    key_state=key_state,
                 )
             )
             if isinstance(record, bytes):

@@ -14,7 +14,7 @@ from gateway.contract.model import Contract, Stream
 from gateway.durations import format_duration
 from gateway.guarantees.conditions import LEAST_RECORDS, Condition
 from gateway.guarantees.promises import Promise, promises
-from gateway.keys.definitions import needs_memory
+from gateway.keys.definitions import needs_key_state
 from gateway.wording import percent
 
 _HOUR = timedelta(hours=1)
@@ -136,7 +136,7 @@ def _stream_alerts(series: Selection, stream: Stream) -> Iterator[Alert]:
         halted = series.by("max", series.metric("paused", cause="halted"))
         summary = f"{stream.topic}: halted, as over {percent(stream.halt_above)} of its records had errors."
         yield Alert("ContractHalted", f"{halted} == 1", PAGE, summary)
-    if needs_memory(stream):
+    if needs_key_state(stream):
         summary = f"{stream.topic}: one key arrives in several partitions, so duplicates can pass."
         yield Alert(
             "ContractKeySpread", f"{series.by('max', series.metric('key_spread'))} == 1", TICKET, summary

@@ -89,7 +89,7 @@ class SqlTypes:
             names = [name for name, _ in named_members(column)]
             same = names == [member.name for member in column.members]
             return None if same else lambda record: dict(zip(names, record.values(), strict=True))
-        declared = column.slot.declared
+        declared = column.bound.declared
         if (
             column.kind in (Kind.TIMESTAMP, Kind.DATE)
             and declared
@@ -118,10 +118,10 @@ class SqlTypes:
 
 
 def _declared_digits(column: Column) -> tuple[Any, ...]:
-    for check in column.slot.declared.checks if column.slot.declared else ():
+    for check in column.bound.declared.checks if column.bound.declared else ():
         if check.kind is CheckKind.DIGITS:
             return tuple(check.value)
-    return column.slot.shape.precision, column.slot.shape.scale
+    return column.bound.shape.precision, column.bound.shape.scale
 
 
 def _in_calendar(nanos: int) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from gateway.authoring.bound_fields import bound_fields
 from gateway.binding.declared_types import declared_kind, satisfies
+from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
-from gateway.binding.slots import Slot
 from gateway.contract.model import Field
 from gateway.contract.terms import CheckKind
 from gateway.findings import Finding
@@ -24,21 +24,21 @@ def disagreements(binding: RecordBinding) -> Iterator[Finding]:
     schema_file = binding.stream.schema_file
     if schema_file is None or binding.root.expected is None:
         return
-    for field, slot, parent in bound_fields(binding.root):
-        if slot.expected is not None:
-            yield from _compare(field, slot, slot.expected, schema_file.name)
+    for field, bound, parent in bound_fields(binding.root):
+        if bound.expected is not None:
+            yield from _compare(field, bound, bound.expected, schema_file.name)
         elif field.name and parent.expected and _lists_members(parent.expected):
-            yield _absent(field, slot, parent.expected, schema_file.name)
+            yield _absent(field, bound, parent.expected, schema_file.name)
     yield from _unlisted(binding, schema_file.name)
 
 
 def values_listed_for_containers(binding: RecordBinding) -> Iterator[Finding]:
     """No array, map or object equals a listed value, so the rule would reject every record."""
-    for field, slot, _ in bound_fields(binding.root):
+    for field, bound, _ in bound_fields(binding.root):
         for check in field.checks:
-            if check.kind is CheckKind.ALLOWED and (where := _INNER_PARTS.get(slot.shape.kind)):
+            if check.kind is CheckKind.ALLOWED and (where := _INNER_PARTS.get(bound.shape.kind)):
                 message = (
-                    f"{slot.path} holds other values, so it never equals a listed one; list them on {where}"
+                    f"{bound.path} holds other values, so it never equals a listed one; list them on {where}"
                 )
                 yield Finding("FIELD_TYPE", message, check.place)
 
@@ -51,20 +51,20 @@ def _lists_members(shape: Shape) -> bool:
     return any(option.kind is Kind.RECORD for option in options)
 
 
-def _absent(field: Field, slot: Slot, record: Shape, file: str) -> Finding:
+def _absent(field: Field, bound: BoundField, record: Shape, file: str) -> Finding:
     options = record.options or (record,)
     hint = did_you_mean(field.wire_name, (name for option in options for name in option.members))
     message = f"{file} has no field {quoted(field.wire_name)}"
-    message += f" for {slot.path}" if slot.path != field.wire_name else ""
+    message += f" for {bound.path}" if bound.path != field.wire_name else ""
     message += hint or "; add it there, or remove it from the contract"
     # An open JSON object can hold it all the same.
     severity = Severity.WARNING if any(option.open for option in options) else Severity.ERROR
     return Finding("FIELD_NOT_IN_SCHEMA", message, field.place, severity)
 
 
-def _compare(field: Field, slot: Slot, shape: Shape, file: str) -> Iterator[Finding]:
+def _compare(field: Field, bound: BoundField, shape: Shape, file: str) -> Iterator[Finding]:
     if not satisfies(field, shape):
-        what = slot.path if field.name else f"each element of {slot.path}"
+        what = bound.path if field.name else f"each element of {bound.path}"
         message = f"{what} is {field.type or declared_kind(field)} in the contract and {shape} in {file}"
         yield Finding("TYPE_MISMATCH", message, field.place)
         return
@@ -72,32 +72,31 @@ def _compare(field: Field, slot: Slot, shape: Shape, file: str) -> Iterator[Find
         if check.kind is CheckKind.ALLOWED and shape.kind is Kind.ENUM:
             for value in check.value:
                 if isinstance(value, str) and value not in shape.symbols:
-                    message = f"{slot.path} allows {quoted(value)}, which the enum {shape} in {file} lacks"
+                    message = f"{bound.path} allows {quoted(value)}, which the enum {shape} in {file} lacks"
                     yield Finding("ENUM_MISMATCH", message + did_you_mean(value, shape.symbols), check.place)
         elif check.kind is CheckKind.TIME_ZONE and check.value and shape.local:
-            message = f"{slot.path} must have a time zone, and {shape} in {file} never has one"
+            message = f"{bound.path} must have a time zone, and {shape} in {file} never has one"
             yield Finding("TYPE_MISMATCH", message, check.place)
         elif check.kind is CheckKind.DIGITS and (shape.scale or 0) > check.value[1]:
-            message = (
-                f"{slot.path} has {check.value[1]} decimal places in the contract and {shape.scale} in {file}"
-            )
+            places = f"{check.value[1]} decimal places in the contract and {shape.scale} in {file}"
+            message = f"{bound.path} has {places}"
             yield Finding("SCHEMA_IS_LOOSER", message, check.place, Severity.WARNING)
-        elif check.kind is CheckKind.REQUIRED and check.blocks and _nullable_by_choice(slot, shape):
-            message = f"{slot.path} is required, and {file} lets a producer leave it null"
+        elif check.kind is CheckKind.REQUIRED and check.blocks and _nullable_by_choice(bound, shape):
+            message = f"{bound.path} is required, and {file} lets a producer leave it null"
             yield Finding("SCHEMA_IS_LOOSER", message, check.place, Severity.WARNING)
 
 
-def _nullable_by_choice(slot: Slot, shape: Shape) -> bool:
+def _nullable_by_choice(bound: BoundField, shape: Shape) -> bool:
     """In Protobuf, a field that can be unset is the only way to have `required` checked."""
-    member = slot.expected_member
+    member = bound.expected_member
     return shape.nullable and shape.kind is not Kind.ANY and member is not None and member.number is None
 
 
 def _unlisted(binding: RecordBinding, file: str) -> Iterator[Finding]:
     stream = binding.stream
-    slots = [binding.root.bind(name) for name in binding.root.member_names()]
-    listed = {slot.expected_member for slot in slots if slot and slot.declared} | {None}
-    names = [slot.name for slot in slots if slot and slot.expected_member not in listed]
+    members = [binding.root.bind(name) for name in binding.root.member_names()]
+    listed = {bound.expected_member for bound in members if bound and bound.declared} | {None}
+    names = [bound.name for bound in members if bound and bound.expected_member not in listed]
     if names:
         shown = ", ".join(names[:_NAMES_SHOWN]) + (", …" if len(names) > _NAMES_SHOWN else "")
         message = f"{file} has fields that the contract does not list: {shown}"

@@ -84,8 +84,8 @@ def _of_rule(where: Where, rule: Rule, meaning: str, field: str | None = None) -
 def _of_stream(binding: RecordBinding) -> Iterator[Term]:
     stream = binding.stream
     yield from _of_settings(stream)
-    for field, slot, _ in bound_fields(binding.root):
-        yield from _of_field(field, slot.path)
+    for field, bound, _ in bound_fields(binding.root):
+        yield from _of_field(field, bound.path)
     for expression in stream.expressions:
         yield _of_rule(Where.RECORD, expression, " ".join(expression.text.split()))
     window = f"within {format_duration(stream.unique_within)}, in each partition"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gateway.authoring.bound_fields import find_slot
+from gateway.authoring.bound_fields import find_bound_field
 from gateway.binding.attributes import time_unit
+from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
-from gateway.binding.slots import Slot
 from gateway.contract.model import Contract, Field, Stream
 from gateway.contract.terms import CheckKind
 from gateway.errors import Place
@@ -45,11 +45,11 @@ class Reference:
 
 def unknown_fields(binding: RecordBinding) -> Iterator[Finding]:
     for use in references(binding.stream):
-        slot = find_slot(binding.root, use.path, through_collections=use.through_collections)
+        bound = find_bound_field(binding.root, use.path, through_collections=use.through_collections)
         names = f"{use.user} names {quoted(use.path)}"
-        if slot is None and find_slot(binding.root, use.path, through_collections=True):
+        if bound is None and find_bound_field(binding.root, use.path, through_collections=True):
             yield Finding("FIELD_TYPE", f"{names}, which lies inside an array or map", use.place)
-        elif slot is None:
+        elif bound is None:
             hint = did_you_mean(use.path, _paths(binding))
             yield Finding("UNKNOWN_FIELD", f"{names}, which is no field{hint}", use.place)
         elif use.reads_value and (holder := _unreadable_holder(binding, use.path)):
@@ -57,8 +57,8 @@ def unknown_fields(binding: RecordBinding) -> Iterator[Finding]:
                 f"{names}, which lies inside {holder.shape}; declare {holder.path} with logicalType: object"
             )
             yield Finding("FIELD_TYPE", message, use.place)
-        elif _KINDS[use.needs].isdisjoint({slot.shape.kind, Kind.TIMESTAMP if time_unit(slot) else None}):
-            message = f"{names}, which is {slot.shape}, and needs {use.needs}; check its logicalType"
+        elif _KINDS[use.needs].isdisjoint({bound.shape.kind, Kind.TIMESTAMP if time_unit(bound) else None}):
+            message = f"{names}, which is {bound.shape}, and needs {use.needs}; check its logicalType"
             yield Finding("FIELD_TYPE", message, use.place)
     yield from _values_never_seen(binding.stream)
     yield from _surprising_keys(binding)
@@ -69,7 +69,7 @@ def unknown_reads(contract: Contract, bindings: Sequence[RecordBinding]) -> Iter
     for consumer in contract.consumers:
         for path in consumer.reads or ():
             if not any(
-                find_slot(binding.root, spelling, through_collections=True)
+                find_bound_field(binding.root, spelling, through_collections=True)
                 for binding in bindings
                 for spelling in (path, path.removeprefix(f"{binding.stream.name}."))
             ):
@@ -111,34 +111,34 @@ def _of_guarantees(stream: Stream) -> Iterator[Reference]:
                 yield from (Reference(rule.name, path, rule.place) for path in count.fields)
 
 
-def _unreadable_holder(binding: RecordBinding, path: str) -> Slot | None:
+def _unreadable_holder(binding: RecordBinding, path: str) -> BoundField | None:
     """A union on the way to the path: only CEL can look into one."""
     outer = (path[:index] for index, char in enumerate(path) if char == ".")
-    for slot in (find_slot(binding.root, each, through_collections=True) for each in outer):
-        while slot and slot.shape.kind in (Kind.ARRAY, Kind.MAP):
-            slot = slot.bind_items()
-        if slot and slot.shape.kind in DYNAMIC and not slot.encrypted:
-            return slot
+    for bound in (find_bound_field(binding.root, each, through_collections=True) for each in outer):
+        while bound and bound.shape.kind in (Kind.ARRAY, Kind.MAP):
+            bound = bound.bind_items()
+        if bound and bound.shape.kind in DYNAMIC and not bound.encrypted:
+            return bound
     return None
 
 
 def _surprising_keys(binding: RecordBinding) -> Iterator[Finding]:
     """Keyed rules that work as documented, and are likely to reject records that their author thinks good."""
     stream = binding.stream
-    slot = find_slot(binding.root, stream.ordered_by.field) if stream.ordered_by else None
-    if slot and slot.shape.kind in TEXTUAL and (slot.shape.symbols or _lists_values(slot.declared)):
-        message = f"orderedBy compares {slot.path} as text, not in the order in which its values are listed"
+    bound = find_bound_field(binding.root, stream.ordered_by.field) if stream.ordered_by else None
+    if bound and bound.shape.kind in TEXTUAL and (bound.shape.symbols or _lists_values(bound.declared)):
+        message = f"orderedBy compares {bound.path} as text, not in the order in which its values are listed"
         yield Finding("ORDERED_AS_TEXT", message, stream.place_of("orderedBy"), Severity.WARNING)
     for key in stream.enforced_keys:
-        slot = find_slot(binding.root, key.fields[0]) if len(key.fields) == 1 else None
-        unset_is_zero = slot and slot.expected_member and not slot.expected_member.tracks_presence
+        bound = find_bound_field(binding.root, key.fields[0]) if len(key.fields) == 1 else None
+        unset_is_zero = bound and bound.expected_member and not bound.expected_member.tracks_presence
         if (
-            slot
+            bound
             and unset_is_zero
-            and not (slot.declared and (slot.declared.required or slot.declared.primary_key))
+            and not (bound.declared and (bound.declared.required or bound.declared.primary_key))
         ):
             message = (
-                f"all records that leave {slot.path} unset have the same key, since Protobuf reads it as "
+                f"all records that leave {bound.path} unset have the same key, since Protobuf reads it as "
                 "zero or empty; make it `optional` in the schema"
             )
             yield Finding("UNSET_KEY", message, key.place, Severity.WARNING)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from gateway.authoring.bound_fields import bound_fields, find_slot
+from gateway.authoring.bound_fields import bound_fields, find_bound_field
 from gateway.authoring.references import references
 from gateway.binding.declared_types import shape_for_rules
 from gateway.binding.record import RecordBinding
@@ -30,30 +30,30 @@ def unenforced_terms(contract: Contract, bindings: Sequence[RecordBinding]) -> I
 
 
 def _of_fields(binding: RecordBinding) -> Iterator[_Gap]:
-    for field, slot, parent in bound_fields(binding.root):
-        member = slot.expected_member
-        if slot is parent.keys and shape_for_rules(field, slot.shape) is not slot.shape:
-            yield f"the type of the keys of {slot.path}", f"they are written as {slot.shape}", field.place
+    for field, bound, parent in bound_fields(binding.root):
+        member = bound.expected_member
+        if bound is parent.keys and shape_for_rules(field, bound.shape) is not bound.shape:
+            yield f"the type of the keys of {bound.path}", f"they are written as {bound.shape}", field.place
         for check in field.checks:
-            reason = unenforceable(check, slot.shape)
+            reason = unenforceable(check, bound.shape)
             if check.kind is CheckKind.REQUIRED and member and not member.tracks_presence:
                 reason = "Protobuf reads it the same when unset as when zero or empty; " + (
                     "use minItems or minProperties"
-                    if slot.shape.items
+                    if bound.shape.items
                     else "make it `optional` in the schema"
                 )
             if reason:
-                yield f"{check.kind} on {slot.path}", reason, check.place
+                yield f"{check.kind} on {bound.path}", reason, check.place
         if field.derivation and not field.name:
             reason = "it stands on an element, and only a named field's is checked"
-            yield f"the derivation of {slot.path}", reason, field.derivation_place or field.place
+            yield f"the derivation of {bound.path}", reason, field.derivation_place or field.place
 
 
 def _of_settings(binding: RecordBinding) -> Iterator[_Gap]:
     stream = binding.stream
     for use in references(stream):
-        slot = find_slot(binding.root, use.path, through_collections=True)
-        if slot and slot.encrypted and use.reads_value:
+        bound = find_bound_field(binding.root, use.path, through_collections=True)
+        if bound and bound.encrypted and use.reads_value:
             yield use.user, f"{use.path} is encrypted", use.place
     for key in stream.unique_keys:
         if key not in stream.enforced_keys:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.contract.model import Field, LogicalType, Stream
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import MICROSECOND, MILLISECOND, NANOSECOND
@@ -38,9 +38,9 @@ def is_attribute(path: str) -> bool:
     return path.partition(".")[0] == ENVELOPE
 
 
-def time_unit(slot: Slot) -> int | None:
+def time_unit(bound: BoundField) -> int | None:
     """Gives the unit of an attribute that is a number to CEL and a time to `eventTime`, such as `ts_ms`."""
-    return _UNITS.get(slot.declared.unit or "") if slot.declared and is_attribute(slot.path) else None
+    return _UNITS.get(bound.declared.unit or "") if bound.declared and is_attribute(bound.path) else None
 
 
 def _unchecked(field: Field) -> Field:

@@ -1,11 +1,11 @@
-"""How a value of a writer's type becomes the one that its slot promises."""
+"""How a value of a writer's type becomes the one that its bound field promises."""
 
 from __future__ import annotations
 
 from enum import Enum, auto
 
 from gateway.binding.declared_types import satisfies
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.formats.shapes import CONTAINERS, DYNAMIC, TEMPORAL, TEXTUAL, Kind, Shape
 
 
@@ -24,24 +24,24 @@ class Reading(Enum):
     """Its type is a violation."""
 
 
-def reading_of(slot: Slot, written: Shape) -> Reading:
-    """Says how to read `written`, which is the writer's type for the slot or one branch of it."""
-    if slot.encrypted:
-        return Reading.ENCRYPTED if slot.needed else Reading.SKIPPED
-    if not satisfies(slot.declared, written):
+def reading_of(bound: BoundField, written: Shape) -> Reading:
+    """Says how to read `written`, which is the writer's type for the bound field or one branch of it."""
+    if bound.encrypted:
+        return Reading.ENCRYPTED if bound.needed else Reading.SKIPPED
+    if not satisfies(bound.declared, written):
         return Reading.MISMATCHED
-    if slot.whole and written.kind is slot.shape.kind is Kind.RECORD and not slot.members:
+    if bound.whole and written.kind is bound.shape.kind is Kind.RECORD and not bound.members:
         return Reading.WHOLE
-    if _same_values(written, slot.shape) and not slot.shape.stated:
-        zoned = written.local and slot.needed and slot.declared and slot.declared.time_zone
+    if _same_values(written, bound.shape) and not bound.shape.stated:
+        zoned = written.local and bound.needed and bound.declared and bound.declared.time_zone
         return Reading.IN_ZONE if zoned else Reading.AS_WRITTEN
-    return Reading.SKIPPED if slot.shape.kind in DYNAMIC and not slot.needed else Reading.CONVERTED
+    return Reading.SKIPPED if bound.shape.kind in DYNAMIC and not bound.needed else Reading.CONVERTED
 
 
-def unit_of_counts(slot: Slot) -> int | None:
-    """Gives the nanoseconds in one tick, where a whole number in this slot is a time just as it stands."""
-    zoned = slot.shape.local and slot.declared and slot.declared.time_zone
-    return slot.shape.unit if slot.shape.kind in TEMPORAL and not zoned else None
+def unit_of_counts(bound: BoundField) -> int | None:
+    """Gives the nanoseconds in one tick, where a whole number in this field is a time just as it stands."""
+    zoned = bound.shape.local and bound.declared and bound.declared.time_zone
+    return bound.shape.unit if bound.shape.kind in TEMPORAL and not zoned else None
 
 
 def _same_values(written: Shape, wanted: Shape) -> bool:

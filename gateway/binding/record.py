@@ -6,7 +6,7 @@ import copy
 from functools import cache
 
 from gateway.binding.attributes import ENVELOPE, envelope_field
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.contract.model import Field, LogicalType, Stream
 from gateway.formats.schemas import Schema
 from gateway.formats.shapes import ANY, Kind, Shape
@@ -15,7 +15,7 @@ from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.wire.envelopes import envelope_named
 from gateway.wire.writers import contract_schema
 
-FieldPath = tuple[Slot, ...]
+FieldPath = tuple[BoundField, ...]
 """A top-level field, and then each member, element or key on the way down to a value."""
 
 
@@ -66,11 +66,11 @@ class RecordBinding:
         self._whole = tuple(map(envelope.content_shape, (expected, written))) if envelope.row else (None, ANY)
         expected, written = envelope.row_shape(expected), envelope.row_shape(written)
         text_keys = stream.format is not Format.PROTOBUF
-        self.root = Slot(
+        self.root = BoundField(
             "", "", record, expected, written, loose=loose, text_keys=text_keys, encrypted_tags=encrypted_tags
         )
         self.root.needed = True
-        self.fields_read: dict[str, Slot] = {}
+        self.fields_read: dict[str, BoundField] = {}
         """The top-level fields that a rule reads, by name."""
         self._fixed_point = fixed_point
         self._offer_attributes()
@@ -84,16 +84,16 @@ class RecordBinding:
         return twin
 
     @property
-    def attributes(self) -> Slot | None:
-        """Gives the slot of the envelope's attributes, if a rule reads one."""
+    def attributes(self) -> BoundField | None:
+        """Gives the bound field of the envelope's attributes, if a rule reads one."""
         return None if ENVELOPE in self.root.members else self.fields_read.get(ENVELOPE)
 
     def read(self, path: str) -> FieldPath | None:
         """Asks for a top-level field, or a dotted path through records. None if there is no such field."""
-        if slot := self.root.member(path):
-            if self._fixed_point and slot.shape is slot.written and slot.shape.kind is Kind.DECIMAL:
-                slot.scale = slot.shape.scale
-            return (self.fields_read.setdefault(slot.name, slot),)
+        if bound := self.root.member(path):
+            if self._fixed_point and bound.shape is bound.written and bound.shape.kind is Kind.DECIMAL:
+                bound.scale = bound.shape.scale
+            return (self.fields_read.setdefault(bound.name, bound),)
         steps = self.root.steps_to(path)
         found = self.read(steps[0]) if steps else None
         for name in steps[1:]:
@@ -103,8 +103,8 @@ class RecordBinding:
 
     def _offer_attributes(self) -> None:
         @cache
-        def attributes() -> Slot:
+        def attributes() -> BoundField:
             declared, (expected, written) = envelope_field(self.stream), self._whole
-            return Slot(ENVELOPE, ENVELOPE, declared, expected, written, loose=True, text_keys=True)
+            return BoundField(ENVELOPE, ENVELOPE, declared, expected, written, loose=True, text_keys=True)
 
         self.root.outside = {ENVELOPE: attributes} if self.envelope.attributes else {}

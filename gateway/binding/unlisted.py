@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.contract.model import Stream
 from gateway.formats.shapes import Member, Shape
 from gateway.formats.source import Format
@@ -13,8 +13,8 @@ from gateway.violations import Code, Severity, Violation
 from gateway.wording import printable
 
 
-def unlisted_members(root: Slot, record: Shape) -> list[Member]:
-    listed = {slot.source_in(record) for slot in root.members.values() if slot.declared}
+def unlisted_members(root: BoundField, record: Shape) -> list[Member]:
+    listed = {bound.source_in(record) for bound in root.members.values() if bound.declared}
     return [member for member in record.members.values() if member not in listed]
 
 

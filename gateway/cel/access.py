@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.cel import runtime
 from gateway.cel.functions import UnknownName, apply
 from gateway.cel.model import BOOL, BYTES, DYN, STRING, TIMESTAMP, Read, Type, Value, map_of
@@ -39,20 +39,20 @@ def unknown_field(name: str, known: Iterable[str], parent: str = "") -> UnknownN
     return UnknownName(f"{parent or 'the record'} has no field {quoted(name)}{hint}")
 
 
-def is_known(record: Slot, name: str) -> bool:
+def is_known(record: BoundField, name: str) -> bool:
     """Tells whether the contract or its schema file has this member. A writer's others are none of ours."""
-    slot = record.bind(name)
-    return slot is not None and (slot.declared is not None or slot.expected is not None)
+    bound = record.bind(name)
+    return bound is not None and (bound.declared is not None or bound.expected is not None)
 
 
 def held_in(variable: str, label: str, type: Type, scale: int | None = None) -> Value:
-    """Gives the value in a Python variable. It is shown in messages only if it comes straight from a slot."""
-    slot = type.slot
-    if slot is None:
+    """Gives the value in a Python variable. Messages show it only if it comes straight from a field."""
+    bound = type.bound
+    if bound is None:
         return Value(variable, type)
-    optional = (((variable,), label),) if _is_optional(slot) else ()
-    read = Read(label, (variable,), variable, slot.shape.kind, scale, slot.secret, optional, type.nullable)
-    if type.sort is Sort.DECIMAL and slot.shape.kind is Kind.INTEGER and slot.shape.bits:
+    optional = (((variable,), label),) if _is_optional(bound) else ()
+    read = Read(label, (variable,), variable, bound.shape.kind, scale, bound.secret, optional, type.nullable)
+    if type.sort is Sort.DECIMAL and bound.shape.kind is Kind.INTEGER and bound.shape.bits:
         scale = 0  # Such as cents, whose sums are exact as ints, and far quicker than as Decimals.
     return Value(variable, type, scale=scale, read=read)
 
@@ -73,9 +73,9 @@ class Access:
         if operand is None:
             raise unknown_field(name, root.member_names())
         self._out.variables.add(operand.source)
-        self.fields.add(operand.slot.name)
-        self._note(operand.slot)
-        return held_in(operand.source, printable(name), Type.of(operand.slot), operand.scale)
+        self.fields.add(operand.bound.name)
+        self._note(operand.bound)
+        return held_in(operand.source, printable(name), Type.of(operand.bound), operand.scale)
 
     def this(self) -> Value:
         for name in self._scope.root.member_names():
@@ -83,7 +83,7 @@ class Access:
         source = self._scope.this().source
         self._out.variables.add(source)
         read = Read("this", (source,), source, Kind.RECORD, secret=self.secret, nullable=False)
-        return Value(source, Type(Sort.RECORD, slot=self._scope.root), read=read)
+        return Value(source, Type(Sort.RECORD, bound=self._scope.root), read=read)
 
     def kafka(self, name: str) -> Value:
         if name not in _KAFKA:
@@ -102,38 +102,38 @@ class Access:
         if parent.sort is not Sort.RECORD:
             hint = "; reach its elements with all(), exists() or [0]" if parent.sort is Sort.LIST else ""
             raise ExpressionError(f"a value of type {parent.type} has no field {quoted(name)}{hint}")
-        slot = self._member(parent, name)
-        if slot is None:
+        bound = self._member(parent, name)
+        if bound is None:
             return Value("None", DYN)
-        key = self._out.code.const(slot.name)
+        key = self._out.code.const(bound.name)
         # A union of records holds only the members of the branch that was written.
-        of_union = parent.type.slot and parent.type.slot.shape.options
+        of_union = parent.type.bound and parent.type.bound.shape.options
         source = self._out.unless_null(
             parent, lambda record: f"{record}.get({key})" if of_union else f"{record}[{key}]"
         )
-        value = Value(source, Type.of(slot).or_null(slot.nullable or parent.type.nullable), parent.fallible)
+        value = Value(source, Type.of(bound).or_null(bound.nullable or parent.type.nullable), parent.fallible)
         if parent.read is None:
             return value
-        label, path = f"{parent.read.label}.{printable(name)}", (*parent.read.path, slot.name)
-        optional = parent.read.optional + (((path, label),) if _is_optional(slot) else ())
+        label, path = f"{parent.read.label}.{printable(name)}", (*parent.read.path, bound.name)
+        optional = parent.read.optional + (((path, label),) if _is_optional(bound) else ())
         probe = self._out.call(runtime.peek, parent.read.source, key)
-        nullable = parent.read.nullable or slot.nullable
+        nullable = parent.read.nullable or bound.nullable
         return replace(
-            value, read=Read(label, path, probe, slot.shape.kind, None, slot.secret, optional, nullable)
+            value, read=Read(label, path, probe, bound.shape.kind, None, bound.secret, optional, nullable)
         )
 
     def index(self, parent: Value, key: Value, suffix: str | None = None) -> Value:
         if parent.sort is Sort.RECORD and isinstance(key.constant, str):
             return self.select(parent, key.constant)
         value = apply(self._out, "[]", [parent, key])
-        if slot := value.type.slot:
-            self._note(slot)
+        if bound := value.type.bound:
+            self._note(bound)
         if parent.read is None or type(key.constant) not in (str, int):
             return value
         read = parent.read
         label = read.label + (suffix or f"[{quote(key.constant)}]")
         probe = self._out.call(runtime.peek, read.source, key.source)
-        kind = slot.shape.kind if slot else Kind.ANY
+        kind = bound.shape.kind if bound else Kind.ANY
         return replace(value, read=Read(label, (*read.path, key.constant), probe, kind, secret=read.secret))
 
     def has(self, parent: Value | None, name: str) -> tuple[Value, Value]:
@@ -147,19 +147,19 @@ class Access:
         if parent and parent.sort is not Sort.RECORD:
             found = out.call(runtime.peek, parent.source, out.code.const(name))
             return Value(f"({found} is not None)", BOOL, parent.fallible, if_true=paths), member
-        slot, holder = member.type.slot, parent.type.slot if parent else self._scope.root
-        if slot is None or holder is None:
+        bound, holder = member.type.bound, parent.type.bound if parent else self._scope.root
+        if bound is None or holder is None:
             return out.constant(False, BOOL), member
-        written = slot.source_in(holder.written) if holder.written else None
-        schema = written or slot.expected_member
+        written = bound.source_in(holder.written) if holder.written else None
+        schema = written or bound.expected_member
         if schema is None or schema.tracks_presence:
             source = f"({member.source} is not None)"
-        elif slot.shape.kind is Kind.ENUM:
-            unset = {None, *(symbol for symbol, number in slot.shape.symbols.items() if number == 0)}
+        elif bound.shape.kind is Kind.ENUM:
+            unset = {None, *(symbol for symbol, number in bound.shape.symbols.items() if number == 0)}
             source = f"({member.source} not in {out.code.const(unset)})"
         else:
-            if slot.shape.kind is Kind.MAP:
-                slot.key()
+            if bound.shape.kind is Kind.MAP:
+                bound.key()
             source = f"(not not {member.source})"
         return Value(source, BOOL, member.fallible, if_true=paths), member
 
@@ -171,38 +171,38 @@ class Access:
         if container.sort not in (Sort.LIST, Sort.MAP):
             raise ExpressionError(f"only a list or a map has elements, and this is of type {container.type}")
         held = container.type.items if container.sort is Sort.LIST else container.type.keys
-        if held.slot:
-            self._note(held.slot)
+        if held.bound:
+            self._note(held.bound)
         return self._out.present(container), held
 
-    def _member(self, parent: Value, name: str) -> Slot | None:
-        """Gives a member's slot, or None where the record is open and this writer lacks the member."""
-        record = parent.type.slot
+    def _member(self, parent: Value, name: str) -> BoundField | None:
+        """Gives a member's bound field, or None where the record is open and this writer lacks the member."""
+        record = parent.type.bound
         assert record
-        slot = record.member(name)
-        if slot:
-            self._note(slot)
+        bound = record.member(name)
+        if bound:
+            self._note(bound)
         elif self._out.strict or _is_closed(record):
             known = {
                 *record.member_names(),
                 *(name for shape in record.shape.options for name in shape.members),
             }
             raise unknown_field(name, known, parent.read.label if parent.read else record.path)
-        return slot
+        return bound
 
-    def _note(self, slot: Slot) -> None:
-        self.secret |= slot.secret
-        self.single_precision |= slot.shape.kind is Kind.FLOAT and slot.shape.bits == 32
-        if slot.encrypted:
-            self.encrypted.add(slot.path)
+    def _note(self, bound: BoundField) -> None:
+        self.secret |= bound.secret
+        self.single_precision |= bound.shape.kind is Kind.FLOAT and bound.shape.bits == 32
+        if bound.encrypted:
+            self.encrypted.add(bound.path)
 
 
-def _is_closed(record: Slot) -> bool:
+def _is_closed(record: BoundField) -> bool:
     return bool((record.declared and record.declared.fields) or (record.expected and record.expected.members))
 
 
-def _is_optional(slot: Slot) -> bool:
-    if slot.declared and slot.declared.required:
+def _is_optional(bound: BoundField) -> bool:
+    if bound.declared and bound.declared.required:
         return False
     # Only a schema makes elements and keys optional: nobody writes `required` on them.
-    return slot.nullable if slot.name else bool(slot.expected and slot.expected.nullable)
+    return bound.nullable if bound.name else bool(bound.expected and bound.expected.nullable)

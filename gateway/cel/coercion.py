@@ -117,13 +117,13 @@ def unify(out: Writer, values: Sequence[Value]) -> tuple[list[Value], Type]:
 
 def _needs_tags(type: Type) -> bool:
     if type.sort in CONTAINERS:
-        return type.slot is not None or any(map(_needs_tags, type.parameters))
+        return type.bound is not None or any(map(_needs_tags, type.parameters))
     return type.sort in _TAGS
 
 
 def _read_whole(type: Type) -> None:
-    if type.slot:
-        type.slot.read_whole()
+    if type.bound:
+        type.bound.read_whole()
     for parameter in type.parameters:
         _read_whole(parameter)
 
@@ -131,8 +131,8 @@ def _read_whole(type: Type) -> None:
 def _tagged(work: Work, value: Any, type: Type) -> Any:
     if value is None or type.sort is Sort.DYN:
         return value
-    if type.slot:
-        return _tagged_field(work, value, type.slot.declared, type.slot.shape)
+    if type.bound:
+        return _tagged_field(work, value, type.bound.declared, type.bound.shape)
     if type.sort not in CONTAINERS:
         return _TAGS[type.sort](value) if type.sort in _TAGS else value
     runtime.spend(work, len(value))
@@ -142,7 +142,7 @@ def _tagged(work: Work, value: Any, type: Type) -> Any:
 
 
 def _tagged_field(work: Work, value: Any, declared: Field | None, shape: Shape) -> Any:
-    """Follows shapes, not slots: a record that contains itself has no end of slots."""
+    """Follows shapes, not bound fields: a record that contains itself has no end of bound fields."""
     sort = sort_of_shape(shape)
     if value is None or sort not in CONTAINERS:
         return _TAGS[sort](value) if value is not None and sort in _TAGS else value

@@ -106,7 +106,7 @@ class Compiler:
             raise ExpressionError("write kafka.key, kafka.headers or kafka.timestamp")
         if name in _TYPE_NAMES and name not in ("timestamp", "duration"):
             return self.out.constant(_TYPE_NAMES[name], Type(Sort.TYPE))
-        siblings = self._beside.type.slot.member_names() if self._beside and self._beside.type.slot else []
+        siblings = self._beside.type.bound.member_names() if self._beside and self._beside.type.bound else []
         raise unknown_field(name, {*self._root.member_names(), *siblings, *self._bound})
 
     def _select(self, node: Node) -> Value:
@@ -268,7 +268,7 @@ class Compiler:
             self.out.guarded = before
 
     def _is_sibling(self, name: str) -> bool:
-        return bool(self._beside and self._beside.type.slot and is_known(self._beside.type.slot, name))
+        return bool(self._beside and self._beside.type.bound and is_known(self._beside.type.bound, name))
 
     def _is_builtin(self, node: Node, name: str) -> bool:
         """Tells whether `node` is this name, and no field or loop has taken the name for itself."""

@@ -10,8 +10,8 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from gateway.binding.declared_types import physical_scale
+from gateway.binding.fields import BoundField
 from gateway.binding.record import FieldPath
-from gateway.binding.slots import Slot
 from gateway.cel import runtime
 from gateway.cel.access import held_in
 from gateway.cel.coercion import exact, in_units, scale_of
@@ -55,14 +55,14 @@ def emit_derivation(
         beside = None
         if place.parent:
             record = place.parent
-            beside = held_in(record.source, record.slot.path, Type(Sort.RECORD, slot=record.slot))
+            beside = held_in(record.source, record.bound.path, Type(Sort.RECORD, bound=record.bound))
             beside = replace(beside, read=replace(beside.read, optional=())) if beside.read else beside
         compiler = Compiler(scope, strict=strict, beside=beside)
         derived = compiler.value(tree)
         # A loop's work is counted, so it is not done twice.
         parts = [] if _loops(tree) else _terms(tree)
         terms = list(map(compiler.value, parts)) if len(parts) > 1 else []
-        if place.operand.slot.encrypted:
+        if place.operand.bound.encrypted:
             compiler.access.encrypted.add(path)
         reads = frozenset({place.location.top, *compiler.access.fields})
         at = place.location.source(scope.code) if place.location.in_loop else None
@@ -76,7 +76,7 @@ def _each(scope: Scope, path: str) -> Iterator[_Place]:
     """Loops down to a field through the lists and maps on its path, wherever it is not null."""
     if scope.root.bind(path) and (operand := scope.field(path)):
         with _unless_null(scope, operand):
-            yield _Place(operand, Location().member(path), (operand.slot,))
+            yield _Place(operand, Location().member(path), (operand.bound,))
         return
     names = [path[:index] for index, char in enumerate(path) if char == "."]
     parent_path = next((name for name in reversed(names) if scope.stream.field(name)), None)
@@ -88,7 +88,7 @@ def _each(scope: Scope, path: str) -> Iterator[_Place]:
         if member is None:
             raise ExpressionError(f"{parent_path} does not hold records")
         with _unless_null(scope, member):
-            yield _Place(member, record.location.member(name), (*record.path, member.slot), record.operand)
+            yield _Place(member, record.location.member(name), (*record.path, member.bound), record.operand)
 
 
 @contextmanager
@@ -97,14 +97,14 @@ def _records(scope: Scope, place: _Place) -> Iterator[_Place]:
     if container.kind not in (Kind.ARRAY, Kind.MAP):
         yield replace(place, operand=replace(container, nullable=False))
         return
-    slot, index, variable = container.slot.element(), code.local("index"), code.local("item")
+    bound, index, variable = container.bound.element(), code.local("index"), code.local("item")
     keyed = container.kind is Kind.MAP
     if keyed:
-        container.slot.key()
+        container.bound.key()
     pairs = f"{container.source}.items()" if keyed else f"enumerate({container.source})"
-    element = Operand(variable, slot, slot.nullable)
-    location = place.location.item(index, hidden=keyed and container.slot.hides_keys)
-    inner = _Place(element, location, (*place.path, slot))
+    element = Operand(variable, bound, bound.nullable)
+    location = place.location.item(index, hidden=keyed and container.bound.hides_keys)
+    inner = _Place(element, location, (*place.path, bound))
     with (
         code.block(f"for {index}, {variable} in {pairs}:"),
         _unless_null(scope, element),
@@ -133,14 +133,14 @@ def _compare(
     scope: Scope, compiler: Compiler, subject: Subject, field: Operand, derived: Value, terms: list[Value]
 ) -> None:
     out, code = compiler.out, scope.code
-    actual = replace(held_in(field.source, "", Type.of(field.slot).or_null(False), field.scale), read=None)
+    actual = replace(held_in(field.source, "", Type.of(field.bound).or_null(False), field.scale), read=None)
     try:
         require_comparable("==", actual.type, derived.type)
     except ExpressionError:
         raise ExpressionError(f"it gives a {derived.type}, but the field is of type {actual.type}") from None
     result = Value(out.variable("derived"), derived.type.or_null(False), scale=derived.scale)
-    agrees = _agreement(compiler, field.slot, actual, result, terms)
-    hidden = compiler.access.secret or field.slot.secret
+    agrees = _agreement(compiler, field.bound, actual, result, terms)
+    hidden = compiler.access.secret or field.bound.secret
     show = quoter(_KINDS.get(result.sort, Kind.ANY), result.scale)
     expected = code.const(HIDDEN) if hidden else out.call(show, result.source)
     middle = code.const(f" differs from {subject.title}, which is ")
@@ -162,18 +162,20 @@ def _inputs_present(compiler: Compiler) -> str | None:
     return " and ".join(tests) or None
 
 
-def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value, terms: list[Value]) -> str:
+def _agreement(
+    compiler: Compiler, bound: BoundField, actual: Value, derived: Value, terms: list[Value]
+) -> str:
     out = compiler.out
     equal = apply(out, "==", [actual, derived]).source
     if not {actual.sort, derived.sort} <= NUMBERS | {Sort.DYN}:
         return equal
-    scale, held, given = rounding_scale(slot), scale_of(actual), scale_of(derived)
+    scale, held, given = rounding_scale(bound), scale_of(actual), scale_of(derived)
     if scale is not None and scale == held and given is not None:
         if given <= scale:
             return equal
         rounded = out.call(_round_units, in_units(out, derived, given), 10 ** (given - scale))
         return f"({actual.source} == {rounded})"
-    tolerance = _TOLERANCES.get(((slot.declared and slot.declared.physical_type) or "").lower(), 0.0)
+    tolerance = _TOLERANCES.get(((bound.declared and bound.declared.physical_type) or "").lower(), 0.0)
     if actual.type.single_precision or compiler.access.single_precision:
         tolerance = _TOLERANCES["float"]
     numbers = exact(out, actual).source, exact(out, derived).source
@@ -181,14 +183,18 @@ def _agreement(compiler: Compiler, slot: Slot, actual: Value, derived: Value, te
     return f"({equal} or {out.call(_is_close, *numbers, scale, out.code.const(tolerance), *sizes)})"
 
 
-def rounding_scale(slot: Slot) -> int | None:
+def rounding_scale(bound: BoundField) -> int | None:
     """Gives the number of decimal places that a derived field has, where that is known."""
-    for check in slot.declared.checks if slot.declared else ():
+    for check in bound.declared.checks if bound.declared else ():
         if check.kind is CheckKind.DIGITS:
             return int(check.value[1])
-    if slot.shape.kind is Kind.INTEGER:
+    if bound.shape.kind is Kind.INTEGER:
         return 0
-    scales = (slot.shape.scale, slot.expected.scale if slot.expected else None, physical_scale(slot.declared))
+    scales = (
+        bound.shape.scale,
+        bound.expected.scale if bound.expected else None,
+        physical_scale(bound.declared),
+    )
     return next((scale for scale in scales if scale is not None), None)
 
 

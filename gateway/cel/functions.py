@@ -19,7 +19,7 @@ from gateway.cel.string_tests import STRING_TESTS
 from gateway.cel.syntax import MACROS
 from gateway.cel.tokens import ExpressionError
 from gateway.cel.writer import Writer
-from gateway.codegen.source import Source
+from gateway.codegen.builder import CodeBuilder
 from gateway.formats.shapes import SECOND
 from gateway.limits import Limits
 from gateway.values.patterns import compile_pattern
@@ -156,8 +156,8 @@ def _from_table(out: Writer, name: str, arguments: Sequence[Value]) -> Value:
     if (name, *sorts) not in _OVERLOADS:
         raise _no_overload(name, arguments)
     result, how = _OVERLOADS[name, *sorts]
-    if sorts == (Sort.MAP,) and arguments[0].type.slot:
-        arguments[0].type.slot.key()
+    if sorts == (Sort.MAP,) and arguments[0].type.bound:
+        arguments[0].type.bound.key()
     if name[1:] in clock.CALENDAR and len(arguments) == 2 and arguments[1].is_constant:
         out.fold(Value(out.call(clock.find_zone, arguments[1].source), DYN))
     scans = name not in ("size", ".size")
@@ -208,7 +208,7 @@ def _sum(out: Writer, items: Value) -> Value:
     held = items.type.items
     if held.sort not in NUMBERS | {Sort.DURATION, Sort.DYN}:
         raise ExpressionError(f"sum() adds numbers or durations, not values of type {held}")
-    inner = Writer(Source(), out.limits, strict=False)
+    inner = Writer(CodeBuilder(), out.limits, strict=False)
     work, total, item = inner.work(), inner.variable(), inner.variable()
     result = Type(held.sort)
     inner.code.add(f"return {apply(inner, '+', [Value(total, result), Value(item, held)]).source}")
@@ -250,7 +250,7 @@ _RUN_TIME_SORTS = [sort for sort in SORTS.values() if sort is not Sort.NULL]
 def _variant(
     limits: Limits, name: str, arguments: Sequence[Value], sorts: dict[int, Sort], *, tagged: bool = True
 ) -> tuple[Writer, Value, str]:
-    out = Writer(Source(), limits, strict=False)
+    out = Writer(CodeBuilder(), limits, strict=False)
     out.loop_depth = 1
     parameters = [out.work(), *(out.variable() for _ in arguments)]
     typed = [
@@ -260,7 +260,7 @@ def _variant(
         for index, value in enumerate(arguments)
     ]
     result = exact(out, _static(out, name, typed))
-    # Also at load, so that the slots are asked for what this needs before the decoder is written.
+    # Also at load, so that the bound fields are asked for what this needs before the decoder is written.
     source = as_dyn(out, result).source if tagged else result.source
     return out, replace(result, source=source), ", ".join(parameters)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gateway.binding.declared_types import declared_kind
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.cel.runtime import Sort
 from gateway.formats.shapes import Kind, Shape
 
@@ -39,36 +39,36 @@ _SORTS = {
 class Type:
     sort: Sort
     nullable: bool = False
-    slot: Slot | None = None
-    """Where in the record its values come from. The slot is asked for its parts only as they are used."""
+    bound: BoundField | None = None
+    """Where in the record its values come from. That field is asked for its parts only as they are used."""
     parameters: tuple[Type, ...] = ()
-    """Without a slot: a list's elements, or a map's keys and values."""
+    """Without a bound field: a list's elements, or a map's keys and values."""
 
     @classmethod
-    def of(cls, slot: Slot) -> Type:
-        sort = sort_of_shape(slot.shape)
-        if sort in INTEGERS and declared_kind(slot.declared) is Kind.DECIMAL:
+    def of(cls, bound: BoundField) -> Type:
+        sort = sort_of_shape(bound.shape)
+        if sort in INTEGERS and declared_kind(bound.declared) is Kind.DECIMAL:
             sort = Sort.DECIMAL  # Half of a `number` must not depend on how a writer stores it.
-        if sort is Sort.RECORD and not (slot.member_names() or slot.shape.members):
+        if sort is Sort.RECORD and not (bound.member_names() or bound.shape.members):
             sort = Sort.DYN
         if sort is Sort.DYN:
-            slot.read_whole()
-        if {option.kind for option in slot.shape.options} == {Kind.RECORD}:
+            bound.read_whole()
+        if {option.kind for option in bound.shape.options} == {Kind.RECORD}:
             sort = Sort.RECORD
-        return cls(sort, slot.nullable or slot.shape.kind is Kind.NULL, slot)
+        return cls(sort, bound.nullable or bound.shape.kind is Kind.NULL, bound)
 
     @property
     def items(self) -> Type:
         """Gives a list's elements or a map's values."""
-        return Type.of(self.slot.element()) if self.slot else self.parameters[-1]
+        return Type.of(self.bound.element()) if self.bound else self.parameters[-1]
 
     @property
     def keys(self) -> Type:
-        return Type.of(self.slot.key()) if self.slot else self.parameters[0]
+        return Type.of(self.bound.key()) if self.bound else self.parameters[0]
 
     @property
     def single_precision(self) -> bool:
-        return self.sort is Sort.DOUBLE and self.slot is not None and self.slot.shape.bits == 32
+        return self.sort is Sort.DOUBLE and self.bound is not None and self.bound.shape.bits == 32
 
     def or_null(self, nullable: bool = True) -> Type:
         return replace(self, nullable=nullable)

@@ -76,7 +76,7 @@ def arithmetic(out: Writer, operator: str, left: Value, right: Value) -> Value:
 
 
 def negative(out: Writer, value: Value) -> Value:
-    if value.sort is Sort.INT or (value.sort is Sort.UINT and value.type.slot and not out.strict):
+    if value.sort is Sort.INT or (value.sort is Sort.UINT and value.type.bound and not out.strict):
         return _in_range(out, f"(-{value.source})", Sort.INT)
     if value.sort is Sort.DOUBLE or value.scale is not None:
         return Value(f"(-{value.source})", Type(value.sort), scale=value.scale)
@@ -142,7 +142,7 @@ def membership(out: Writer, wanted: Value, container: Value) -> Value:
 
 def require_comparable(operator: str, left: Type, right: Type) -> None:
     sorts = {left.sort, right.sort}
-    if sorts == {Sort.LIST} and not (left.slot and right.slot):
+    if sorts == {Sort.LIST} and not (left.bound and right.bound):
         require_comparable(operator, left.items, right.items)
     if not _comparable(left, right):
         raise _mismatch(operator, left, right)
@@ -226,7 +226,7 @@ def _in_range(out: Writer, source: str, sort: Sort) -> Value:
 
 
 def _check_symbol(out: Writer, field: Value, symbol: object) -> None:
-    symbols = field.type.slot.shape.symbols if field.type.slot else {}
+    symbols = field.type.bound.shape.symbols if field.type.bound else {}
     if symbols and field.read and isinstance(symbol, str) and symbol not in symbols:
         out.warnings.append(f"{field.read.label} is never {quoted(symbol)}{did_you_mean(symbol, symbols)}")
 

@@ -16,8 +16,8 @@ class Term:
     operator: str
     """A function, a method after a dot, an operator, `?:`, or one of these, with what `value` then holds:
 
-    constant   the value           field   the slot of a top-level field, or of a derived field's sibling
-    variable   its name            member  the slot of a member of the one operand
+    constant   the value           field   a top-level bound field, or a derived field's sibling
+    variable   its name            member  the bound field of a member of the one operand
     kafka      `kafka.key`, ...    other   nothing: this part is known only as Python
 
     A macro's operands are its receiver and its expressions, and `value` is the name of its variable.
@@ -48,11 +48,11 @@ def term_of(node: Node, compiled: Mapping[Node, Value], variables: frozenset[str
         return term("variable", held=node.value)
     if node.form in ("name", "select", "index"):
         parent = compiled.get(node.children[0]) if node.children else None
-        if value.type.slot and parent is None:
-            return term("field", held=value.type.slot)
-        if value.type.slot and parent and parent.sort is Sort.RECORD:
+        if value.type.bound and parent is None:
+            return term("field", held=value.type.bound)
+        if value.type.bound and parent and parent.sort is Sort.RECORD:
             by_name = node.form == "select" or compiled[node.children[1]].is_constant
-            return term("member", node.children[0], held=value.type.slot) if by_name else term("other")
+            return term("member", node.children[0], held=value.type.bound) if by_name else term("other")
         return term("kafka", held=value.read.label) if value.read and parent is None else term("other")
     if node.form == "method" and node.value in MACROS:
         receiver, name, *expressions = node.children

@@ -12,7 +12,7 @@ from gateway.cel import runtime
 from gateway.cel.model import BOOL, Path, Type, Value
 from gateway.cel.runtime import EvaluationError, OutOfSteps, Sort
 from gateway.cel.tokens import ExpressionError
-from gateway.codegen.source import Source
+from gateway.codegen.builder import CodeBuilder
 from gateway.limits import Limits
 
 _NAME = re.compile(r"\b[a-z]\w*")
@@ -25,7 +25,7 @@ class AlwaysFails(ExpressionError):
 class Writer:
     """An expression becomes one Python expression. What needs statements moves to a function of its own."""
 
-    def __init__(self, code: Source, limits: Limits, *, strict: bool) -> None:
+    def __init__(self, code: CodeBuilder, limits: Limits, *, strict: bool) -> None:
         self.code = code
         self.limits = limits
         self.strict = strict

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gateway.codegen.source import Source
+from gateway.codegen.builder import CodeBuilder
 from gateway.values.quoting import HIDDEN, quote
 
 
@@ -37,7 +37,7 @@ class Location:
     def in_loop(self) -> bool:
         return any(step in (None, f"[{HIDDEN}]") for step in self.steps)
 
-    def source(self, code: Source) -> str:
+    def source(self, code: CodeBuilder) -> str:
         if not self.variables:
             return code.const("".join(filter(None, self.steps)) or None)
         return f"{code.const(self._spell)}({', '.join(self.variables)})"

@@ -6,7 +6,7 @@ Besides the record's fields, these names are bound wherever rule code runs:
     timestamp      its Kafka timestamp in milliseconds; for a replay, the original one; None if it has none
     offset         its offset
     replayed       whether it came back through `gateway dlq replay`
-    memory         the partition's `KeyMemory`, or None where keyed rules are not to be applied
+    memory         the partition's `KeyStateStore`, or None where keyed rules are not to be applied
     tally          the batch's `Tally`, or None where guarantees are not being counted
     found          the list of its violations so far
     unknown        a tuple of the places, and their top-level fields, that read as null for want of a value
@@ -17,15 +17,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from gateway.binding.fields import BoundField
 from gateway.binding.record import FieldPath, RecordBinding
-from gateway.binding.slots import Slot
-from gateway.codegen.source import Source
+from gateway.codegen.builder import CodeBuilder
 from gateway.formats.shapes import Kind
 from gateway.values.exact import from_units
 from gateway.values.quoting import HIDDEN, quoter
 from gateway.violations import Code, Severity, Violation
 
-PARAMETERS = "key, headers, timestamp, offset, replayed, memory, tally"
+PARAMETERS = "key, headers, timestamp, offset, replayed, key_state, tally"
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,17 @@ class Operand:
     """A value of the record, as an expression that is cheap to repeat."""
 
     source: str
-    slot: Slot
+    bound: BoundField
     nullable: bool
 
     @property
     def kind(self) -> Kind:
-        return self.slot.shape.kind
+        return self.bound.shape.kind
 
     @property
     def scale(self) -> int | None:
         """Gives the scale where a decimal is held as an int of units: 2, with 4850 for 48.50."""
-        return self.slot.scale
+        return self.bound.scale
 
 
 class Scope:
@@ -53,9 +53,9 @@ class Scope:
         self.stream, self.limits, self.envelope = record.stream, record.limits, record.envelope
         self.root = record.root
         self.only_accepts = only_accepts
-        self.code = Source()
+        self.code = CodeBuilder()
         self.variables = {name: self.code.local(name) for name in record.fields_read}
-        """The local variable of each top-level field that is read, by slot name."""
+        """The local variable of each top-level field that is read, by its name."""
 
     def field(self, name: str) -> Operand | None:
         """Gives a top-level field, or None if there is no such field."""
@@ -71,15 +71,15 @@ class Scope:
         if top.name not in self.variables:
             self.variables[top.name] = self.code.local(top.name)
         operand = Operand(self.variables[top.name], top, top.nullable)
-        for slot in below:
-            operand = self.load(operand, slot)
+        for bound in below:
+            operand = self.load(operand, bound)
         return operand
 
     def member(self, record: Operand, name: str) -> Operand | None:
-        slot = record.slot.member(name)
-        return self.load(record, slot) if slot else None
+        bound = record.bound.member(name)
+        return self.load(record, bound) if bound else None
 
-    def load(self, record: Operand, member: Slot) -> Operand:
+    def load(self, record: Operand, member: BoundField) -> Operand:
         """Loads a record's member into a variable. It is null where the record is."""
         variable, value = self.code.local(member.name), f"{record.source}[{self.code.const(member.name)}]"
         self.code.add(f"{variable} = {_unless_null(record, value)}")
@@ -90,8 +90,8 @@ class Scope:
         pairs = []
         for name in self.root.member_names():
             if operand := self.field(name):
-                operand.slot.read_whole()
-                pairs.append(f"{self.code.const(operand.slot.name)}: {self.exact(operand)}")
+                operand.bound.read_whole()
+                pairs.append(f"{self.code.const(operand.bound.name)}: {self.exact(operand)}")
         variable = self.code.local("this")
         self.code.add(f"{variable} = {{{', '.join(pairs)}}}")
         return Operand(variable, self.root, nullable=False)
@@ -104,7 +104,7 @@ class Scope:
 
     def shown(self, operand: Operand) -> str:
         """Gives an expression for the value in a message: shortened, and hidden if it is classified."""
-        if operand.slot.secret:
+        if operand.bound.secret:
             return self.code.const(HIDDEN)
         return f"{self.code.const(quoter(operand.kind, operand.scale), 'quote')}({operand.source})"
 

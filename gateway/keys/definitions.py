@@ -46,5 +46,5 @@ def key_definitions(stream: Stream) -> list[KeyDefinition]:
     return [definition for definition in dict.fromkeys(found) if definition.fields]
 
 
-def needs_memory(stream: Stream) -> bool:
+def needs_key_state(stream: Stream) -> bool:
     return bool(key_definitions(stream))

@@ -15,8 +15,8 @@ from gateway.contract.model import Stream
 from gateway.durations import milliseconds
 from gateway.keys.bookmarks import Bookmark, ChangelogIndex
 from gateway.keys.changelog import REWIND, unpack_entry
-from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.keys.rows import OFFSET, column, offset_at
+from gateway.keys.state import KeyStateStore, MemoryBudget
 
 # Rows are taken in by the thousand, however few a slow stream put in each entry.
 _GATHERED_BYTES = 64 * 1024
@@ -30,9 +30,9 @@ class Restore:
 
     def __init__(self, stream: Stream, budget: MemoryBudget, resume: int, bookmark: Bookmark | None) -> None:
         """Takes, as `resume`, the raw offset from which records are going to be read."""
-        self.memory = KeyMemory(stream, budget)
+        self.key_state = KeyStateStore(stream, budget)
         self._stream, self._budget, self._resume = stream, budget, resume
-        within, keys = milliseconds(stream.unique_within), self.memory.windows.keys()
+        within, keys = milliseconds(stream.unique_within), self.key_state.windows.keys()
         fits = bookmark is not None and bookmark.within == within and keys <= bookmark.starts.keys()
         self._bookmark = bookmark if fits else None
         self.first_entry = self._bookmark.entry if self._bookmark else 0
@@ -45,10 +45,10 @@ class Restore:
         """Takes in the entry at this offset of the changelog. Raises ChangelogError."""
         fingerprint, width, rows = unpack_entry(entry)
         if fingerprint == REWIND:
-            for each in self.memory.windows:
+            for each in self.key_state.windows:
                 self._rewind(each, place, int.from_bytes(rows[:8], "little"))
             return
-        window = self.memory.windows.get(fingerprint)
+        window = self.key_state.windows.get(fingerprint)
         if window is None or window.width != width or not rows:
             return
         first, last = offset_at(rows, 0), offset_at(rows, len(rows) - width)
@@ -67,7 +67,7 @@ class Restore:
             if not rows:
                 return
             last = offset_at(rows, len(rows) - width)
-        self.memory.index.add(max(self._taken.values()) + 1, place)
+        self.key_state.index.add(max(self._taken.values()) + 1, place)
         self._taken[fingerprint] = last
         gathered = self._gathered[fingerprint]
         gathered += rows
@@ -86,27 +86,27 @@ class Restore:
         """Calls after the last entry. Tells whether all of them are needed once more."""
         if not self._spoilt:
             return False
-        self.memory.close()
-        self.memory = KeyMemory(self._stream, self._budget)
+        self.key_state.close()
+        self.key_state = KeyStateStore(self._stream, self._budget)
         self._second_reading = True
         self._begin()
         return True
 
     def finish(self) -> Iterator[None]:
-        """Makes the keys findable, in short steps. Then `memory` is ready."""
-        for fingerprint, window in self.memory.windows.items():
+        """Makes the keys findable, in short steps. Then `key_state` is ready."""
+        for fingerprint, window in self.key_state.windows.items():
             self._hand_over(fingerprint)
             while not window.place_some(last=True):
                 yield
         if max(self._seen.values()) >= self._resume:
-            self.memory.rewound_to = self._resume
+            self.key_state.rewound_to = self._resume
 
     def _begin(self) -> None:
-        self._seen = dict.fromkeys(self.memory.windows, -1)
-        self._taken = dict.fromkeys(self.memory.windows, -1)
-        self._gathered = {fingerprint: bytearray() for fingerprint in self.memory.windows}
+        self._seen = dict.fromkeys(self.key_state.windows, -1)
+        self._taken = dict.fromkeys(self.key_state.windows, -1)
+        self._gathered = {fingerprint: bytearray() for fingerprint in self.key_state.windows}
         self._spoilt = False
-        self.memory.index = ChangelogIndex(self.first_entry)
+        self.key_state.index = ChangelogIndex(self.first_entry)
 
     def _rewind(self, fingerprint: int, place: int, offset: int) -> None:
         self._seen[fingerprint] = min(self._seen[fingerprint], offset - 1)
@@ -127,5 +127,5 @@ class Restore:
 
     def _hand_over(self, fingerprint: int) -> None:
         if gathered := self._gathered[fingerprint]:
-            self.memory.windows[fingerprint].restore(bytes(gathered), expiring=self._bookmark is None)
+            self.key_state.windows[fingerprint].restore(bytes(gathered), expiring=self._bookmark is None)
             gathered.clear()

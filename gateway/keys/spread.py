@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gateway.keys.memory import KeyMemory
 from gateway.keys.rows import HASH, column
+from gateway.keys.state import KeyStateStore
 
 _SAMPLE_SIZE = 4096
 _SPARSEST = 255
@@ -17,9 +17,9 @@ class SpreadDetector:
         self._mask = 0
         self._warned: set[int] = set()
 
-    def observe(self, partition: int, memory: KeyMemory) -> str | None:
+    def observe(self, partition: int, key_state: KeyStateStore) -> str | None:
         """Calls before the memory's `commit`. Returns a warning to log, once for each declared key."""
-        for fingerprint, window in memory.windows.items():
+        for fingerprint, window in key_state.windows.items():
             if fingerprint in self._warned:
                 continue
             mask, hashes = self._mask, column(b"".join(window.pending), window.width, HASH)

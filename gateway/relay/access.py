@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gateway.contract.model import Mode, Stream
 from gateway.kafka.acls import Acl, optional
-from gateway.keys.definitions import needs_memory
+from gateway.keys.definitions import needs_key_state
 from gateway.relay.options import AfterGroup, Delivery, Start, changelog_of
 
 
@@ -26,7 +26,7 @@ def gateway_acls(stream: Stream, group: str, delivery: Delivery, start: Start | 
     yield optional("DescribeConfigs", clean, "check its retention, timestamps and size limit")
     yield Acl("Write", "topic", dead_letters, "write dead letters")
     yield optional("DescribeConfigs", dead_letters, "refuse it if it is compacted")
-    if needs_memory(stream):
+    if needs_key_state(stream):
         changelog = changelog_of(group)
         yield Acl("Write", "topic", changelog, "save remembered keys")
         yield Acl("Read", "topic", changelog, "restore remembered keys")

@@ -9,7 +9,7 @@ from gateway.contract.model import Mode, Stream
 from gateway.errors import GatewayError, OutageError
 from gateway.kafka.admin import NO_ID
 from gateway.kafka.failures import BrokerError, OffsetsLostError, OutputError
-from gateway.keys.definitions import needs_memory
+from gateway.keys.definitions import needs_key_state
 from gateway.relay.logs import Log
 from gateway.relay.options import Options, changelog_of, group_of
 from gateway.wording import counted
@@ -143,6 +143,6 @@ class Continuity:
         topics = {Role.RAW: stream.raw_topic}
         if stream.mode is not Mode.OBSERVE:
             topics |= {Role.CLEAN: stream.topic, Role.DEAD_LETTERS: stream.dead_letter_topic}
-            if needs_memory(stream):
+            if needs_key_state(stream):
                 topics[Role.CHANGELOG] = changelog_of(group_of(stream, self._options.group_prefix))
         return topics

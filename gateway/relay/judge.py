@@ -11,7 +11,7 @@ from gateway.contract.model import Contract, Mode, Stream
 from gateway.guarantees.tally import Tally
 from gateway.headers import UNREADABLE_HEADERS
 from gateway.kafka.batch import NO_TIMESTAMP, Batch
-from gateway.keys.memory import KeyMemory
+from gateway.keys.state import KeyStateStore
 from gateway.registry.catalog import SchemaPendingError
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
@@ -26,7 +26,7 @@ class Task(NamedTuple):
     """One partition's batch, and what it is to be judged with."""
 
     batch: Batch
-    memory: KeyMemory | None
+    memory: KeyStateStore | None
     undeliverable: Collection[int]
     """The indexes of the records that are to leave no key and no count."""
     settled: int
@@ -69,8 +69,8 @@ class Judge:
 
         Raises OutageError, or SchemaError for a schema that we cannot read.
         """
-        has_memory = any(task.memory is not None for task in tasks)
-        screening = self._screener.screen(list(map(_records, tasks)), tally, has_memory=has_memory)
+        has_key_state = any(task.memory is not None for task in tasks)
+        screening = self._screener.screen(list(map(_records, tasks)), tally, has_key_state=has_key_state)
         if screening is None:
             judged = [self._one_by_one(task, tally, deadline) for task in tasks]
         else:
@@ -117,7 +117,7 @@ class Judge:
         timestamps: Sequence[int | None] = batch.timestamps
         if NO_TIMESTAMP in timestamps:
             timestamps = [None if timestamp == NO_TIMESTAMP else timestamp for timestamp in timestamps]
-        memories: Iterable[KeyMemory | None] = repeat(memory)
+        memories: Iterable[KeyStateStore | None] = repeat(memory)
         tallies: Iterable[Tally | None] = repeat(tally)
         if undeliverable:
             memories = [None if index in undeliverable else memory for index in range(len(timestamps))]

@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from gateway.contract.model import Contract, Stream
 from gateway.kafka.topics import FOREVER
-from gateway.keys.memory import KeyMemory
+from gateway.keys.state import KeyStateStore
 from gateway.relay.checkpoint import Committed
 from gateway.relay.guarantee_metrics import GuaranteeMetrics
 from gateway.relay.pacing import Cause
@@ -136,7 +136,7 @@ class StreamMetrics:
     def show_unlisted(self, counts: Mapping[str, int]) -> None:
         self._replace("unlisted_fields", counts)
 
-    def show_state(self, partitions: int, memories: Sequence[KeyMemory], evicted: int) -> None:
+    def show_state(self, partitions: int, memories: Sequence[KeyStateStore], evicted: int) -> None:
         self._set("assigned_partitions", partitions)
         self._set("state_keys", sum(map(len, memories)))
         windows = (memory.window_seconds for memory in memories)

@@ -12,10 +12,10 @@ from gateway.contract.model import Mode, Stream
 from gateway.errors import OutageError, UsageError
 from gateway.kafka.settings import KafkaSettings
 from gateway.kafka.source import Source
-from gateway.keys.definitions import needs_memory
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.definitions import needs_key_state
 from gateway.keys.restoring import Restore
 from gateway.keys.spread import SpreadDetector
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.relay.arrivals import Arrivals
 from gateway.relay.continuity import Continuity, Role
 from gateway.relay.logs import Log
@@ -51,7 +51,7 @@ class RecentErrors:
 class Partition:
     position: int
     """The committed offset."""
-    memory: KeyMemory | None
+    memory: KeyStateStore | None
     outdated_note: bool = False
     """Its offset was committed with the id of a topic that has since been made anew."""
     recent: RecentErrors = field(default_factory=RecentErrors)
@@ -112,7 +112,7 @@ class Partitions:
         return not (self.all_ready or self.is_restoring) and time.monotonic() >= self._retry_at
 
     @property
-    def memories(self) -> list[KeyMemory]:
+    def memories(self) -> list[KeyStateStore]:
         return [partition.memory for partition in self.ready.values() if partition.memory is not None]
 
     @property
@@ -169,7 +169,7 @@ class Partitions:
             fresh = number not in committed or Role.RAW in replaced
             position = self._source.watermarks(number)[0] if fresh else committed[number].offset
             partitions[number] = Partition(position, None, outdated_note=bool(replaced))
-        if needs_memory(stream) and stream.mode is not Mode.OBSERVE:
+        if needs_key_state(stream) and stream.mode is not Mode.OBSERVE:
             fair = self._budget.max_bytes * len(numbers) // len(self._source.owned)
             budget = MemoryBudget(max(fair, self._budget.max_bytes - self._budget.used_bytes))
             restores = {n: Restore(stream, budget, partitions[n].position, bookmarks[n]) for n in numbers}
@@ -179,7 +179,7 @@ class Partitions:
             )
         else:
             for partition in partitions.values():
-                partition.memory = KeyMemory(stream, self._budget) if needs_memory(stream) else None
+                partition.memory = KeyStateStore(stream, self._budget) if needs_key_state(stream) else None
             self.ready |= partitions
         self._problem = ""
         positions = {number: partition.position for number, partition in partitions.items()}
@@ -188,10 +188,10 @@ class Partitions:
     def _adopt(self, restoration: Restoration) -> None:
         for number, restore in restoration.restores.items():
             self.ready[number] = self._restoring[number]
-            self.ready[number].memory = restore.memory
-            restore.memory.move_to(self._budget)
+            self.ready[number].memory = restore.key_state
+            restore.key_state.move_to(self._budget)
         self._end_restore()
-        keys = sum(len(restore.memory) for restore in restoration.restores.values())
+        keys = sum(len(restore.key_state) for restore in restoration.restores.values())
         self._log.info("restored", f"restored {counted(keys, 'remembered key')}", keys=keys)
 
     def _end_restore(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.errors import ContractError
 from gateway.kafka.admin import Admin
-from gateway.keys.definitions import needs_memory
+from gateway.keys.definitions import needs_key_state
 from gateway.registry.protocol import Registry
 from gateway.relay.judge import Judge
 from gateway.relay.options import Options
@@ -27,7 +27,7 @@ def changed_judges(
             subjects = subjects_of(contract, stream, registry, options)
             subjects.check(mirror=options.mirror_subjects)
         judges[stream.topic] = Judge(contract, stream, subjects, options)
-        if needs_memory(stream) and not needs_memory(old.stream):
+        if needs_key_state(stream) and not needs_key_state(old.stream):
             check_topics(admin, contract, stream, options)
     return judges
 

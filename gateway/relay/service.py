@@ -14,7 +14,7 @@ from threading import Event, Thread
 
 from gateway.errors import GatewayError
 from gateway.kafka.admin import Admin
-from gateway.keys.definitions import needs_memory
+from gateway.keys.definitions import needs_key_state
 from gateway.registry.factory import connect
 from gateway.relay.contract_runs import ContractRun, Process
 from gateway.relay.crowd import Crowd
@@ -189,6 +189,6 @@ class Service:
         contracts = [run.contract for run in self._process.runs.values() if run.ours]
         self._process.crowd.size = sum(len(contract.streams) if contract else 1 for contract in contracts)
         relays = self._process.relays
-        keyed = sum(needs_memory(relay.judge.stream) for relay in relays)
+        keyed = sum(needs_key_state(relay.judge.stream) for relay in relays)
         for relay in relays:
             relay.budget.max_bytes = self._plan.options.state_bytes // max(1, keyed)

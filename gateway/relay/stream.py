@@ -24,8 +24,8 @@ from gateway.kafka.refusals import TopicLimits
 from gateway.kafka.settings import NoClientError
 from gateway.kafka.sinks import Sink, TransactionalSink
 from gateway.kafka.source import Source
-from gateway.keys.definitions import needs_memory
-from gateway.keys.memory import MemoryBudget
+from gateway.keys.definitions import needs_key_state
+from gateway.keys.state import MemoryBudget
 from gateway.relay.batching import REREAD_SECONDS, commit_in_parts
 from gateway.relay.checkpoint import Checkpoint, Committed
 from gateway.relay.continuity import Continuity, LossError, RawTopicMissingError, Role
@@ -207,7 +207,7 @@ class StreamRelay:
         self._topics_replaced()
         if self._sink:
             stream = self.judge.stream
-            changelog = changelog_of(self._group) if needs_memory(stream) else None
+            changelog = changelog_of(self._group) if needs_key_state(stream) else None
             check_layout(self._sink, stream, self.plan.layout, changelog, max(self._source.owned, default=0))
             self._limits.refresh(older_than=_SETTINGS_SECONDS)
         self._watch_at = time.monotonic() + _WATCH_SECONDS
@@ -345,7 +345,7 @@ class StreamRelay:
         self._checkpoint = self._new_checkpoint()
         self.metrics.adopt(judge.contract, stream)
         kept = all(memory.serves(stream) for memory in self._partitions.memories)
-        if not kept or self._partitions.is_restoring or needs_memory(stream) != needs_memory(before):
+        if not kept or self._partitions.is_restoring or needs_key_state(stream) != needs_key_state(before):
             self._partitions.forget()
         for partition in self._partitions.ready.values():
             partition.recent = RecentErrors()

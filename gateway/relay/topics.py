@@ -20,7 +20,7 @@ from gateway.kafka.topics import (
     dead_letter_topic,
 )
 from gateway.keys.changelog import MAX_ENTRY_BYTES
-from gateway.keys.definitions import needs_memory
+from gateway.keys.definitions import needs_key_state
 from gateway.relay.logs import Log
 from gateway.relay.options import Options, changelog_of, group_of
 from gateway.wording import counted
@@ -53,7 +53,7 @@ def wanted_topics(
         clean_topic(stream.topic, partitions, raw, contract.retention),
         dead_letter_topic(stream.dead_letter_topic, partitions, raw),
     ]
-    if needs_memory(stream):
+    if needs_key_state(stream):
         topics.append(changelog_topic(changelog_of(group), partitions, raw, stream.unique_within))
     return topics
 

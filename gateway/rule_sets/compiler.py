@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
-from gateway.binding.slots import Slot
 from gateway.cel.compiler import Compiler
 from gateway.cel.functions import UnknownName, apply
 from gateway.cel.model import BOOL, STRING, TIMESTAMP, Type, Value, list_of
@@ -154,7 +154,7 @@ class Checks:
         bound = {"now": Value("now", TIMESTAMP)}
         for name, shape in shapes.items():
             view = self.view.of(shape)
-            held = Type.of(Slot("", name, None, view, view))
+            held = Type.of(BoundField("", name, None, view, view))
             bound[name] = Value(name, held.or_null(shape.kind is Kind.NULL))
         return bound
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.formats.shapes import Kind
 
 
@@ -15,7 +15,7 @@ from gateway.formats.shapes import Kind
 class Column:
     """A field of the contract or of its schema. One whose structure is not fixed is of kind ANY."""
 
-    slot: Slot
+    bound: BoundField
     kind: Kind
     wire_names: tuple[str, ...] = ()
     default: Any = None
@@ -24,17 +24,17 @@ class Column:
 
     @property
     def name(self) -> str:
-        return self.slot.name
+        return self.bound.name
 
     @property
     def path(self) -> str:
-        return self.slot.path
+        return self.bound.path
 
     @cached_property
     def secret(self) -> bool:
         """Whether it is classified or encrypted, or holds something that is."""
         inner = (*self.members, *filter(None, [self.items]))
-        return self.slot.secret or self.slot.encrypted or any(each.secret for each in inner)
+        return self.bound.secret or self.bound.encrypted or any(each.secret for each in inner)
 
     def member(self, name: str) -> Column | None:
         return next((member for member in self.members if member.name == name), None)

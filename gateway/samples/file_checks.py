@@ -11,8 +11,8 @@ from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format
 from gateway.guarantees.tally import Tally
 from gateway.guarantees.verdicts import Outcome, judge_file
-from gateway.keys.definitions import needs_memory
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.definitions import needs_key_state
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.samples.files import Entry
 from gateway.validation import Validator
 from gateway.violations import Violation, first_error
@@ -26,8 +26,8 @@ class FileCheck:
     def __init__(self, validator: Validator) -> None:
         stream = validator.stream
         self._validator = validator
-        self._judge_for = cache(validator.judge_for)
-        self._memory = KeyMemory(stream, MemoryBudget(_KEY_BYTES)) if needs_memory(stream) else None
+        self._compiled_for = cache(validator.compiled_for)
+        self._key_state = KeyStateStore(stream, MemoryBudget(_KEY_BYTES)) if needs_key_state(stream) else None
         self._tally = Tally(stream)
         self.records = self.rejected = self.warned = 0
 
@@ -42,8 +42,8 @@ class FileCheck:
             for tally in (self._tally, *self._tally.of_type.values()):
                 for times in tally.event_times:  # Only a running gateway has a use for them.
                     times.clear()
-            if self._memory:
-                self._memory.commit()
+            if self._key_state:
+                self._key_state.commit()
         return violations
 
     def guarantees(self) -> list[Outcome]:
@@ -56,13 +56,13 @@ class FileCheck:
         return outcomes
 
     def _judge(self, entry: Entry) -> Sequence[Violation]:
-        validator, memory, tally = self._validator, self._memory, self._tally
+        validator, key_state, tally = self._validator, self._key_state, self._tally
         on_the_wire = validator.stream.format is Format.JSON and entry.payload.strip() != b"null"
         if entry.writer or on_the_wire:
-            judge = self._judge_for(entry.writer or validator.schema)
-            return validator.check_payload(judge, entry.payload, self.records, memory, tally)
+            judge = self._compiled_for(entry.writer or validator.schema)
+            return validator.check_payload(judge, entry.payload, self.records, key_state, tally)
         try:
             document = parse_json(entry.payload, limits=validator.limits)
         except (MalformedError, LimitError) as fault:
             return [validator.violation_for(fault)]
-        return validator.check_plain(document, offset=self.records, memory=memory, tally=tally)
+        return validator.check_plain(document, offset=self.records, key_state=key_state, tally=tally)

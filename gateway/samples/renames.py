@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.formats.faults import LimitError
 from gateway.formats.shapes import Kind
 from gateway.limits import Limits
@@ -17,24 +17,24 @@ from gateway.values.encodings import decoder
 Rename = Callable[[Any], Any]
 
 
-def renamer(column: Column, slot: Slot, limits: Limits) -> Rename | None:
+def renamer(column: Column, bound: BoundField, limits: Limits) -> Rename | None:
     """Gives what turns a writer's value into one under the column's names. None where they are the same.
 
-    `slot` is the same place in the record, bound to the writer's schema.
+    `bound` is the same place in the record, bound to the writer's schema.
     """
-    if slot.written is None:
+    if bound.written is None:
         return None
-    if (slot.shape.stated or slot.shape.unit) and (decode := decoder(slot, limits)):
+    if (bound.shape.stated or bound.shape.unit) and (decode := decoder(bound, limits)):
         return partial(_decoded, decode)
     if column.items:
-        item = renamer(column.items, slot.bind_items(), limits)
+        item = renamer(column.items, bound.bind_items(), limits)
         return item and _for_each(item)
-    records = [each for each in slot.written.options or (slot.written,) if each.kind is Kind.RECORD]
+    records = [each for each in bound.written.options or (bound.written,) if each.kind is Kind.RECORD]
     plan, differs = [], False
     for member in column.members if records else ():
-        name, bound = member.wire_names[0], slot.bind(member.name)
-        sources = [source.name for record in records if bound and (source := bound.source_in(record))]
-        inner = renamer(member, bound, limits) if bound else None
+        name, child = member.wire_names[0], bound.bind(member.name)
+        sources = [source.name for record in records if child and (source := child.source_in(record))]
+        inner = renamer(member, child, limits) if child else None
         plan.append((name, sources, inner or _unchanged))
         # A writer can also have given this name to another field.
         written = [each for record in records for each in member.wire_names if each in record.members]

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
-from gateway.binding.slots import Slot
 from gateway.contract.model import Field, Stream
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
@@ -142,13 +142,13 @@ class Rows:
         return read
 
     def _converter(self, column: Column, reader_of: Callable[[Column], Coerce]) -> Coerce:
-        decode = decoder(column.slot, self.limits)
+        decode = decoder(column.bound, self.limits)
         if column.kind is Kind.ANY:
             return decode or (lambda value: value)
         if column.kind is Kind.RECORD:
             record = _record_converter([(member, reader_of(member)) for member in column.members])
             return record if decode is None else lambda value: record(decode(value))
-        scalar = coercer(column.slot, self.limits)
+        scalar = coercer(column.bound, self.limits)
         if column.kind is Kind.ENUM:  # Protobuf gives the number where it knows no symbol.
             return lambda value: str(value) if type(value) is int else scalar(value)
         if column.items is None:
@@ -159,32 +159,37 @@ class Rows:
         return lambda value: {key: item(each) for key, each in scalar(value).items()}
 
     def _column(
-        self, name: str, path: str, declared: Field | None, shape: Shape | None, within: tuple[Slot, ...] = ()
+        self,
+        name: str,
+        path: str,
+        declared: Field | None,
+        shape: Shape | None,
+        within: tuple[BoundField, ...] = (),
     ) -> Column:
         if declared and shape and (shape.kind in TEMPORAL or declared.encrypted):
             declared = declared.model_copy(update={"type": None})
         classified = bool(within) and within[-1].classified
-        slot = Slot(name, path, declared, shape, shape, classified=classified)
-        if slot.shape.kind is Kind.DECIMAL and declared and _FLOAT_NAME(declared.physical_type or ""):
-            slot.shape = Shape(Kind.FLOAT, nullable=True)
+        bound = BoundField(name, path, declared, shape, shape, classified=classified)
+        if bound.shape.kind is Kind.DECIMAL and declared and _FLOAT_NAME(declared.physical_type or ""):
+            bound.shape = Shape(Kind.FLOAT, nullable=True)
         self._room -= 1
-        kind, known, within = slot.shape.kind, shape or ANY, (*within, slot)
+        kind, known, within = bound.shape.kind, shape or ANY, (*within, bound)
         if kind in (Kind.ARRAY, Kind.MAP):
             items = self._column(name, path, declared and declared.items, known.items, within)
-            return Column(slot, kind, items=items)
+            return Column(bound, kind, items=items)
         endless = known.members and any(outer.shape.members is known.members for outer in within[:-1])
         if kind is Kind.RECORD and ((declared and declared.fields) or not (endless or self._room < 0)):
-            members = tuple(self._members(slot, known, within))
-            return Column(slot, kind if members else Kind.ANY, members=members)
-        return Column(slot, Kind.ANY if kind in DYNAMIC | {Kind.RECORD, Kind.NULL} else kind)
+            members = tuple(self._members(bound, known, within))
+            return Column(bound, kind if members else Kind.ANY, members=members)
+        return Column(bound, Kind.ANY if kind in DYNAMIC | {Kind.RECORD, Kind.NULL} else kind)
 
-    def _members(self, slot: Slot, shape: Shape, within: tuple[Slot, ...]) -> Iterator[Column]:
-        fields = {field.name: field for field in slot.declared.fields} if slot.declared else {}
-        for name in slot.member_names():
+    def _members(self, bound: BoundField, shape: Shape, within: tuple[BoundField, ...]) -> Iterator[Column]:
+        fields = {field.name: field for field in bound.declared.fields} if bound.declared else {}
+        for name in bound.member_names():
             field = fields.get(name)
             wire_name = field.wire_name if field else name
             member = _member_called(shape, wire_name)
-            path = f"{slot.path}.{name}" if slot.path else name
+            path = f"{bound.path}.{name}" if bound.path else name
             column = self._column(name, path, field, member.shape if member else None, within)
             others = (member.name, *member.aliases) if member else ()
             yield replace(column, wire_names=(wire_name, *others), default=default_of(member, self.limits))

@@ -89,7 +89,7 @@ def _by_header(record: Column, above: tuple[Column, ...] = ()) -> Iterator[tuple
 
 
 def _cell_type(column: Column) -> CellType | None:
-    checks = column.slot.declared.checks if column.slot.declared else ()
+    checks = column.bound.declared.checks if column.bound.declared else ()
     # A time that the contract gives a pattern must keep its spelling.
     if column.kind in TEMPORAL and any(each.kind is CheckKind.FORMAT for each in checks):
         return None
@@ -114,7 +114,7 @@ def _value(text: str, reading: Reading, field: Column | None) -> Any:
 def _put(record: dict[str, Any], parent: Column, route: tuple[Column, ...], value: Any) -> None:
     """An empty cell leaves its field out, unless the schema wants the field even where it is null."""
     name = route[0].wire_names[0]
-    member = parent.slot.expected.members.get(name) if parent.slot.expected else None
+    member = parent.bound.expected.members.get(name) if parent.bound.expected else None
     if route[1:]:
         if value is not None and isinstance(inner := record.setdefault(name, {}), dict):
             _put(inner, route[0], route[1:], value)

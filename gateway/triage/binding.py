@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from gateway.binding.fields import BoundField
 from gateway.binding.record import row_field
-from gateway.binding.slots import Slot
 from gateway.contract.model import LogicalType, Stream
 from gateway.formats.connect.logical_types import JSON_TEXT
 from gateway.formats.shapes import ANY, Kind, Shape
@@ -55,14 +55,14 @@ PLAIN, SECRET = Node(), Node(classified=True)
 
 
 class _Bound(Node):
-    def __init__(self, slot: Slot) -> None:
-        self._slot = slot
-        self.classified, self.secret, self.hides_keys = slot.classified, slot.secret, slot.hides_keys
-        self.may_be_text = slot.shape.stated is JSON_TEXT
-        declared = slot.declared
+    def __init__(self, bound: BoundField) -> None:
+        self._bound = bound
+        self.classified, self.secret, self.hides_keys = bound.classified, bound.secret, bound.hides_keys
+        self.may_be_text = bound.shape.stated is JSON_TEXT
+        declared = bound.declared
         keyed = bool(declared and (declared.keys or declared.type is LogicalType.MAP))
         self._has_fields = bool(declared and declared.fields)
-        self.is_map = not self._has_fields and (keyed or slot.shape.kind is Kind.MAP)
+        self.is_map = not self._has_fields and (keyed or bound.shape.kind is Kind.MAP)
 
     def parts(self, value: dict[Any, Any] | list[Any]) -> Iterator[Part]:
         if isinstance(value, list):
@@ -81,20 +81,20 @@ class _Bound(Node):
             if node is None:
                 yield Part(key, item, SECRET if lacks_secret else PLAIN, f".{key}")
             else:
-                yield Part(key, item, node, f".{node._slot.name}")
+                yield Part(key, item, node, f".{node._bound.name}")
 
     @cached_property
     def _items(self) -> Node:
-        node = _Bound(self._slot.bind_items())
+        node = _Bound(self._bound.bind_items())
         return SECRET if self.secret and not node.secret and not self.hides_keys else node
 
     @cached_property
     def _members(self) -> dict[str, _Bound]:
         """By every name under which a writer can have them. A secret wins a name that two could claim."""
-        slot, written = self._slot, self._slot.written or ANY
+        bound, written = self._bound, self._bound.written or ANY
         records = [shape for shape in written.options or (written,) if shape.kind is Kind.RECORD]
         by_name: dict[str, _Bound] = {}
-        children = [child for name in slot.member_names() if (child := slot.bind(name))]
+        children = [child for name in bound.member_names() if (child := bound.bind(name))]
         for child in sorted(children, key=lambda each: each.secret):
             names = [member.name for record in records if (member := child.source_in(record))]
             if child.secret or not names:
@@ -152,7 +152,7 @@ def bind(stream: Stream, writer: Writer) -> Node:
     declared = row_field(stream)
 
     def row(written: Shape | None) -> Node:
-        return _Bound(Slot("", "", declared, envelope.row_shape(writer.expected), written))
+        return _Bound(BoundField("", "", declared, envelope.row_shape(writer.expected), written))
 
     if not stream.envelope:
         return row(record)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from gateway.contract.model import Contract, Stream
 from gateway.headers import UNREADABLE_HEADERS, DeadLetter, own_headers
 from gateway.kafka.reading import Record
-from gateway.keys.definitions import needs_memory
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.definitions import needs_key_state
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.triage.decoding import Decoder
 from gateway.triage.letters import Letter
 from gateway.triage.report import Report
@@ -33,9 +33,9 @@ class DryRun:
         self._topic = topic
         self.decoder = decoder
         self._validator = decoder.validator()
-        self._keyed = needs_memory(decoder.stream)
+        self._keyed = needs_key_state(decoder.stream)
         self._budget = MemoryBudget(_KEY_BYTES)
-        self._memories: dict[int, KeyMemory] = {}
+        self._key_states: dict[int, KeyStateStore] = {}
         self.report = Report(decoder)
         self.records = self.rejected = self.warned = 0
 
@@ -51,15 +51,15 @@ class DryRun:
     def judge(self, record: Record) -> Sequence[Violation]:
         self.records += 1
         if self.records % _PACK_EVERY == 0:
-            for each in self._memories.values():
+            for each in self._key_states.values():
                 each.commit()
         if record.headers_unreadable:
             return UNREADABLE_HEADERS
-        if self._keyed and record.partition not in self._memories:
-            self._memories[record.partition] = KeyMemory(self._validator.stream, self._budget)
-        memory = self._memories.get(record.partition)
+        if self._keyed and record.partition not in self._key_states:
+            self._key_states[record.partition] = KeyStateStore(self._validator.stream, self._budget)
+        key_state = self._key_states.get(record.partition)
         return self._validator.check(
-            record.value, record.key, record.headers, record.timestamp, record.offset, memory
+            record.value, record.key, record.headers, record.timestamp, record.offset, key_state
         )
 
     def as_letter(self, record: Record, found: Sequence[Violation]) -> Letter:

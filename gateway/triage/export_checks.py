@@ -52,7 +52,7 @@ class ExportCheck(FileCheck):
                 headers=headers,
                 timestamp=about.timestamp,
                 offset=number,
-                memory=self._memory,
+                key_state=self._key_state,
             )
         if "value" in about.stub and not line.bytes_edited:
             return [_STUB]
@@ -60,4 +60,4 @@ class ExportCheck(FileCheck):
         recorded = [each for each in about.violations if each.code in _OF_THE_BYTES]
         if recorded and self._validator.stream.uses_registry and not line.bytes_edited:
             return recorded
-        return self._validator.check(record.value, key, headers, about.timestamp, number, self._memory)
+        return self._validator.check(record.value, key, headers, about.timestamp, number, self._key_state)

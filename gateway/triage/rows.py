@@ -12,8 +12,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from gateway.binding.attributes import ENVELOPE
+from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
-from gateway.binding.slots import Slot
 from gateway.cel.runtime import Duration, Sort, Timestamp
 from gateway.contract.model import Stream
 from gateway.formats import times
@@ -58,31 +58,31 @@ _Change = Callable[[dict[str, Any], "Position", str], dict[str, Any]]
 class Position:
     """A position in one writer's rows. It turns stored values into those that rules see, and back."""
 
-    def __init__(self, slot: Slot, format: Format, limits: Limits) -> None:
-        self.slot, self._format, self._limits = slot, format, limits
+    def __init__(self, bound: BoundField, format: Format, limits: Limits) -> None:
+        self.bound, self._format, self._limits = bound, format, limits
 
     @cached_property
     def members(self) -> dict[str, tuple[str, Position]]:
         """Each member's name on the wire and its place, by the contract's name for it."""
         found = {}
-        for child in filter(None, map(self.slot.bind, self.slot.member_names())):
-            source = child.source_in(self.slot.written) if self.slot.written else None
+        for child in filter(None, map(self.bound.bind, self.bound.member_names())):
+            source = child.source_in(self.bound.written) if self.bound.written else None
             found[child.name] = source.name if source else child.wire_name, self._inner(child)
         return found
 
     @cached_property
     def items(self) -> Position:
-        return self._inner(self.slot.bind_items())
+        return self._inner(self.bound.bind_items())
 
     def member(self, name: str) -> tuple[str, Position]:
-        unknown = Slot(name, name, None, None, ANY, loose=True)
+        unknown = BoundField(name, name, None, None, ANY, loose=True)
         return self.members.get(name) or (name, self._inner(unknown))
 
     def read(self, stored: Any) -> Any:
         """Gives a value as CEL has it. One that is not of its declared type stays as it was written."""
         if stored is None:
             return None
-        kind = self.slot.shape.kind
+        kind = self.bound.shape.kind
         try:
             value = self._coerce(stored)
         except (MismatchError, LimitError):
@@ -98,17 +98,17 @@ class Position:
 
     def write(self, value: Any, old: Any) -> Any:
         """Gives a CEL value in the form in which the producer stores it here. Raises UnfitError."""
-        slot = self.slot
-        stored = stored_value(self._plain(value, old), old, slot, self._format)
+        bound = self.bound
+        stored = stored_value(self._plain(value, old), old, bound, self._format)
         # Nothing else holds JSON to the schema that Kafka Connect puts beside it.
-        wanted = _IN_JSON.get(slot.written.kind) if slot.written and self._format is Format.JSON else None
+        wanted = _IN_JSON.get(bound.written.kind) if bound.written and self._format is Format.JSON else None
         if wanted and stored is not None and not isinstance(stored, wanted):
-            raise UnfitError(slot.path, f"the writer's schema has it as {slot.written}")
+            raise UnfitError(bound.path, f"the writer's schema has it as {bound.written}")
         return stored
 
     def edited(self, stored: Any, path: str, change: _Change) -> Any:
         """Applies `change` to each object that holds the path's last name. It leaves `stored` as it is."""
-        if isinstance(stored, str) and self.slot.shape.stated is JSON_TEXT:
+        if isinstance(stored, str) and self.bound.shape.stated is JSON_TEXT:
             with suppress(*_FAULTS):
                 inside = parse_text(stored, self._limits)
                 new = self.edited(inside, path, change) if isinstance(inside, dict | list) else inside
@@ -117,7 +117,7 @@ class Position:
             return [self.items.edited(item, path, change) for item in stored]
         if not isinstance(stored, dict):
             return stored
-        if self.slot.shape.kind is Kind.MAP and self.items.members:
+        if self.bound.shape.kind is Kind.MAP and self.items.members:
             return {key: self.items.edited(item, path, change) for key, item in stored.items()}
         if path in self.members or path in stored or "." not in path:
             return change(stored, self, path)
@@ -129,18 +129,18 @@ class Position:
 
     @cached_property
     def _coerce(self) -> Coerce:
-        is_dynamic = self.slot.shape.kind in DYNAMIC and not self.slot.shape.stated
-        return (lambda value: value) if is_dynamic else coercer(self.slot, self._limits)
+        is_dynamic = self.bound.shape.kind in DYNAMIC and not self.bound.shape.stated
+        return (lambda value: value) if is_dynamic else coercer(self.bound, self._limits)
 
     @cached_property
     def _keys(self) -> frozenset[str]:
         return frozenset(key for key, _ in self.members.values())
 
-    def _inner(self, slot: Slot) -> Position:
-        return Position(slot, self._format, self._limits)
+    def _inner(self, bound: BoundField) -> Position:
+        return Position(bound, self._format, self._limits)
 
     def _plain(self, value: Any, old: Any) -> Any:
-        shape = self.slot.shape
+        shape = self.bound.shape
         if isinstance(value, list):
             olds = old if isinstance(old, list) and len(old) == len(value) else [None] * len(value)
             return [self.items._plain(*pair) for pair in zip(value, olds, strict=True)]
@@ -151,7 +151,7 @@ class Position:
             held = old if isinstance(old, dict) else {}
             return {key: place._plain(value[name], held.get(key)) for name, (key, place) in inner.items()}
         if isinstance(value, Sort):
-            raise UnfitError(self.slot.path, "a type is no value")
+            raise UnfitError(self.bound.path, "a type is no value")
         if isinstance(value, Timestamp | Duration):
             return self._time(value, old)
         if isinstance(value, Decimal) and shape.kind is Kind.INTEGER and value == value.to_integral_value():
@@ -159,7 +159,7 @@ class Position:
         return value
 
     def _time(self, nanos: int, old: Any) -> int | str:
-        shape, written = self.slot.shape, self.slot.written or ANY
+        shape, written = self.bound.shape, self.bound.written or ANY
         counted = written.kind is Kind.INTEGER or (written.kind in DYNAMIC and type(old) in (int, Decimal))
         if shape.unit and counted:
             return nanos // shape.unit
@@ -202,7 +202,7 @@ class Decoded:
             siblings = self.values if parent is self.root else parent.read(holder)
             if same(value := compute(siblings), siblings.get(name)):
                 return holder
-            (key, place), written = parent.member(name), parent.slot.written
+            (key, place), written = parent.member(name), parent.bound.written
             if written and written.kind is Kind.RECORD and not written.open and key not in written.members:
                 raise UnfitError(path, "the writer's schema has no such field")
             return holder | {key: place.write(value, holder.get(key))}

@@ -12,8 +12,8 @@ from decimal import Decimal
 from typing import Any
 
 from gateway.binding.declared_types import physical_scale
+from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
-from gateway.binding.slots import Slot
 from gateway.contract.model import Encoding, Stream
 from gateway.formats import scalars
 from gateway.formats.connect.inline_schemas import inline_shape
@@ -48,50 +48,52 @@ def in_stored_form(corrected: Any, original: Any, stream: Stream, writer: Writer
     return within(list(filter(None, (wrapper, binding.envelope.row))), corrected, original)
 
 
-def stored_value(new: Any, old: Any, slot: Slot, format: Format) -> Any:
+def stored_value(new: Any, old: Any, bound: BoundField, format: Format) -> Any:
     """Gives the stored form of one plain value, which takes the place of `old`. Raises UnfitError."""
     if new == old:
         return new
     if (
         isinstance(new, dict | list)
-        and slot.shape.stated is JSON_TEXT
-        and (isinstance(old, str) or (old is None and slot.path))
+        and bound.shape.stated is JSON_TEXT
+        and (isinstance(old, str) or (old is None and bound.path))
     ):
         return to_json(new)
-    if isinstance(new, dict) and slot.shape.kind is Kind.RECORD:
-        inner = {name: slot.bind(name) for name in new}
+    if isinstance(new, dict) and bound.shape.kind is Kind.RECORD:
+        inner = {name: bound.bind(name) for name in new}
         return {
             name: stored_value(new[name], _part(old, name), each, format) if each else new[name]
             for name, each in inner.items()
         }
-    if isinstance(new, list) and slot.shape.kind is Kind.ARRAY:
+    if isinstance(new, list) and bound.shape.kind is Kind.ARRAY:
         olds = old if isinstance(old, list) else []
         return [
-            stored_value(item, olds[min(n, len(olds) - 1)] if olds else None, slot.bind_items(), format)
+            stored_value(item, olds[min(n, len(olds) - 1)] if olds else None, bound.bind_items(), format)
             for n, item in enumerate(new)
         ]
-    if type(new) in (int, Decimal) and type(old) not in (int, Decimal) and slot.shape.kind in NUMERIC:
-        return _decimal(Decimal(new), slot)
-    if isinstance(new, str) and format is Format.JSON and slot.written and slot.written.unit:
-        return scalars.as_nanos(new, slot.written, slot.path) // slot.written.unit
+    if type(new) in (int, Decimal) and type(old) not in (int, Decimal) and bound.shape.kind in NUMERIC:
+        return _decimal(Decimal(new), bound)
+    if isinstance(new, str) and format is Format.JSON and bound.written and bound.written.unit:
+        return scalars.as_nanos(new, bound.written, bound.path) // bound.written.unit
     return new
 
 
-def _decimal(number: Decimal, slot: Slot) -> Any:
-    stated, scale = slot.shape.stated, max(0, -int(number.as_tuple().exponent))
-    declared = slot.declared and Encoding.BASE64_DECIMALS in slot.declared.encodings
-    fixed = stated.scale if stated else physical_scale(slot.declared) if declared else None
+def _decimal(number: Decimal, bound: BoundField) -> Any:
+    stated, scale = bound.shape.stated, max(0, -int(number.as_tuple().exponent))
+    declared = bound.declared and Encoding.BASE64_DECIMALS in bound.declared.encodings
+    fixed = stated.scale if stated else physical_scale(bound.declared) if declared else None
     if fixed is None and stated is None:
         return number
-    units = scalars.as_decimal(number, slot.shape, slot.path).scaleb(scale if fixed is None else fixed, EXACT)
+    units = scalars.as_decimal(number, bound.shape, bound.path).scaleb(
+        scale if fixed is None else fixed, EXACT
+    )
     if units != int(units):
-        raise UnfitError(slot.path, f"it has more than its {fixed} decimal places")
+        raise UnfitError(bound.path, f"it has more than its {fixed} decimal places")
     data = scalars.twos_complement(int(units))
     if fixed is not None:
         return b64encode(data).decode()
-    if slot.written and slot.written.kind is Kind.RECORD:
+    if bound.written and bound.written.kind is Kind.RECORD:
         return {"scale": scale, "value": b64encode(data).decode()}
-    if slot.written and slot.written.kind is Kind.BYTES:  # Avro's big-decimal. Doubling is its zigzag.
+    if bound.written and bound.written.kind is Kind.BYTES:  # Avro's big-decimal. Doubling is its zigzag.
         return varint(2 * len(data)) + data + varint(2 * scale)
     return f"{number:f}"
 

@@ -6,9 +6,9 @@ without it. Other packages use only the names that are listed here.
 """
 
 from gateway.validation.batches import Records, Screener, Screening
+from gateway.validation.cache import WriterReport
 from gateway.validation.event_types import validator_for
 from gateway.validation.inspection import ColumnUse, column_use, generated_code, protovalidate_problems
-from gateway.validation.judges import WriterReport
 from gateway.validation.planning.conditions import unenforceable
 from gateway.validation.planning.expressions import expression_findings, fields_read
 from gateway.validation.python.well_formed import Check, avro_record_end, payload_check

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gateway.binding.declared_types import physical_scale
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.contract.model import Stream
 from gateway.formats.shapes import CONTAINERS, NUMERIC, TEMPORAL
 from gateway.violations import Code, Violation, first_error
@@ -21,17 +21,17 @@ _BASE64 = re.compile(
 _SECONDS = re.compile(r"1970-0[12]-\d\dT").match
 
 
-def about_value(value: Any, slot: Slot) -> str:
+def about_value(value: Any, bound: BoundField) -> str:
     """Gives the end of the message for a value of the wrong type. It is empty where there is no advice."""
-    kind = slot.shape.kind
+    kind = bound.shape.kind
     if kind in TEMPORAL and isinstance(value, list) and 2 <= len(value) <= 7 and type(value[0]) is int:
         return "; if Jackson wrote it, set `times: jackson`"
     if kind in NUMERIC and isinstance(value, str) and _BASE64(value):
         scale = (
-            "" if physical_scale(slot.declared) is not None else ", and a physicalType such as NUMERIC(12,2)"
+            "" if physical_scale(bound.declared) is not None else ", and a physicalType such as NUMERIC(12,2)"
         )
         return f"; if it is Kafka Connect's decimal, set `decimals: base64`{scale}"
-    if kind in CONTAINERS and slot.path and isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+    if kind in CONTAINERS and bound.path and isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         return "; if it is JSON in a string, give the field `physicalType: json`"
     return ""
 

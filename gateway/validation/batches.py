@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from gateway.formats.source import Format
 from gateway.guarantees.tally import Tally
-from gateway.keys.memory import KeyMemory
+from gateway.keys.state import KeyStateStore
 from gateway.validation.validator import Validator
 from gateway.wire.framing.protocol import Headers
 
@@ -32,7 +32,7 @@ class Records(NamedTuple):
 class Screening(Protocol):
     """One batch as the columns found it. For each partition use `to_ask` and then `keep`; then `tally`."""
 
-    def to_ask(self, partition: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
+    def to_ask(self, partition: int, key_state: KeyStateStore | None, deadline: float) -> Iterator[int]:
         """Yields the index of each record that the validator must judge, once all before it are settled.
 
         `partition` counts from 0. Judge each record before taking the next. Past the deadline, those that
@@ -53,7 +53,7 @@ class Screener:
         self._validator, self._least_records = validator, least_records
         self._resting = self._rest = 0
 
-    def screen(self, partitions: Sequence[Records], tally: Tally, *, has_memory: bool) -> Screening | None:
+    def screen(self, partitions: Sequence[Records], tally: Tally, *, has_key_state: bool) -> Screening | None:
         """Checks the partitions' records together. Gives None where the validator is to judge all of them."""
         count = sum(len(each.values) for each in partitions)
         if count < self._least_records or self._validator.stream.format is Format.JSON:
@@ -64,7 +64,7 @@ class Screener:
         # NumPy is loaded only once a batch needs it.
         from gateway.validation.columns.grouping import screen
 
-        return screen(self._validator, partitions, tally, has_memory, self._least_records)
+        return screen(self._validator, partitions, tally, has_key_state, self._least_records)
 
     def learn(self, passed: int, judged: int) -> None:
         """Notes a screening's outcome. After one that left most records over, some batches go without."""

@@ -10,7 +10,7 @@ from gateway.contract.model import Stream
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.schemas import Schema
 from gateway.headers import ATTEMPT
-from gateway.validation.python.function import Judge
+from gateway.validation.python.function import CompiledValidator
 from gateway.validation.validator import Validator
 from gateway.values.quoting import HIDDEN, quote
 from gateway.violations import Code, Violation, first_error
@@ -22,7 +22,7 @@ from gateway.wire.unreadable import UNREADABLE
 
 if TYPE_CHECKING:
     from gateway.guarantees.tally import Tally
-    from gateway.keys.memory import KeyMemory
+    from gateway.keys.state import KeyStateStore
 
 Verdict = Sequence[Violation]
 
@@ -47,14 +47,14 @@ class EventsValidator(Validator):
         headers: Headers | None,
         timestamp: int | None,
         offset: int = 0,
-        memory: KeyMemory | None = None,
+        key_state: KeyStateStore | None = None,
         tally: Tally | None = None,
     ) -> Verdict:
         if value is None:
             return super().check(value, key, headers, timestamp)
         return self._by_type(
             partial(self.types.of_record, partial(self.resolver.resolve, value, headers), headers),
-            lambda own, counts: own.check(value, key, headers, timestamp, offset, memory, counts),
+            lambda own, counts: own.check(value, key, headers, timestamp, offset, key_state, counts),
             headers,
             tally,
         )
@@ -76,20 +76,20 @@ class EventsValidator(Validator):
             tally,
         )
 
-    def judge_for(self, schema: Schema | None) -> Judge:
+    def compiled_for(self, schema: Schema | None) -> CompiledValidator:
         writer = self.resolver.writer_of(schema) if schema else self.resolver.own_writer
-        judge_of = cache(lambda own: own.judge_for(None if schema is self.schema else schema))
+        compiled_of = cache(lambda own: own.compiled_for(None if schema is self.schema else schema))
 
-        def judge(payload: bytes, start: int, found: list[Violation], *context: Any) -> None:
-            _, headers, _, offset, _, memory, tally = context
+        def validate(payload: bytes, start: int, found: list[Violation], *context: Any) -> None:
+            _, headers, _, offset, _, key_state, tally = context
             found += self._by_type(
                 partial(self.types.of_record, lambda: Payload(writer, payload, start), headers),
-                lambda own, counts: own.check_payload(judge_of(own), payload, offset, memory, counts),
+                lambda own, counts: own.check_payload(compiled_of(own), payload, offset, key_state, counts),
                 headers,
                 tally,
             )
 
-        return judge
+        return validate
 
     def _by_type(
         self,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gateway.codegen.source import listing
+from gateway.codegen.builder import listing
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.formats.shapes import Shape
@@ -43,7 +43,7 @@ def generated_code(stream: Stream, limits: Limits) -> Iterator[str]:
         raise UsageError(f"cannot show the code of {stream.title}: {_NO_SCHEMA}")
     compiled = compile_payloads(stream, writer, limits)
     is_opened_first = stream.format is Format.JSON and stream.envelope
-    return listing(for_contents(compiled.plan) if is_opened_first else compiled.judge)
+    return listing(for_contents(compiled.plan) if is_opened_first else compiled.validate)
 
 
 def column_use(stream: Stream, limits: Limits) -> ColumnUse:
@@ -63,7 +63,7 @@ def column_use(stream: Stream, limits: Limits) -> ColumnUse:
         return ColumnUse(None, str(reason))
     steps = checker.by_record
     names = [name for step in (*steps.rules, *steps.keys, *steps.counts) for name in _names(step, stream)]
-    types = sorted(f"{slot.path}.{Code.TYPE}" for slot in checker.fields_by_record)
+    types = sorted(f"{bound.path}.{Code.TYPE}" for bound in checker.fields_by_record)
     return ColumnUse(tuple(dict.fromkeys([*types, *names])))
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
+from gateway.binding.fields import BoundField
 from gateway.binding.record import FieldPath, RecordBinding
-from gateway.binding.slots import Slot
 from gateway.cel.terms import Term
 from gateway.contract.model import Stream, UniqueKey
 from gateway.contract.terms import Check
@@ -192,9 +192,9 @@ class Plan:
     format: Format
     written: Shape
     """The payload's type in the writer's schema."""
-    payload: Slot | None
+    payload: BoundField | None
     """What the payload is read into: the row, or an envelope around it. None where nothing is wanted."""
-    markers: Mapping[str, Slot]
+    markers: Mapping[str, BoundField]
     """The fields of the row that its envelope must see."""
     steps: Steps
     steps_without_row: Steps

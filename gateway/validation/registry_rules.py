@@ -30,17 +30,17 @@ def compile_writer(stream: Stream, writer: Writer, limits: Limits) -> Compiled:
     compiled = replace(compiled, unenforced=(*unenforced, *compiled.unenforced))
     if check is None:
         return compiled
-    is_json, contract = schema.format is Format.JSON, compiled.judge
+    is_json, contract = schema.format is Format.JSON, compiled.validate
     require_well_formed = partial(_parse, limits) if is_json else payload_check(schema, limits)
 
-    def judge(data: bytes, start: int, found: list[Violation], *context: Any) -> None:
+    def validate(data: bytes, start: int, found: list[Violation], *context: Any) -> None:
         # The contract's rules come last, since they remember the keys of the records that pass.
         require_well_formed(data, start)
         _key, _headers, timestamp = context[:3]
         found += check(data, start, timestamp)
         contract(data, start, found, *context)
 
-    return replace(compiled, judge=judge, rule_set=check)
+    return replace(compiled, validate=validate, rule_set=check)
 
 
 def _parse(limits: Limits, data: bytes, start: int) -> None:

@@ -17,9 +17,9 @@ from gateway.formats.source import Format
 from gateway.headers import ATTEMPT, TIMESTAMP
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.validation.advice import with_advice
-from gateway.validation.judges import Judges, WriterReport
+from gateway.validation.cache import ValidatorCache, WriterReport
 from gateway.validation.python.compiler import Compiled, compile_documents
-from gateway.validation.python.function import Judge, classified_paths
+from gateway.validation.python.function import CompiledValidator, classified_paths
 from gateway.values.conformance import Conformer, as_json_values, open_enum_paths, within_schema
 from gateway.violations import TOMBSTONE, Code, Severity, Violation, first_error
 from gateway.wire.envelopes.base import UNKNOWN_HEADERS
@@ -30,7 +30,7 @@ from gateway.wire.writers import contract_schema
 
 if TYPE_CHECKING:
     from gateway.guarantees.tally import Tally
-    from gateway.keys.memory import KeyMemory
+    from gateway.keys.state import KeyStateStore
 
 _FAULTS = (MalformedError, LimitError, RecursionError)
 
@@ -55,15 +55,19 @@ class Validator:
         self.limits = limits
         self.schema = contract_schema(stream)
         self.resolver = resolver = Resolver(stream, self.schema, values, limits)
-        self.value_judges = Judges(stream, resolver, limits, on_writer, self._meet_unreadable)
-        self.key_judges = None
+        self.value_validators = ValidatorCache(stream, resolver, limits, on_writer, self._meet_unreadable)
+        self.key_validators = None
         if keys and stream.key_subjects:
             of_keys = Resolver(stream, None, keys, limits, side="key")
-            self.key_judges = Judges(stream.of_keys(), of_keys, limits, None, self._meet_unreadable)
+            self.key_validators = ValidatorCache(
+                stream.of_keys(), of_keys, limits, None, self._meet_unreadable
+            )
         self._on_unreadable = on_unreadable
         self._unreadable: set[str] = set()
         if not stream.uses_registry:
-            self.value_judges.compile(resolver.own_writer)  # A fault shows at start-up, and not at a record.
+            self.value_validators.compile(
+                resolver.own_writer
+            )  # A fault shows at start-up, and not at a record.
         self._telling_headers = resolver.framing.headers | {ATTEMPT}
         self._most = limits.violations
         self._open_enums = frozenset(open_enum_paths(stream.fields))
@@ -75,46 +79,46 @@ class Validator:
         headers: Headers | None,
         timestamp: int | None,
         offset: int = 0,
-        memory: KeyMemory | None = None,
+        key_state: KeyStateStore | None = None,
         tally: Tally | None = None,
     ) -> Sequence[Violation]:
-        """Gives a Kafka record's violations. After an exception, `memory` and `tally` are unchanged."""
-        found = self._check_key(key, headers) if self.key_judges and key is not None else []
+        """Gives a Kafka record's violations. After an exception, `key_state` and `tally` are unchanged."""
+        found = self._check_key(key, headers) if self.key_validators and key is not None else []
         if value is None:
             return [*found, TOMBSTONE] if self.stream.tombstones == "reject" else found
-        start, by_prefix = self.value_judges.usual
-        judge = by_prefix.get(value[:start])
+        start, by_prefix = self.value_validators.usual
+        validate = by_prefix.get(value[:start])
         replayed = False
         if headers:
             telling = self._telling_headers
             for name, _ in headers:
                 if name in telling:
                     replayed, timestamp = _replay(headers, timestamp)
-                    judge = None
+                    validate = None
                     break
-        if judge is None:
-            located = self.value_judges.find(value, headers)
+        if validate is None:
+            located = self.value_validators.find(value, headers)
             if isinstance(located, Violation):
                 return [*found, located]
-            judge, value, start = located
+            validate, value, start = located
         try:
-            judge(value, start, found, key, headers, timestamp, offset, replayed, memory, tally)
+            validate(value, start, found, key, headers, timestamp, offset, replayed, key_state, tally)
         except _FAULTS as fault:
             found.append(self.resolver.with_advice(self.violation_for(fault), value, headers))
         return found and with_advice(self._trimmed(found), self.stream, partial(self._outline, value, start))
 
     def check_payload(
         self,
-        judge: Judge,
+        validate: CompiledValidator,
         payload: bytes,
         offset: int = 0,
-        memory: KeyMemory | None = None,
+        key_state: KeyStateStore | None = None,
         tally: Tally | None = None,
     ) -> Sequence[Violation]:
-        """Gives the violations of a record from a file, by a validator from `judge_for`."""
+        """Gives the violations of a record from a file, by a validator from `compiled_for`."""
         found: list[Violation] = []
         try:
-            judge(payload, 0, found, None, UNKNOWN_HEADERS, None, offset, False, memory, tally)
+            validate(payload, 0, found, None, UNKNOWN_HEADERS, None, offset, False, key_state, tally)
         except _FAULTS as fault:
             found.append(self.violation_for(fault))
         return with_advice(self._trimmed(found), self.stream, partial(self._outline, payload, 0))
@@ -127,7 +131,7 @@ class Validator:
         headers: Headers | None = UNKNOWN_HEADERS,
         timestamp: int | None = None,
         offset: int = 0,
-        memory: KeyMemory | None = None,
+        key_state: KeyStateStore | None = None,
         tally: Tally | None = None,
     ) -> Sequence[Violation]:
         """Gives the violations of parsed JSON or Python values, in any format. None is a tombstone."""
@@ -144,7 +148,9 @@ class Validator:
             elif self.stream.format is Format.JSON:
                 document = as_json_values(document, self.limits)
             by_schema = len(found)
-            self._plain.judge(document, 0, found, key, headers, timestamp, offset, replayed, memory, tally)
+            self._plain.validate(
+                document, 0, found, key, headers, timestamp, offset, replayed, key_state, tally
+            )
         except _FAULTS as fault:
             found.append(self.violation_for(fault))
         # Where schema and contract object to the same thing, the contract's words are the better ones.
@@ -152,11 +158,11 @@ class Validator:
         only_by_schema = [each for each in found[:by_schema] if (each.code, each.field) not in said]
         return with_advice(self._trimmed(only_by_schema + found[by_schema:]), self.stream, lambda: document)
 
-    def judge_for(self, schema: Schema | None) -> Judge:
+    def compiled_for(self, schema: Schema | None) -> CompiledValidator:
         """Compiles the validator for unframed payloads of this schema, or else of the contract's own."""
         if schema is None or schema is self.schema:
-            return self.value_judges.compile(self.resolver.own_writer)
-        return self.value_judges.compile(self.resolver.writer_of(schema))
+            return self.value_validators.compile(self.resolver.own_writer)
+        return self.value_validators.compile(self.resolver.writer_of(schema))
 
     @cached_property
     def _plain(self) -> Compiled:
@@ -189,18 +195,18 @@ class Validator:
         with suppress(*_FAULTS):
             if self.stream.format is Format.JSON:
                 return parse_json(data, start, self.limits)
-        schema = self.value_judges.latest.schema
+        schema = self.value_validators.latest.schema
         return schema and dict.fromkeys(schema.shape.members)
 
     def _check_key(self, key: bytes, headers: Headers | None) -> list[Violation]:
-        assert self.key_judges
-        located = self.key_judges.find(key, headers)
+        assert self.key_validators
+        located = self.key_validators.find(key, headers)
         if isinstance(located, Violation):
             return [_about_key(located)]
-        judge, data, start = located
+        validate, data, start = located
         found: list[Violation] = []
         try:
-            judge(data, start, found, None, None, None, 0, False, None, None)
+            validate(data, start, found, None, None, None, 0, False, None, None)
         except _FAULTS as fault:
             found.append(self.violation_for(fault))
         return [_about_key(violation) for violation in found]

@@ -1,4 +1,4 @@
-"""Turning a value whose type is known only at run time into the one that its slot promises."""
+"""Turning a value whose type is known only at run time into the one that its bound field promises."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from gateway.binding.declared_types import may_be_text
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.contract.terms import Check, CheckKind
 from gateway.formats import times
 from gateway.formats.faults import LimitError
@@ -48,7 +48,7 @@ def nanos_class(shape: Shape) -> type[Nanos]:
 
 
 class MismatchError(Exception):
-    """The value is not of the slot's type or, where `check` is set, not written as that check asks."""
+    """The value is not of the bound field's type or, where `check` is set, not written as that check asks."""
 
     def __init__(self, complaint: str = "", check: Check | None = None) -> None:
         self.complaint = complaint
@@ -59,13 +59,13 @@ class UnreadableError(MismatchError):
     """The value may be right, and is written in a format that we cannot read. That is no violation."""
 
 
-def usual_coercer(slot: Slot, limits: Limits) -> Coerce:
+def usual_coercer(bound: BoundField, limits: Limits) -> Coerce:
     """Gives a function for values in their usual form. It raises MismatchError or LimitError."""
-    kind = slot.shape.kind
+    kind = bound.shape.kind
     if kind in TEMPORAL:
-        return _time_coercer(slot, limits)
+        return _time_coercer(bound, limits)
     if kind in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT):
-        return _number_coercer(slot, limits)
+        return _number_coercer(bound, limits)
     return _SIMPLE.get(kind) or (lambda value: bounded_throughout(value, limits))
 
 
@@ -137,14 +137,14 @@ def in_zone(zone: tzinfo, wall_clock: int) -> int:
     return wall_clock - times.from_timedelta(nearest.replace(tzinfo=zone).utcoffset() or timedelta())
 
 
-def zone_of(slot: Slot) -> tzinfo:
-    return ZoneInfo(slot.declared.time_zone) if slot.declared and slot.declared.time_zone else UTC
+def zone_of(bound: BoundField) -> tzinfo:
+    return ZoneInfo(bound.declared.time_zone) if bound.declared and bound.declared.time_zone else UTC
 
 
-def _number_coercer(slot: Slot, limits: Limits) -> Coerce:
-    from_text = may_be_text(slot.declared)
-    unit = (slot.written and slot.written.unit) or 1
-    kind = slot.shape.kind
+def _number_coercer(bound: BoundField, limits: Limits) -> Coerce:
+    from_text = may_be_text(bound.declared)
+    unit = (bound.written and bound.written.unit) or 1
+    kind = bound.shape.kind
 
     def coerce(value: Any) -> Any:
         if kind is Kind.FLOAT and isinstance(value, float):
@@ -157,9 +157,9 @@ def _number_coercer(slot: Slot, limits: Limits) -> Coerce:
     return coerce
 
 
-def _time_coercer(slot: Slot, limits: Limits) -> Coerce:
-    kind, unit, zone = slot.shape.kind, slot.shape.unit or MILLISECOND, zone_of(slot)
-    checks = {check.kind: check for check in slot.declared.checks} if slot.declared else {}
+def _time_coercer(bound: BoundField, limits: Limits) -> Coerce:
+    kind, unit, zone = bound.shape.kind, bound.shape.unit or MILLISECOND, zone_of(bound)
+    checks = {check.kind: check for check in bound.declared.checks} if bound.declared else {}
     written_as, zoned = checks.get(CheckKind.FORMAT), checks.get(CheckKind.TIME_ZONE)
     may_have_clock = kind is Kind.DATE and written_as and allows_clock(written_as.value)
 

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from gateway.binding.declared_types import physical_scale
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.contract.model import Encoding
 from gateway.contract.terms import CheckKind
 from gateway.formats import times
@@ -45,14 +45,14 @@ _EXCLUDING = {
 }
 
 
-def coercer(slot: Slot, limits: Limits) -> Coerce:
+def coercer(bound: BoundField, limits: Limits) -> Coerce:
     """Gives a function for values other than None. It raises MismatchError or LimitError."""
-    usual = usual_coercer(slot, limits)
-    decode = decoder(slot, limits)
+    usual = usual_coercer(bound, limits)
+    decode = decoder(bound, limits)
     if decode is None:
         return usual
-    scale = slot.shape.stated.scale if slot.shape.stated else _declared_scale(slot)
-    if slot.shape.kind is not Kind.DECIMAL or scale is None or abs(scale) + 50 > limits.decimal_digits:
+    scale = bound.shape.stated.scale if bound.shape.stated else _declared_scale(bound)
+    if bound.shape.kind is not Kind.DECIMAL or scale is None or abs(scale) + 50 > limits.decimal_digits:
         return lambda value: usual(decode(value))
 
     def coerce_decimal(value: Any) -> Any:
@@ -67,27 +67,27 @@ def coercer(slot: Slot, limits: Limits) -> Coerce:
     return coerce_decimal
 
 
-def decoder(slot: Slot, limits: Limits) -> Coerce | None:
+def decoder(bound: BoundField, limits: Limits) -> Coerce | None:
     """Gives what brings a value into its usual form, or None where it can have no other."""
-    shape, declared = slot.shape, slot.declared.encodings if slot.declared else frozenset()
+    shape, declared = bound.shape, bound.declared.encodings if bound.declared else frozenset()
     steps: list[Coerce] = []
     if shape.stated is JSON_TEXT:
         steps.append(partial(_json_in_a_string, limits))
-    elif shape.stated and not _has_pattern(slot):
+    elif shape.stated and not _has_pattern(bound):
         steps.append(partial(_as_stated, shape.stated))
-    elif shape.kind in TEMPORAL and slot.written and slot.written.unit:
-        steps.append(partial(_counted, nanos_class(slot.written), slot.written.unit))
+    elif shape.kind in TEMPORAL and bound.written and bound.written.unit:
+        steps.append(partial(_counted, nanos_class(bound.written), bound.written.unit))
     if Encoding.DATABASE in declared and shape.kind not in CONTAINERS | DYNAMIC:
         steps.append(_extended_json)
     if shape.kind in NUMERIC:
-        if (scale := _declared_scale(slot)) is not None:
+        if (scale := _declared_scale(bound)) is not None:
             steps.append(partial(_in_base64, scale))
         if shape.stated or declared & {Encoding.DATABASE, Encoding.BASE64_DECIMALS}:
-            steps.append(partial(_database_number, slot))
+            steps.append(partial(_database_number, bound))
     elif shape.kind in TEMPORAL:
         if Encoding.JACKSON_TIMES in declared:
             steps.append(partial(jackson_time, shape.kind, limits))
-        if Encoding.DATABASE in declared and not _has_pattern(slot):
+        if Encoding.DATABASE in declared and not _has_pattern(bound):
             steps.append(partial(_database_time, shape.kind))
 
     def decode(value: Any) -> Any:
@@ -117,15 +117,15 @@ def jackson_time(kind: Kind, limits: Limits, value: Any) -> Any:
     raise MismatchError(f"is not a {kind} as Jackson writes one")
 
 
-def _declared_scale(slot: Slot) -> int | None:
+def _declared_scale(bound: BoundField) -> int | None:
     """Gives the scale of a decimal that the contract says is in base64."""
-    in_base64 = slot.declared and Encoding.BASE64_DECIMALS in slot.declared.encodings
-    return physical_scale(slot.declared) if in_base64 else None
+    in_base64 = bound.declared and Encoding.BASE64_DECIMALS in bound.declared.encodings
+    return physical_scale(bound.declared) if in_base64 else None
 
 
-def _has_pattern(slot: Slot) -> bool:
+def _has_pattern(bound: BoundField) -> bool:
     """Tells whether the contract has a pattern of its own that says how to read a time."""
-    checks = slot.declared.checks if slot.declared and slot.shape.kind in TEMPORAL else ()
+    checks = bound.declared.checks if bound.declared and bound.shape.kind in TEMPORAL else ()
     return any(check.kind is CheckKind.FORMAT and not is_standard(check.value) for check in checks)
 
 
@@ -171,7 +171,7 @@ def _in_base64(scale: int, value: Any) -> Any:
         raise MismatchError("is not a decimal in base64") from None
 
 
-def _database_number(slot: Slot, value: Any) -> Any:
+def _database_number(bound: BoundField, value: Any) -> Any:
     if isinstance(value, str):
         value = decimals.NOT_FINITE.get(value, value)
     elif isinstance(value, Mapping):
@@ -179,11 +179,11 @@ def _database_number(slot: Slot, value: Any) -> Any:
             value = decimals.read_variable_scale(value)
     if not isinstance(value, Decimal) or value.is_finite():
         return value
-    if slot.shape.kind is Kind.FLOAT:
+    if bound.shape.kind is Kind.FLOAT:
         return float(value)
     # No exact arithmetic can take it. So it breaks the checks that exclude it, and is unknown to other rules.
     excluding = _EXCLUDING["NaN" if value.is_nan() else str(value)]
-    checks = [each for each in (slot.declared.checks if slot.declared else ()) if each.kind in excluding]
+    checks = [each for each in (bound.declared.checks if bound.declared else ()) if each.kind in excluding]
     if check := min(checks, key=lambda each: not each.blocks, default=None):
         raise MismatchError(f"is no finite number, and breaks its {check.kind}", check)
     raise UnreadableError

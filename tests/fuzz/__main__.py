@@ -11,12 +11,12 @@ name, seconds = sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else "60"
 with atheris.instrument_imports(include=["gateway"], enable_loader_override=False):
     target = import_module(f"tests.fuzz.{name}")
 
-    from gateway.codegen.source import Source
+    from gateway.codegen.builder import CodeBuilder
 
 # Most of a decoder is generated, so that code must steer the fuzzer too.
 if name in ("records", "columns", "envelopes"):
-    define = Source.define
-    Source.define = lambda self, *arguments: atheris.instrument_func(define(self, *arguments))
+    define = CodeBuilder.define
+    CodeBuilder.define = lambda self, *arguments: atheris.instrument_func(define(self, *arguments))
 
 corpus = Path(__file__).resolve().parents[2] / ".tools/fuzz" / name
 corpus.mkdir(parents=True, exist_ok=True)

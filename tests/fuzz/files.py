@@ -29,7 +29,7 @@ def _schema(format):
     def read(data):
         schema = parse_schema(SchemaSource(format, decode_text(data, PATH), "fuzzed"))
         validator = next(each for each in validators() if each.stream.format is format)
-        validator.judge_for(schema)
+        validator.compiled_for(schema)
 
     return read
 

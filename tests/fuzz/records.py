@@ -8,7 +8,7 @@ from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.source import Format, SchemaSource
 from gateway.guarantees.tally import Tally
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.limits import Limits
 from gateway.validation.validator import Validator
 
@@ -39,16 +39,16 @@ def test_one_input(data):
     if not data:
         return
     validator = validators()[data[0] % 128 % len(validators())]
-    memory, tally = KeyMemory(validator.stream, MemoryBudget(10**6)), Tally(validator.stream)
+    key_state, tally = KeyStateStore(validator.stream, MemoryBudget(10**6)), Tally(validator.stream)
     if data[0] < 128:
         violations = validator.check(
-            b"\0\0\0\0\1" + data[1:], None, None, 1_772_442_845_000, 0, memory, tally
+            b"\0\0\0\0\1" + data[1:], None, None, 1_772_442_845_000, 0, key_state, tally
         )
     else:
         try:
             document = parse_json(data[1:])
         except (MalformedError, LimitError):
             return
-        violations = validator.check_plain(document, memory=memory, tally=tally)
+        violations = validator.check_plain(document, key_state=key_state, tally=tally)
     for violation in violations:
         assert str(violation).isprintable()

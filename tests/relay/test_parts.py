@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from gateway.contract.loading import load_contract
 from gateway.kafka.batch import Batch
 from gateway.kafka.failures import Objection
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.relay.metrics import StreamMetrics, foreseeable_violations
 from gateway.relay.narrowing import narrowed
 from gateway.relay.pacing import BatchSize
@@ -105,7 +105,7 @@ def test_violations_of_the_contracts_rules_have_series_before_they_happen(tmp_pa
     ordering = {"key": ["id"], "field": "amount"}
     pipeline.write(fields, eventTime="at", maxLateness="1m", tombstones="reject", orderedBy=ordering)
     [stream] = load_contract(pipeline.contract).streams
-    validator, memory = Validator(stream), KeyMemory(stream, MemoryBudget(10**6))
+    validator, memory = Validator(stream), KeyStateStore(stream, MemoryBudget(10**6))
     values = [order(1), order(1, -1, note="odd", tags=["long"], twice=5, at="2001-01-01T00:00:00Z")]
     seen = {
         (found.code, found.rule, found.declared_field, found.severity)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from gateway.contract.loading import parse_contract
 from gateway.guarantees.tally import Tally
-from gateway.keys.memory import KeyMemory, MemoryBudget
 from gateway.keys.restoring import Restore
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.validation.event_types import validator_for
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
@@ -49,7 +49,7 @@ class Partition:
         self.stream = stream
         self.validator = validator_for(stream)
         self.budget = budget or MemoryBudget(2**30)
-        self.memory = KeyMemory(stream, self.budget)
+        self.key_state = KeyStateStore(stream, self.budget)
         self.tally = Tally(stream)
         self.changelog = []
         self.bookmark = None
@@ -58,7 +58,9 @@ class Partition:
     def judge(self, record, timestamp=NOON, headers=None):
         """`record` is the value's bytes, None for a tombstone, or a dict to send as JSON."""
         value = json.dumps(record).encode() if isinstance(record, dict) else record
-        found = self.validator.check(value, b"key", headers, timestamp, self.offset, self.memory, self.tally)
+        found = self.validator.check(
+            value, b"key", headers, timestamp, self.offset, self.key_state, self.tally
+        )
         self.offset += 1
         return list(found)
 
@@ -66,14 +68,14 @@ class Partition:
         return [violation.code for violation in self.judge(record, timestamp, headers)]
 
     def commit(self):
-        self.changelog += self.memory.pending_entries()
-        self.bookmark = self.memory.bookmark(self.offset) if self.memory.windows else None
-        self.memory.index.add(self.offset, len(self.changelog))
-        self.memory.commit()
+        self.changelog += self.key_state.pending_entries()
+        self.bookmark = self.key_state.bookmark(self.offset) if self.key_state.windows else None
+        self.key_state.index.add(self.offset, len(self.changelog))
+        self.key_state.commit()
         self.committed = self.offset
 
     def rollback(self):
-        self.memory.rollback()
+        self.key_state.rollback()
         self.offset = self.committed
 
     def restart(self, at=None):
@@ -81,7 +83,7 @@ class Partition:
         if at is not None:
             self.committed, self.bookmark = at, None
         self.offset, read = self.committed, 0
-        self.memory.close()
+        self.key_state.close()
         restore = Restore(self.stream, MemoryBudget(self.budget.max_bytes), self.offset, self.bookmark)
         while not read or restore.again():
             for place in range(restore.first_entry, len(self.changelog)):
@@ -89,8 +91,8 @@ class Partition:
                 list(restore.make_room())
             read += max(1, len(self.changelog) - restore.first_entry)
         list(restore.finish())
-        self.memory = restore.memory
-        self.memory.move_to(self.budget)
+        self.key_state = restore.key_state
+        self.key_state.move_to(self.budget)
         return read
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time
 import pytest
 
 from gateway.errors import SchemaError
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from tests.validation.harness import Gate, field, record, summary
 
 MILLIS = {"type": "long", "logicalType": "timestamp-millis"}
@@ -176,8 +176,8 @@ def test_members_that_have_each_others_names_on_the_wire_are_both_kept():
 
 def test_a_nested_key_with_a_dot_in_its_name_is_unique():
     gate = Gate("json", properties=[field("o", "object", properties=[field("a.b", "integer", unique=True)])])
-    memory, value = KeyMemory(gate.stream, MemoryBudget(10**6)), gate.encode({"o": {"a.b": 1}})
-    verdicts = [summary(gate.validator.check(value, None, None, 0, offset, memory)) for offset in (0, 1)]
+    key_state, value = KeyStateStore(gate.stream, MemoryBudget(10**6)), gate.encode({"o": {"a.b": 1}})
+    verdicts = [summary(gate.validator.check(value, None, None, 0, offset, key_state)) for offset in (0, 1)]
     assert verdicts == [[], ["duplicate o.a.b"]]
 
 

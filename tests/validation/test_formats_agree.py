@@ -10,7 +10,7 @@ from google.protobuf.json_format import ParseDict
 from gateway.authoring.lint import lint_contract
 from gateway.contract.loading import parse_contract
 from gateway.guarantees.tally import Tally
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.validation.validator import Validator
 from tests.validation.harness import avro_bytes, contract_text
 from tests.validation.random_streams import START, RandomStream
@@ -35,13 +35,15 @@ def validator_for(case, folder, format, file=None, schema=None):
 
 def judged(validator, records):
     """Each record's violations, then what the guarantees counted."""
-    memory, tally = KeyMemory(validator.stream, MemoryBudget(10**6)), Tally(validator.stream)
+    key_state, tally = KeyStateStore(validator.stream, MemoryBudget(10**6)), Tally(validator.stream)
     verdicts = []
     for offset, each in enumerate(records):
         if isinstance(each, bytes):
-            found = validator.check(each, None, None, NOW, offset, memory, tally)
+            found = validator.check(each, None, None, NOW, offset, key_state, tally)
         else:
-            found = validator.check_plain(each, timestamp=NOW, offset=offset, memory=memory, tally=tally)
+            found = validator.check_plain(
+                each, timestamp=NOW, offset=offset, key_state=key_state, tally=tally
+            )
         assert "secret" not in str(found)
         verdicts.append(sorted((each.code, each.rule, each.field or "", each.severity) for each in found))
     return [*verdicts, list(tally.counts), tally.event_times]

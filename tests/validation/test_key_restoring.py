@@ -3,7 +3,7 @@ import random
 import pytest
 
 from gateway.keys.changelog import REWIND, unpack_entry
-from gateway.keys.memory import MemoryBudget
+from gateway.keys.state import MemoryBudget
 from tests.support.streams import HOUR, NOON, Partition, field, stream_of
 
 ID = field("id", primaryKey=True)
@@ -64,7 +64,7 @@ def test_a_restore_gives_the_memory_of_a_process_that_read_only_the_last_reading
             partition.restart()
         calm = Partition(within("1h"))
         read(calm, history, 5000)
-        assert len(partition.memory) == len(calm.memory)
+        assert len(partition.key_state) == len(calm.key_state)
         sample = list(filter(None, history))[::23]
         assert remembered(partition, sample) == remembered(calm, sample)
 
@@ -73,9 +73,9 @@ def test_a_restore_starts_where_the_window_starts_again_and_again():
     partition = Partition(within("1h"))
     for lap in range(3):
         read(partition, range(lap * 36_000, (lap + 1) * 36_000))
-        held = len(partition.memory)
+        held = len(partition.key_state)
         assert partition.restart() <= held / 100 + 2
-        assert len(partition.memory) == held
+        assert len(partition.key_state) == held
 
 
 def test_a_longer_window_reads_back_the_keys_that_it_covers():
@@ -83,16 +83,16 @@ def test_a_longer_window_reads_back_the_keys_that_it_covers():
     read(partition, range(20_000))
     partition.stream = within("10h")
     partition.restart()
-    assert len(partition.memory) == 20_000
+    assert len(partition.key_state) == 20_000
 
 
 def test_keys_that_the_cap_took_come_back_under_a_higher_cap_and_expired_ones_do_not():
     partition = Partition(within("2h"), MemoryBudget(200_000))
     read(partition, range(30_000))
-    assert len(partition.memory) < 3600
+    assert len(partition.key_state) < 3600
     partition.restart()
     assert partition.budget.used_bytes <= 200_000
-    assert partition.memory.window_seconds < 3600
+    assert partition.key_state.window_seconds < 3600
     partition.budget.max_bytes = 2**30
     assert partition.restart() < 120
     assert remembered(partition, [30_000 - 7000], NOON + 8 * HOUR) == {30_000 - 7000}
@@ -109,5 +109,5 @@ def test_an_ordered_key_with_many_rows_is_not_evicted_for_them():
         if step % 500 == 499:
             partition.commit()
     partition.restart()
-    assert (len(partition.memory), partition.memory.evicted) == (2, 0)
+    assert (len(partition.key_state), partition.key_state.evicted) == (2, 0)
     assert partition.codes({"id": "quiet", "step": 4}) == ["out_of_order"]

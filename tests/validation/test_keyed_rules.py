@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.keys.canonical import rank, spell
-from gateway.keys.definitions import needs_memory
+from gateway.keys.definitions import needs_key_state
 from gateway.keys.spread import SpreadDetector
 from tests.support.streams import DAY, NOON, Partition, field, replay_headers, stream_of
 
@@ -59,7 +59,7 @@ def test_a_retried_batch_is_not_its_own_duplicate():
     partition = Partition(stream_of(ID))
     partition.judge({"id": "a"})
     partition.rollback()
-    assert partition.memory.pending_entries() == []
+    assert partition.key_state.pending_entries() == []
     assert partition.codes({"id": "a"}) == []
 
 
@@ -203,9 +203,11 @@ def test_debeziums_placeholder_is_not_a_key():
 
 
 def test_only_streams_with_keyed_rules_need_memory():
-    assert needs_memory(stream_of(ID))
-    assert needs_memory(stream_of(field("id", quality=[{"metric": "duplicateValues", "mustBeLessThan": 5}])))
-    assert not needs_memory(stream_of(ID, settings={"history": "rewritable"}))
+    assert needs_key_state(stream_of(ID))
+    assert needs_key_state(
+        stream_of(field("id", quality=[{"metric": "duplicateValues", "mustBeLessThan": 5}]))
+    )
+    assert not needs_key_state(stream_of(ID, settings={"history": "rewritable"}))
 
 
 def test_one_key_in_two_partitions_is_reported_once_even_after_many_keys():
@@ -215,7 +217,7 @@ def test_one_key_in_two_partitions_is_reported_once_even_after_many_keys():
     def batch(number, keys):
         for key in keys:
             partitions[number].judge({"id": str(key)})
-        warning = detector.observe(number, partitions[number].memory)
+        warning = detector.observe(number, partitions[number].key_state)
         partitions[number].commit()
         return warning
 

@@ -26,7 +26,7 @@ def compiled():
 def test_the_plan_says_what_each_step_reads_and_writing_it_again_gives_the_same_code():
     first, schema = compiled()
     assert list(map(fields_read, first.plan.steps.rules)) == [{"total"}, {"paid", "total"}]
-    assert for_payloads(first.plan, schema).__doc__ == first.judge.__doc__
+    assert for_payloads(first.plan, schema).__doc__ == first.validate.__doc__
 
 
 def test_nothing_more_can_be_bound_once_the_plan_is_made():
@@ -39,5 +39,5 @@ def test_nothing_more_can_be_bound_once_the_plan_is_made():
 
 def test_a_traceback_shows_the_generated_line():
     with pytest.raises(MalformedError) as caught:
-        compiled()[0].judge(b"\2", 0, [], None, None, None, 0, False, None, None)
+        compiled()[0].validate(b"\2", 0, [], None, None, None, 0, False, None, None)
     assert traceback.extract_tb(caught.tb)[-1].line.startswith("raise MALFORMED_ERROR_1(A_BOOLEAN_IS_NEITHER")

@@ -130,7 +130,7 @@ class _Sampler:
         self._limits = limits
         self._resolver = Resolver(stream, None, self._lookup, limits, any_schema=True)
         self._validator = Validator(Stream.without_rules(), limits=limits)
-        self._judge_for = cache(self._validator.judge_for)
+        self._compiled_for = cache(self._validator.compiled_for)
         self._sources: dict[SchemaId, SchemaSource | None] = {}
         self.unreadable: str | None = None
         """Why a schema that the topic uses cannot be read, where one cannot."""
@@ -161,7 +161,9 @@ class _Sampler:
                 self.unreadable = payload.message
             return None
         schema = payload.writer.schema
-        if first_error(self._validator.check_payload(self._judge_for(schema), payload.data[payload.start :])):
+        if first_error(
+            self._validator.check_payload(self._compiled_for(schema), payload.data[payload.start :])
+        ):
             return None
         return payload.decode(self._limits), schema
 

@@ -156,7 +156,7 @@ def _decoded(entries: Iterable[Entry], path: Path, validator: Validator) -> Iter
                     f"record {number}: {fault}", Place(entry.file or path, entry.line or 1)
                 ) from None
             continue
-        judge = judge or validator.judge_for(entry.writer)
+        judge = judge or validator.compiled_for(entry.writer)
         if violation := first_error(validator.check_payload(judge, entry.payload)):
             raise UsageError(f"{path}: record {number}: {violation}")
         yield entry.writer.decode(entry.payload, validator.limits), entry.writer

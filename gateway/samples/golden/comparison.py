@@ -173,7 +173,7 @@ def _shown(column: Column, value: Any) -> str:
         text = to_json(value)
         return text if len(text) <= _WIDEST_VALUE else text[:_WIDEST_VALUE] + "…"
     if column.kind is Kind.FLOAT and value is not None:
-        return str(as_written(value, column.slot.shape.bits))
+        return str(as_written(value, column.bound.shape.bits))
     if isinstance(value, str) and not unicodedata.is_normalized("NFC", value):
         return to_json(value[:_WIDEST_VALUE])  # Without escapes it would look just like its composed twin.
     return quoted(value, _WIDEST_VALUE) if isinstance(value, str) else quote(value)

@@ -49,7 +49,7 @@ class Examples:
 def essence(column: Column, value: Any) -> Hashable:
     """A stand-in that is equal where a cell and a record say the same."""
     if column.kind is Kind.FLOAT and isinstance(value, float):
-        return "NaN" if value != value else to_float32(value) if column.slot.shape.bits == 32 else value
+        return "NaN" if value != value else to_float32(value) if column.bound.shape.bits == 32 else value
     if column.kind is Kind.ANY and isinstance(value, str):
         with suppress(*_UNREADABLE):  # A cell cannot tell 1 from "1", and nor does the contract.
             value = parse_json(value.encode())
@@ -170,7 +170,7 @@ class _Cells:
     def _as_in_json(self, text: str) -> Any:
         if not text:
             return None
-        kind, rows, shape = self._column.kind, self._rows, self._column.slot.expected
+        kind, rows, shape = self._column.kind, self._rows, self._column.bound.expected
         value = parse_json(text.encode(), limits=rows.limits) if kind in CONTAINERS else text
         if shape and rows.stream.format is not Format.JSON and kind in CONTAINERS | {Kind.BYTES}:
             value = Conformer(rows.limits, protobuf=rows.stream.format is Format.PROTOBUF).conform(

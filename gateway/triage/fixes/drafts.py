@@ -53,7 +53,7 @@ class _Route:
         self._lists = []
         for name in self.names:
             self.holder, root = root, root.member(name)[1]
-            self._lists.append(root.slot.shape.kind is Kind.ARRAY)
+            self._lists.append(root.bound.shape.kind is Kind.ARRAY)
             root = root.items if self._lists[-1] else root
         self.leaf = root
         self.in_list, self.is_list = any(self._lists[:-1]), self._lists[-1]
@@ -80,7 +80,7 @@ class _Route:
 
 def drafts(trouble: Trouble, passing: Callable[[], Sequence[Decoded]], *, may_quote: bool) -> Iterator[Draft]:
     route = _Route(trouble.rows[0].root, trouble.path)
-    slot = route.leaf.slot
+    bound = route.leaf.bound
 
     def passing_values() -> list[object]:
         found = (value for row in passing() for value in values_at(row.values, trouble.path))
@@ -88,12 +88,12 @@ def drafts(trouble: Trouble, passing: Callable[[], Sequence[Decoded]], *, may_qu
 
     wrong = [value for value in trouble.values if value is not None]
     if wrong and trouble.code not in (Code.EXPRESSION, Code.DUPLICATE, Code.OUT_OF_ORDER):
-        fault = Fault(route.names[-1], slot.declared, slot.shape, wrong, passing_values, may_quote)
+        fault = Fault(route.names[-1], bound.declared, bound.shape, wrong, passing_values, may_quote)
         yield from (_of_guess(guess, trouble, route) for guess in guesses(fault))
     if None in trouble.values:
         yield from _renames(trouble, route, passing)
-    if slot.declared and slot.declared.derivation:
-        yield _derivation(trouble, route, slot.declared.derivation)
+    if bound.declared and bound.declared.derivation:
+        yield _derivation(trouble, route, bound.declared.derivation)
 
 
 def _of_guess(guess: Guess, trouble: Trouble, route: _Route) -> Draft:
@@ -117,7 +117,7 @@ def _renames(trouble: Trouble, route: _Route, passing: Callable[[], Sequence[Dec
         each for row in trouble.rows for each in (values_at(row.values, parent) if parent else [row.values])
     )
     holders = [each for value in found for each in (value if isinstance(value, list) else [value])]
-    declared = route.holder.slot.declared
+    declared = route.holder.bound.declared
     listed = {each.name for each in declared.fields} if declared else set()
     unlisted = {
         key: None
@@ -157,14 +157,14 @@ def _is_usual(path: str, passing: Sequence[Decoded]) -> bool:
 
 
 def _derivation(trouble: Trouble, route: _Route, text: str) -> Draft:
-    slot, text = route.leaf.slot, " ".join(text.split())
+    bound, text = route.leaf.bound, " ".join(text.split())
     digits = (
-        (each.value[1] for each in slot.declared.checks if each.kind is CheckKind.DIGITS)
-        if slot.declared
+        (each.value[1] for each in bound.declared.checks if each.kind is CheckKind.DIGITS)
+        if bound.declared
         else ()
     )
-    whole = 0 if slot.shape.kind is Kind.INTEGER else None
-    scales = (*digits, whole, slot.shape.scale, physical_scale(slot.declared))
+    whole = 0 if bound.shape.kind is Kind.INTEGER else None
+    scales = (*digits, whole, bound.shape.scale, physical_scale(bound.declared))
     scale = next((each for each in scales if each is not None), None)
     value = text if scale is None else f"round({text}, {scale})"
     missing = trouble.code is Code.REQUIRED

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.binding.attributes import ENVELOPE
+from gateway.binding.fields import BoundField
 from gateway.binding.record import bind_schema
-from gateway.binding.slots import Slot
 from gateway.contract.model import Stream
 from gateway.formats.shapes import Kind
 from gateway.triage.decoding import Decoder
@@ -69,11 +69,11 @@ class Vocabulary:
 
     def names_in(self, parent: str) -> set[str]:
         """Gives the members of a field, or of the record for an empty path."""
-        slots = self._roots
+        fields = self._roots
         for name in filter(None, parent.split(".")):
-            slots = [inner for slot in slots if (inner := slot.bind(name))]
-            slots += [slot.bind_items() for slot in slots if slot.shape.kind in (Kind.ARRAY, Kind.MAP)]
-        return {name for slot in slots for name in slot.member_names()}
+            fields = [inner for bound in fields if (inner := bound.bind(name))]
+            fields += [bound.bind_items() for bound in fields if bound.shape.kind in (Kind.ARRAY, Kind.MAP)]
+        return {name for bound in fields for name in bound.member_names()}
 
     def knows(self, path: str) -> bool:
         parent, _, name = path.rpartition(".")
@@ -96,7 +96,7 @@ class Vocabulary:
         return self.names_in("") | attributes | _directly_in("", removals)
 
 
-def _root(stream: Stream, decoder: Decoder) -> Slot:
+def _root(stream: Stream, decoder: Decoder) -> BoundField:
     schema = decoder.own_schema if stream is decoder.stream else contract_schema(stream)
     return bind_schema(stream, schema, decoder.limits).root
 

@@ -61,7 +61,7 @@ class _Reader:
             store.put(target, rows, values == 1)
             return at + 1
         if encoding in _FLOAT_SIZES:
-            if target and target.slot.needed:
+            if target and target.bound.needed:
                 store.put(target, rows, self._buffer.floats_at(at, _FLOAT_SIZES[encoding]))
             store.end_run()
             return at + _FLOAT_SIZES[encoding]
@@ -71,8 +71,10 @@ class _Reader:
         store, members = self._store, target.members if target else {}
         if target and target.forbidden:
             store.ask(rows.records)
-        sought = target.slot.members.values() if target and store.positions else ()
-        places = {slot.source_in(shape): store.positions[slot] for slot in sought if slot in store.positions}
+        sought = target.bound.members.values() if target and store.positions else ()
+        places = {
+            bound.source_in(shape): store.positions[bound] for bound in sought if bound in store.positions
+        }
         for name, member in shape.members.items():
             if places and member in places:
                 places[member][rows.records] = at
@@ -148,7 +150,7 @@ class _Reader:
             self._store.ask(rows.records)
         # No number in so few bytes has too many digits.
         doubtful = (lengths == 0) | (lengths > int(digits * math.log2(10)) // 8)
-        is_needed, has_doubts = target is not None and target.slot.needed, np.count_nonzero(doubtful)
+        is_needed, has_doubts = target is not None and target.bound.needed, np.count_nonzero(doubtful)
         if not (is_needed or has_doubts):
             return
         units, unfit = self._buffer.signed_at(at, lengths)

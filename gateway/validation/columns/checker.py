@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.formats.avro.schema import JsonEncodedAvro
 from gateway.formats.shapes import Kind
 from gateway.formats.source import Format
@@ -67,14 +67,14 @@ class ColumnChecker:
         return bool(self.by_record.keys or self.by_record.counts)
 
     def check(
-        self, buffer: Buffer, starts: Ints, timestamps: Ints, strays: Mask, has_memory: bool
+        self, buffer: Buffer, starts: Ints, timestamps: Ints, strays: Mask, has_key_state: bool
     ) -> Checked | None:
         """Checks records whose payloads are at `starts`. Gives None to leave all to the validator."""
         plan, steps, sizes = self._plan, self.by_column, buffer.sizes
         store = ColumnStore(buffer, plan.limits)
         fields, every = Fields(self._layout, store, timestamps), store.records.ids
         sought = self.leftovers.positions if self.leftovers else ()
-        store.positions = {slot: np.zeros(len(sizes), np.int64) for slot in sought}
+        store.positions = {bound: np.zeros(len(sizes), np.int64) for bound in sought}
         with np.errstate(all="ignore"):
             store.ask(every, strays | (sizes > plan.limits.record_bytes) | (starts > sizes))
             try:
@@ -85,9 +85,9 @@ class ColumnChecker:
             self._ask_about_the_unusual(fields)
             for rule in steps.rules:
                 run_rule(rule, fields, plan.limits)
-            adders = [adder_for(count, fields, has_memory=has_memory) for count in steps.counts]
+            adders = [adder_for(count, fields, has_key_state=has_key_state) for count in steps.counts]
             digests = {
-                key.definition.fingerprint: digests_of(key, fields) for key in steps.keys if has_memory
+                key.definition.fingerprint: digests_of(key, fields) for key in steps.keys if has_key_state
             }
         positions = [each - buffer.starts for each in store.positions.values()]
         return Checked(~store.asked, digests, adders, positions)
@@ -99,12 +99,12 @@ class ColumnChecker:
         for target in self._layout.targets.values():
             if target.keys:
                 fields.ask_about_repeated_keys(target)
-        for slot in self._may_be_unavailable():
-            texts = fields.vector(slot).values
+        for bound in self._may_be_unavailable():
+            texts = fields.vector(bound).values
             if isinstance(texts, Spans):
                 store.ask(every, texts.among(_scalars(record.envelope.placeholders)))
 
-    def _may_be_unavailable(self) -> list[Slot]:
+    def _may_be_unavailable(self) -> list[BoundField]:
         """Gives the columns in which an envelope's placeholder would be counted or remembered."""
         record, steps = self._plan.record, self.by_column
         if not record.envelope.placeholders:
@@ -134,7 +134,7 @@ class ColumnChecker:
         steps = plan.steps
         rules = {each: by_column(each, partial(run_rule, each, fields, plan.limits)) for each in steps.rules}
         counts = {
-            each: by_column(each, partial(adder_for, each, fields, has_memory=True), counts=True)
+            each: by_column(each, partial(adder_for, each, fields, has_key_state=True), counts=True)
             for each in steps.counts
         }
         # A record is counted after its keys are remembered, and either all of them are or none.

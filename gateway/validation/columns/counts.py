@@ -33,7 +33,7 @@ class _Cell(NamedTuple):
     """The rows of a table that add to it."""
 
 
-def adder_for(count: Count, fields: Fields, *, has_memory: bool) -> Adder:
+def adder_for(count: Count, fields: Fields, *, has_key_state: bool) -> Adder:
     """Works out what each record would add to a tally. Raises UnsupportedError by types alone."""
     table, cells = None, []
     match count:
@@ -47,7 +47,7 @@ def adder_for(count: Count, fields: Fields, *, has_memory: bool) -> Adder:
             )
         case CountRepeats():
             # A record that repeats a key is asked about.
-            cells = [_Cell(count.cell + 1, np.bool_(has_memory))]
+            cells = [_Cell(count.cell + 1, np.bool_(has_key_state))]
         case CountPrompt():
             nanos, null = nanos_of(count.moment, fields)
             cells = _split(
@@ -78,14 +78,14 @@ def _equals(vector: Vector, value: Any) -> Mask:
 
 
 def _bands(count: CountBands, fields: Fields) -> Iterator[_Cell]:
-    slot = count.path[-1]
-    numbers = fields.vector(slot)
+    bound = count.path[-1]
+    numbers = fields.vector(bound)
     known = ~numbers.null & (numbers.values == numbers.values if is_doubles(numbers.values) else np.True_)
-    by = fields.spread(fields.vector(count.by[-1]), None, fields.target(slot).table) if count.by else None
+    by = fields.spread(fields.vector(count.by[-1]), None, fields.target(bound).table) if count.by else None
     for segment, (cell, low, high) in count.bands.items():
         rows = known & _equals(by, segment) if by else known
-        below = compare(numbers.values, "<", low, slot.scale or 0)
-        above = compare(numbers.values, ">", high, slot.scale or 0) & ~below
+        below = compare(numbers.values, "<", low, bound.scale or 0)
+        above = compare(numbers.values, ">", high, bound.scale or 0) & ~below
         yield from (
             _Cell(cell, rows & below),
             _Cell(cell + 1, rows & ~(below | above)),

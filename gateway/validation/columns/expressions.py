@@ -271,8 +271,8 @@ class Evaluator:
     def _elements(self, elements: _List) -> Vector:
         if elements.elements is not None:
             return elements.elements
-        slot = elements.table.slot
-        if not (held := slot.keys if elements.table.written.keys else slot.items):
+        bound = elements.table.bound
+        if not (held := bound.keys if elements.table.written.keys else bound.items):
             raise UnsupportedError
         return self.fields.vector(held)
 

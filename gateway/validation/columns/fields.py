@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.formats.shapes import Kind
 from gateway.validation.columns.buffer import Ints, Mask
 from gateway.validation.columns.layout import Layout, Target, UnsupportedError
@@ -54,24 +54,24 @@ class Vector(NamedTuple):
 
 
 class Fields:
-    """The columns of one batch, by slot. It raises UnsupportedError for a slot that is no column."""
+    """The columns of one batch, by bound field. It raises UnsupportedError for one that is no column."""
 
     def __init__(self, layout: Layout, store: ColumnStore, timestamps: Ints) -> None:
         self.store = store
         self.timestamps = timestamps
         self._targets = layout.targets
-        self._vectors: dict[Slot, Vector] = {}
+        self._vectors: dict[BoundField, Vector] = {}
 
-    def target(self, slot: Slot) -> Target:
-        if slot not in self._targets or not slot.needed:
+    def target(self, bound: BoundField) -> Target:
+        if bound not in self._targets or not bound.needed:
             raise UnsupportedError
-        return self._targets[slot]
+        return self._targets[bound]
 
-    def vector(self, slot: Slot) -> Vector:
-        """Gives the slot's value for each row of its own table."""
-        if slot not in self._vectors:
-            self._vectors[slot] = self._read(self.target(slot))
-        return self._vectors[slot]
+    def vector(self, bound: BoundField) -> Vector:
+        """Gives the bound field's value for each row of its own table."""
+        if bound not in self._vectors:
+            self._vectors[bound] = self._read(self.target(bound))
+        return self._vectors[bound]
 
     def spread(self, vector: Vector, source: Target | None, table: Target | None) -> Vector:
         """Repeats a value of each row of `source` for all that it holds of the rows of `table`."""
@@ -95,10 +95,10 @@ class Fields:
 
     def failing(self, check: FieldCheck) -> Mask:
         """Tells for each row of the field's table whether the value there fails the check."""
-        slot = check.path[-1]
-        vector = self.vector(slot)
+        bound = check.path[-1]
+        vector = self.vector(bound)
         fails = (
-            ~self._holds(check.condition, vector.values, slot.scale or 0) if check.condition else np.False_
+            ~self._holds(check.condition, vector.values, bound.scale or 0) if check.condition else np.False_
         )
         return vector.null | fails if check.refuses_null else ~vector.null & fails
 

@@ -16,11 +16,11 @@ import numpy as np
 from gateway.guarantees.tally import Tally
 from gateway.headers import ATTEMPT
 from gateway.validation.batches import Records
+from gateway.validation.cache import ValidatorCache
 from gateway.validation.columns.buffer import Buffer, Ints, Mask
 from gateway.validation.columns.checker import Checked, ColumnChecker
 from gateway.validation.columns.screening import ColumnScreening, Group
 from gateway.validation.event_types import EventsValidator
-from gateway.validation.judges import Judges
 from gateway.validation.validator import Validator
 from gateway.wire.framing.protocol import Headers
 from gateway.wire.resolver import Resolver
@@ -42,12 +42,14 @@ class _Written(NamedTuple):
     strays: Mask = np.False_
     """Those in the buffer that are not its after all."""
 
-    def check(self, checker: ColumnChecker, timestamps: Ints, has_memory: bool = False) -> Checked | None:
-        return checker.check(self.buffer, self.starts, timestamps.take(self.indexes), self.strays, has_memory)
+    def check(self, checker: ColumnChecker, timestamps: Ints, has_key_state: bool = False) -> Checked | None:
+        return checker.check(
+            self.buffer, self.starts, timestamps.take(self.indexes), self.strays, has_key_state
+        )
 
 
 def screen(
-    validator: Validator, partitions: Sequence[Records], tally: Tally, has_memory: bool, least: int
+    validator: Validator, partitions: Sequence[Records], tally: Tally, has_key_state: bool, least: int
 ) -> ColumnScreening:
     records, groups = _joined(partitions), []
     timestamps = np.fromiter(records.timestamps, np.int64, len(records.timestamps))
@@ -58,11 +60,11 @@ def screen(
         eligible &= np.array([ATTEMPT not in dict(each or ()) for each in records.headers])
     for own, chosen in _by_event_type(validator, records, names, eligible, least):
         counts = tally if own is validator else tally.of_type[own.stream.event_type]
-        if own.key_judges:
-            chosen = chosen & _keys_pass(own.key_judges, records, names, timestamps, chosen, least)
+        if own.key_validators:
+            chosen = chosen & _keys_pass(own.key_validators, records, names, timestamps, chosen, least)
         for written in _by_writer(own.resolver, records.values, records.headers, names, chosen, least):
-            checker = own.value_judges.column_checker(written.writer)
-            if checker and (checked := written.check(checker, timestamps, has_memory)):
+            checker = own.value_validators.column_checker(written.writer)
+            if checker and (checked := written.check(checker, timestamps, has_key_state)):
                 groups.append(Group(checker, written.indexes, written.data, written.starts, checked, counts))
     return ColumnScreening(records, [len(each.values) for each in partitions], timestamps, groups)
 
@@ -79,11 +81,16 @@ def _joined(partitions: Sequence[Records]) -> Records:
 
 
 def _keys_pass(
-    judges: Judges, records: Records, names: set[str], timestamps: Ints, eligible: Mask, least: int
+    validators: ValidatorCache,
+    records: Records,
+    names: set[str],
+    timestamps: Ints,
+    eligible: Mask,
+    least: int,
 ) -> Mask:
     passes = np.array([key is None for key in records.keys])
-    for written in _by_writer(judges.resolver, records.keys, records.headers, names, eligible, least):
-        checker = judges.column_checker(written.writer)
+    for written in _by_writer(validators.resolver, records.keys, records.headers, names, eligible, least):
+        checker = validators.column_checker(written.writer)
         if checker and not checker.leftovers and (checked := written.check(checker, timestamps)):
             passes[written.indexes] |= checked.passes
     return passes

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
+from gateway.binding.fields import BoundField
 from gateway.binding.reading import Reading, reading_of, unit_of_counts
-from gateway.binding.slots import Slot
 from gateway.binding.unlisted import unlisted_members
 from gateway.formats.shapes import Kind, Member, Shape
 from gateway.formats.source import Format
@@ -22,9 +22,9 @@ class UnsupportedError(Exception):
 
 @dataclass(eq=False)
 class Target:
-    """A slot whose values are read as the plan has them."""
+    """A bound field whose values are read as the plan has them."""
 
-    slot: Slot
+    bound: BoundField
     written: Shape
     parent: Target | None
     table: Target | None
@@ -44,9 +44,9 @@ class Layout:
     """The targets of a plan. It raises UnsupportedError for a payload whose row is no plain record."""
 
     def __init__(self, plan: Plan) -> None:
-        self.targets: dict[Slot, Target] = {}
-        """Has the slots that the writer lacks too. Nothing fills them, so they are null."""
-        self.by_record: set[Slot] = set()
+        self.targets: dict[BoundField, Target] = {}
+        """Has the bound fields that the writer lacks too. Nothing fills them, so they are null."""
+        self.by_record: set[BoundField] = set()
         """The members of the row or its envelope that hold a value which only Python can read."""
         self._format, self._row = plan.format, plan.record.root
         self._checks_unlisted = plan.stream.unlisted_fields != "allow"
@@ -54,60 +54,62 @@ class Layout:
         if plan.payload and self._row not in self.targets:
             raise UnsupportedError("the row is not a plain record")
 
-    def _target(self, slot: Slot, written: Shape, parent: Target | None, top: Slot | None) -> Target | None:
-        """Makes a slot's target. `top` is the member of the row or its envelope that the slot is in."""
-        unit = self._unit(slot, written)
+    def _target(
+        self, bound: BoundField, written: Shape, parent: Target | None, top: BoundField | None
+    ) -> Target | None:
+        """Makes a bound field's target. `top` is the member of the row or its envelope that it is in."""
+        unit = self._unit(bound, written)
         if unit is None:
-            self.by_record.add(top or slot)
+            self.by_record.add(top or bound)
         if not unit:
             return None
         table = parent if parent and parent.written.items else parent and parent.table
-        target = self.targets[slot] = Target(slot, written, parent, table, unit)
+        target = self.targets[bound] = Target(bound, written, parent, table, unit)
         if written.kind is Kind.RECORD:
-            self._add_members(target, None if slot is self._row else top)
-        if written.items and slot.items:
-            target.items = self._target(slot.items, written.items, target, top)
-        if written.keys and slot.needed:
+            self._add_members(target, None if bound is self._row else top)
+        if written.items and bound.items:
+            target.items = self._target(bound.items, written.items, target, top)
+        if written.keys and bound.needed:
             # Read even where no rule asks for them, since a repeated key replaces an entry.
-            keys = slot.keys or Slot("", slot.path, None, None, written.keys)
+            keys = bound.keys or BoundField("", bound.path, None, None, written.keys)
             keys.needed = True
             target.keys = self.targets[keys] = Target(keys, written.keys, target, target)
         return target
 
-    def _add_members(self, target: Target, top: Slot | None) -> None:
-        record, written = target.slot, target.written
-        sources = {slot: slot.source_in(written) for slot in record.members.values()}
+    def _add_members(self, target: Target, top: BoundField | None) -> None:
+        record, written = target.bound, target.written
+        sources = {bound: bound.source_in(written) for bound in record.members.values()}
         readers = Counter(sources.values())
-        for slot, member in sources.items():
-            if member is None and not (slot.expected_member and slot.expected_member.default is not None):
-                self._add_absent(slot, target)
+        for bound, member in sources.items():
+            if member is None and not (bound.expected_member and bound.expected_member.default is not None):
+                self._add_absent(bound, target)
             elif member is None or readers[member] > 1:
-                self.by_record.add(top or slot)
-            elif inner := self._target(slot, member.shape, target, top or slot):
+                self.by_record.add(top or bound)
+            elif inner := self._target(bound, member.shape, target, top or bound):
                 target.members[member.name], inner.member = inner, member
         if record is self._row and self._checks_unlisted:
             target.forbidden = frozenset(member.name for member in unlisted_members(record, written))
 
-    def _add_absent(self, slot: Slot, parent: Target) -> None:
-        if slot is self._row:
+    def _add_absent(self, bound: BoundField, parent: Target) -> None:
+        if bound is self._row:
             return
         table = parent if parent.written.items else parent.table
-        target = self.targets[slot] = Target(slot, slot.shape, parent, table)
-        for inner in slot.members.values():
+        target = self.targets[bound] = Target(bound, bound.shape, parent, table)
+        for inner in bound.members.values():
             self._add_absent(inner, target)
 
-    def _unit(self, slot: Slot, written: Shape) -> int | None:
+    def _unit(self, bound: BoundField, written: Shape) -> int | None:
         """Gives 0 where any well-formed value will do, and None where Python has to read it."""
         if written.options:
-            is_free = all(reading_of(slot, each) is Reading.SKIPPED for each in written.options)
+            is_free = all(reading_of(bound, each) is Reading.SKIPPED for each in written.options)
             return 0 if is_free else None
-        match reading_of(slot, written):
+        match reading_of(bound, written):
             case Reading.SKIPPED:
                 return 0
             case Reading.AS_WRITTEN if written.kind is not Kind.NULL:
-                return (written.unit or 1) if not slot.needed or self._fits_a_column(written) else None
-            case Reading.CONVERTED if written.kind is Kind.INTEGER and not slot.shape.stated:
-                return unit_of_counts(slot)
+                return (written.unit or 1) if not bound.needed or self._fits_a_column(written) else None
+            case Reading.CONVERTED if written.kind is Kind.INTEGER and not bound.shape.stated:
+                return unit_of_counts(bound)
         return None
 
     def _fits_a_column(self, written: Shape) -> bool:

@@ -191,7 +191,7 @@ class _Reader:
         self, field: _Field, target: Target | None, rows: Rows, at: Ints, end: Ints, depth: int
     ) -> Ints:
         if field.type != "message":
-            scalars, after = self._scalars(field, rows, at, is_needed=bool(target and target.slot.needed))
+            scalars, after = self._scalars(field, rows, at, is_needed=bool(target and target.bound.needed))
             self._store.put(target, rows, *scalars)
             return after
         message = field.descriptor.message_type

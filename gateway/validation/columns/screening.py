@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from gateway.guarantees.tally import Tally
-from gateway.keys.memory import KeyMemory
 from gateway.keys.rows import ROW
+from gateway.keys.state import KeyStateStore
 from gateway.keys.window import KeyWindow
 from gateway.validation.batches import Records
 from gateway.validation.columns.buffer import Ints, Mask
@@ -60,10 +60,10 @@ class ColumnScreening:
         for group in self._groups:
             self.passes[group.indexes] = group.checked.passes
 
-    def to_ask(self, partition: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
+    def to_ask(self, partition: int, key_state: KeyStateStore | None, deadline: float) -> Iterator[int]:
         first, end = self._bounds[partition]
         walk = self._one_by_one if self._in_order else self._run_by_run
-        return (index - first for index in walk(first, end, memory, deadline))
+        return (index - first for index in walk(first, end, key_state, deadline))
 
     def keep(self, partition: int, count: int) -> int:
         first, end = self._bounds[partition]
@@ -78,14 +78,16 @@ class ColumnScreening:
             if group.checker.counts_events:
                 group.tally.records += int(np.count_nonzero(counted))
 
-    def _run_by_run(self, start: int, end: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
+    def _run_by_run(
+        self, start: int, end: int, key_state: KeyStateStore | None, deadline: float
+    ) -> Iterator[int]:
         for group in self._groups:
             if leftovers := group.checker.leftovers:
                 indexes, arguments = self._calls(group, start, end)
                 in_time = compress(repeat(None), takewhile(deadline.__gt__, iter(time.monotonic, None)))
                 results = chain(map(leftovers.passes, in_time, repeat(None), *arguments), repeat(False))
                 self.passes[indexes] = np.fromiter(results, bool, len(indexes))
-        keys = [] if memory is None else self._new_keys(memory, start, end)
+        keys = [] if key_state is None else self._new_keys(key_state, start, end)
         for stop in [*(start + (~self.passes[start:end]).nonzero()[0]).tolist(), end]:
             # A record that the validator judged may have taken one of the keys that follow.
             while keys and (start := _remember(keys, start, stop)) < stop:
@@ -96,12 +98,14 @@ class ColumnScreening:
                 yield stop
             start = stop + 1
 
-    def _one_by_one(self, start: int, end: int, memory: KeyMemory | None, deadline: float) -> Iterator[int]:
+    def _one_by_one(
+        self, start: int, end: int, key_state: KeyStateStore | None, deadline: float
+    ) -> Iterator[int]:
         calls: dict[int, tuple[Callable[..., bool], tuple[Any, ...]]] = {}
         for group in self._groups:
             assert group.checker.leftovers
             indexes, arguments = self._calls(group, start, end)
-            rows = zip(repeat(memory), repeat(group.tally), *arguments)
+            rows = zip(repeat(key_state), repeat(group.tally), *arguments)
             calls.update(
                 zip(indexes.tolist(), zip(repeat(group.checker.leftovers.passes), rows), strict=True)
             )
@@ -124,9 +128,9 @@ class ColumnScreening:
             *(each.take(chosen).tolist() for each in group.checked.positions),
         ]
 
-    def _new_keys(self, memory: KeyMemory, start: int, end: int) -> list[_NewKeys]:
+    def _new_keys(self, key_state: KeyStateStore, start: int, end: int) -> list[_NewKeys]:
         """Asks about the records whose key is known already, or comes twice."""
-        found = [(window, *self._digests(name, start, end)) for name, window in memory.windows.items()]
+        found = [(window, *self._digests(name, start, end)) for name, window in key_state.windows.items()]
         for window, indexes, digests in found:
             self.passes[indexes[window.repeats(digests)]] = False
         keys, offsets = [], np.fromiter(self._records.offsets[start:end], np.int64, end - start)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.limits import Limits
 from gateway.validation.columns.buffer import Buffer, Ints, Mask
 from gateway.validation.columns.layout import Target
@@ -79,8 +79,8 @@ class ColumnStore:
         self.records = Rows(every, every)
         self.asked = np.zeros(len(every), bool)
         """The records that are left to the validator. What the columns hold for them means nothing."""
-        self.positions: dict[Slot, Ints] = {}
-        """For the slots that are listed here before reading: where each Avro record has that member."""
+        self.positions: dict[BoundField, Ints] = {}
+        """For the fields that are listed here before reading: where each Avro record has that member."""
         self.steps = 0
         """No record has more items than this."""
         self.is_all_ascii = True
@@ -117,7 +117,7 @@ class ColumnStore:
         lengths: Ints | None = None,
     ) -> None:
         """Notes that the target is not null in these rows, and what it holds there."""
-        if target is None or not target.slot.needed:
+        if target is None or not target.bound.needed:
             return
         if values is not None and target.unit > 1:
             self.ask(rows.records, beyond(values, INT64_MAX // target.unit))

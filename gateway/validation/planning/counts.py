@@ -8,8 +8,8 @@ from decimal import Decimal, InvalidOperation
 from math import ceil, floor
 from typing import Any
 
+from gateway.binding.fields import BoundField
 from gateway.binding.record import FieldPath, RecordBinding
-from gateway.binding.slots import Slot
 from gateway.contract.terms import Scalar
 from gateway.durations import milliseconds
 from gateway.formats.shapes import DYNAMIC, NUMERIC, TEXTUAL, Kind
@@ -87,11 +87,11 @@ def _bands(record: RecordBinding, count: BandedValues, first: int) -> Iterator[C
     yield CountBands(path, by, bands)
 
 
-def _edges(slot: Slot, low: Decimal, high: Decimal) -> tuple[Any, Any]:
+def _edges(bound: BoundField, low: Decimal, high: Decimal) -> tuple[Any, Any]:
     """Gives them as the field's values are held, which makes comparing quick and exact."""
-    if slot.scale is not None or slot.shape.kind is Kind.INTEGER:
-        return ceil(low.scaleb(slot.scale or 0)), floor(high.scaleb(slot.scale or 0))
-    return _as_held(slot, low), _as_held(slot, high)
+    if bound.scale is not None or bound.shape.kind is Kind.INTEGER:
+        return ceil(low.scaleb(bound.scale or 0)), floor(high.scaleb(bound.scale or 0))
+    return _as_held(bound, low), _as_held(bound, high)
 
 
 def _values(record: RecordBinding, dotted: str, *, even_encrypted: bool = False) -> FieldPath | None:
@@ -107,14 +107,14 @@ def _values(record: RecordBinding, dotted: str, *, even_encrypted: bool = False)
     return path if path and (even_encrypted or not path[-1].encrypted) else None
 
 
-def _is_comparable(slot: Slot) -> bool:
+def _is_comparable(bound: BoundField) -> bool:
     """Tells whether a value in the contract can equal it."""
-    return slot.shape.kind in NUMERIC | TEXTUAL | DYNAMIC | {Kind.BOOLEAN}
+    return bound.shape.kind in NUMERIC | TEXTUAL | DYNAMIC | {Kind.BOOLEAN}
 
 
-def _as_held(slot: Slot, value: Scalar) -> object:
+def _as_held(bound: BoundField, value: Scalar) -> object:
     """Gives a contract's value in the field's own type. The keys of a YAML mapping all arrive as text."""
-    kind = slot.shape.kind
+    kind = bound.shape.kind
     if kind in TEXTUAL:
         return segment_label(value)
     if isinstance(value, str) and kind is Kind.BOOLEAN:
@@ -123,5 +123,5 @@ def _as_held(slot: Slot, value: Scalar) -> object:
         with suppress(InvalidOperation):
             value = Decimal(value)
     if kind is Kind.FLOAT and isinstance(value, Decimal | int):
-        return to_float32(float(value)) if slot.shape.bits == 32 else float(value)
+        return to_float32(float(value)) if bound.shape.bits == 32 else float(value)
     return value

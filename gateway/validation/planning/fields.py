@@ -23,18 +23,18 @@ _READ_WHOLE = (
 def field_checks(record: RecordBinding) -> Iterator[FieldCheck]:
     """Yields each field's own checks, and then those of what it holds."""
     for field in record.stream.fields:
-        slot = record.root.bind(field.name)
-        if slot and _can_fail(field, slot.nullable) and (path := record.read(field.name)):
+        bound = record.root.bind(field.name)
+        if bound and _can_fail(field, bound.nullable) and (path := record.read(field.name)):
             yield from _checks(field, path)
 
 
 def bind_check(check: Check, path: FieldPath) -> FieldCheck:
-    slot, requirement = path[-1], Requirement(None)
-    if not slot.encrypted:
+    bound, requirement = path[-1], Requirement(None)
+    if not bound.encrypted:
         if check.kind in _READ_WHOLE:
-            slot.read_whole()
+            bound.read_whole()
         with suppress(NotApplicableError):  # Lint names it as unenforced.
-            requirement = requirement_of(check, Value(slot.shape, slot.scale))
+            requirement = requirement_of(check, Value(bound.shape, bound.scale))
     refuses_null = check.kind is CheckKind.REQUIRED or (
         check.kind is CheckKind.MISSING and None in (check.value or (None,))
     )
@@ -42,23 +42,23 @@ def bind_check(check: Check, path: FieldPath) -> FieldCheck:
 
 
 def _checks(field: Field, path: FieldPath) -> Iterator[FieldCheck]:
-    slot = path[-1]
+    bound = path[-1]
     for check in field.checks:
-        bound = bind_check(check, path)
-        if bound.condition or (bound.refuses_null and slot.nullable):
-            yield bound
-    if slot.shape.kind is Kind.RECORD:
+        step = bind_check(check, path)
+        if step.condition or (step.refuses_null and bound.nullable):
+            yield step
+    if bound.shape.kind is Kind.RECORD:
         for inner in field.fields:
-            if (member := slot.bind(inner.name)) and _can_fail(inner, member.nullable):
+            if (member := bound.bind(inner.name)) and _can_fail(inner, member.nullable):
                 member.needed = True
                 yield from _checks(inner, (*path, member))
-    if slot.shape.kind is Kind.MAP and field.keys and _can_fail(field.keys, nullable=False):
-        yield from _checks(field.keys, (*path, slot.key()))
-    is_collection = slot.shape.kind in (Kind.ARRAY, Kind.MAP)
-    if is_collection and field.items and _can_fail(field.items, slot.bind_items().nullable):
-        for bound in _checks(field.items, (*path, slot.bind_items())):
-            slot.element()
-            yield bound
+    if bound.shape.kind is Kind.MAP and field.keys and _can_fail(field.keys, nullable=False):
+        yield from _checks(field.keys, (*path, bound.key()))
+    is_collection = bound.shape.kind in (Kind.ARRAY, Kind.MAP)
+    if is_collection and field.items and _can_fail(field.items, bound.bind_items().nullable):
+        for step in _checks(field.items, (*path, bound.bind_items())):
+            bound.element()
+            yield step
 
 
 def _can_fail(field: Field, nullable: bool = True) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from gateway.binding.attributes import is_attribute
+from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
-from gateway.binding.slots import Slot
 from gateway.contract.model import Field, LogicalType, Stream
 from gateway.formats.shapes import Shape
 from gateway.formats.source import Format
@@ -46,10 +46,14 @@ def make_plan(
     names = () if format is Format.JSON else record.envelope.markers(written.members)
     markers = {name: path[0] for name in names if (path := record.read(name))}
     payload = _payload(record, written)
-    for slot in filter(None, (record.root, record.attributes, payload)):
-        slot.freeze()
+    for bound in filter(None, (record.root, record.attributes, payload)):
+        bound.freeze()
     unenforced = (
-        *(f"value rules of the encrypted field {slot.path}" for slot in record.root.walk() if slot.encrypted),
+        *(
+            f"value rules of the encrypted field {bound.path}"
+            for bound in record.root.walk()
+            if bound.encrypted
+        ),
         *(f"the rule {name}, which reads an encrypted field" for name in skipped),
     )
     return Plan(record, format, written, payload, markers, steps, without_row, unenforced)
@@ -94,8 +98,8 @@ def _of_the_envelope(stream: Stream) -> Stream:
     return stream.model_copy(update=kept)
 
 
-def _payload(record: RecordBinding, written: Shape) -> Slot | None:
-    """Binds the fields whose types alone are checked, and gives the slot that holds all the others."""
+def _payload(record: RecordBinding, written: Shape) -> BoundField | None:
+    """Binds the fields whose types alone are checked, and gives the bound field that holds all the others."""
     stream = record.stream
     record.root.bind_declared()
     if record.attributes:
@@ -104,12 +108,12 @@ def _payload(record: RecordBinding, written: Shape) -> Slot | None:
         is_wanted = stream.fields or record.fields_read or stream.unlisted_fields != "allow"
         return record.root if is_wanted else None
     declared = Field(name="", wire_name="", place=stream.place, type=LogicalType.OBJECT)
-    envelope = record.attributes or Slot("", "", declared, None, record.envelope.content_shape(written))
+    envelope = record.attributes or BoundField("", "", declared, None, record.envelope.content_shape(written))
     envelope.add_member(record.root)
     return envelope
 
 
-def _complete(attribute: Slot) -> None:
+def _complete(attribute: BoundField) -> None:
     """Binds all that is in the attributes that are read whole. No other's type is checked."""
     if attribute.whole:
         attribute.bind_declared()

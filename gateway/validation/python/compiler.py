@@ -14,7 +14,7 @@ from gateway.formats.source import Format
 from gateway.limits import Limits
 from gateway.validation.plan import Plan
 from gateway.validation.planning.planner import make_plan
-from gateway.validation.python.function import Judge, for_contents, for_documents, for_payloads
+from gateway.validation.python.function import CompiledValidator, for_contents, for_documents, for_payloads
 from gateway.validation.python.opening import Opener
 from gateway.violations import Violation
 from gateway.wire.writers import Writer
@@ -25,11 +25,11 @@ RuleSetCheck = Callable[[bytes, int, int | None], list[Violation]]
 
 @dataclass(frozen=True)
 class Compiled:
-    judge: Judge
+    validate: CompiledValidator
     plan: Plan
     unenforced: tuple[str, ...]
     rule_set: RuleSetCheck | None = None
-    """The conditions of the writer's registry entry, which `judge` runs beside the plan."""
+    """The conditions of the writer's registry entry, which `validate` runs beside the plan."""
 
     @property
     def unlisted_fields(self) -> tuple[str, ...]:
@@ -44,7 +44,7 @@ def compile_payloads(stream: Stream, writer: Writer, limits: Limits) -> Compiled
     format, written = (schema.format, schema.shape) if schema else (Format.JSON, ANY)
     plan = make_plan(stream, writer.expected, written, format, limits, tags)
     if format is Format.JSON and stream.envelope:
-        return Compiled(_opener(plan, schema, tags).judge_bytes, plan, plan.unenforced)
+        return Compiled(_opener(plan, schema, tags).validate_bytes, plan, plan.unenforced)
     return Compiled(for_payloads(plan, schema), plan, plan.unenforced)
 
 
@@ -53,7 +53,7 @@ def compile_documents(stream: Stream, schema: Schema | None, limits: Limits) -> 
     shape = schema.shape if schema else None
     plan = make_plan(stream, shape, shape or ANY, Format.JSON, limits)
     if stream.envelope:
-        return Compiled(_opener(plan, schema, frozenset()).judge_document, plan, plan.unenforced)
+        return Compiled(_opener(plan, schema, frozenset()).validate_document, plan, plan.unenforced)
     json_schema: Any = schema if schema and schema.format is Format.JSON else None
     return Compiled(for_documents(plan, json_schema), plan, plan.unenforced)
 
@@ -62,7 +62,7 @@ def _opener(usual: Plan, schema: Any, encrypted_tags: frozenset[str]) -> Opener:
     """Makes the envelope's opener. `usual` is the plan for documents that bring no schema."""
     stream, limits, check = usual.stream, usual.limits, None
 
-    def compile_for(shape: Shape) -> Judge:
+    def compile_for(shape: Shape) -> CompiledValidator:
         if shape is usual.written:
             return for_contents(usual)
         return for_contents(

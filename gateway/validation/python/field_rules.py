@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import assert_never
 
+from gateway.codegen.builder import CodeBuilder
 from gateway.codegen.locations import Location
 from gateway.codegen.scope import Operand, Scope
-from gateway.codegen.source import Source
 from gateway.formats.shapes import Kind
 from gateway.validation.conditions import (
     Among,
@@ -27,21 +27,21 @@ from gateway.violations import Code
 
 
 def emit_field_checks(scope: Scope, checks: Sequence[FieldCheck]) -> None:
-    for slot, its_own in groupby(checks, lambda each: each.path[0]):
-        _emit(scope, list(its_own), 1, scope.operand((slot,)), Location().member(slot.name))
+    for bound, its_own in groupby(checks, lambda each: each.path[0]):
+        _emit(scope, list(its_own), 1, scope.operand((bound,)), Location().member(bound.name))
 
 
-def failure(code: Source, bound: FieldCheck, operand: Operand) -> str:
+def failure(code: CodeBuilder, step: FieldCheck, operand: Operand) -> str:
     """Gives a Python condition that is true where the value, which may be null, fails the check."""
-    if bound.condition is None:
-        return f"({operand.source} is None)" if bound.refuses_null and operand.nullable else "False"
-    fails = _fails(code, bound.condition, operand.source)
+    if step.condition is None:
+        return f"({operand.source} is None)" if step.refuses_null and operand.nullable else "False"
+    fails = _fails(code, step.condition, operand.source)
     if not operand.nullable:
         return f"({fails})"
-    return f"({operand.source} {'is None or' if bound.refuses_null else 'is not None and'} ({fails}))"
+    return f"({operand.source} {'is None or' if step.refuses_null else 'is not None and'} ({fails}))"
 
 
-def _fails(code: Source, condition: Condition, value: str) -> str:
+def _fails(code: CodeBuilder, condition: Condition, value: str) -> str:
     # Comparisons are negated, and not turned round, so that NaN fails.
     const = code.const
     match condition:
@@ -71,7 +71,7 @@ def _fails(code: Source, condition: Condition, value: str) -> str:
 
 def _emit(scope: Scope, checks: list[FieldCheck], depth: int, operand: Operand, where: Location) -> None:
     """Writes the checks whose paths lead through `operand`, which is that many steps down."""
-    code, path = scope.code, operand.slot.path
+    code, path = scope.code, operand.bound.path
     own, below = ([each for each in checks if (len(each.path) == depth) == here] for here in (True, False))
     at = where.source(code) if where.in_loop else None
     for check in (each.check for each in own if each.refuses_null and operand.nullable):
@@ -81,7 +81,7 @@ def _emit(scope: Scope, checks: list[FieldCheck], depth: int, operand: Operand, 
             message = code.const("is missing or null")
             scope.report(Code.REQUIRED, check.name, check.severity, message, path, at=at)
     with code.when(f"{operand.source} is not None" if operand.nullable else None):
-        present = Operand(operand.source, operand.slot, nullable=False)
+        present = Operand(operand.source, operand.bound, nullable=False)
         for each in own:
             if each.condition:
                 check = each.check
@@ -99,12 +99,12 @@ def _emit(scope: Scope, checks: list[FieldCheck], depth: int, operand: Operand, 
 def _emit_items(
     scope: Scope, checks: list[FieldCheck], depth: int, collection: Operand, where: Location
 ) -> None:
-    code, slot, is_map = scope.code, collection.slot, collection.kind is Kind.MAP
+    code, bound, is_map = scope.code, collection.bound, collection.kind is Kind.MAP
     index, item = code.local("key" if is_map else "index"), code.local("item")
-    location = where.item(index, hidden=is_map and slot.hides_keys)
+    location = where.item(index, hidden=is_map and bound.hides_keys)
     pairs = f"{collection.source}.items()" if is_map else f"enumerate({collection.source})"
     with code.block(f"for {index}, {item} in {pairs}:"):
         for part, inner in groupby(checks, lambda each: each.path[depth]):
-            is_key = part is slot.keys
+            is_key = part is bound.keys
             operand = Operand(index if is_key else item, part, part.nullable and not is_key)
             _emit(scope, list(inner), depth + 1, operand, location)

@@ -7,10 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gateway.binding.attributes import ENVELOPE
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
+from gateway.codegen.builder import CodeBuilder
 from gateway.codegen.locations import Location
 from gateway.codegen.scope import PARAMETERS, Scope
-from gateway.codegen.source import Source
 from gateway.formats.avro.schema import JsonEncodedAvro
 from gateway.formats.faults import LimitError
 from gateway.formats.json.parsing import parse_json
@@ -29,7 +29,7 @@ from gateway.wire.envelopes.base import EnvelopeError
 if TYPE_CHECKING:
     from gateway.formats.json.schema import JsonSchema
 
-Judge = Callable[..., None]
+CompiledValidator = Callable[..., None]
 """Takes `data, p, found` and then `scope.PARAMETERS`.
 
 The payload starts at `p`, and violations go in `found`.
@@ -39,7 +39,7 @@ Raises MalformedError or LimitError, before any rule has run.
 _NULL_RECORD = Violation.of_record(Code.TYPE, "the record is null, and must be an object")
 
 
-def for_payloads(plan: Plan, schema: Any) -> Judge:
+def for_payloads(plan: Plan, schema: Any) -> CompiledValidator:
     """Writes the validator of a writer's bytes. Without a schema they are JSON."""
     function = FunctionWriter(plan)
     code = function.code
@@ -53,7 +53,7 @@ def for_payloads(plan: Plan, schema: Any) -> Judge:
     return function.finish("data, p")
 
 
-def for_documents(plan: Plan, schema: JsonSchema | None) -> Judge:
+def for_documents(plan: Plan, schema: JsonSchema | None) -> CompiledValidator:
     """Writes the validator of records that are parsed already."""
     function = FunctionWriter(plan)
     function.code.add(f"size = {plan.limits.decimal_digits}")
@@ -62,19 +62,19 @@ def for_documents(plan: Plan, schema: JsonSchema | None) -> Judge:
 
 
 def for_contents(plan: Plan) -> Callable[..., None]:
-    """Writes the validator of what a JSON envelope holds, as `opening.ContentJudge` describes it."""
+    """Writes the validator of what a JSON envelope holds, as `opening.ContentValidator` describes it."""
     function = FunctionWriter(plan)
     function.read_document(None)
     function.take_attributes("data" if plan.record.envelope.row else "attributes")
     return function.finish("data, size, attributes")
 
 
-def emit_size_limit(code: Source, limits: Limits) -> None:
+def emit_size_limit(code: CodeBuilder, limits: Limits) -> None:
     with code.block(f"if (size := len(data)) > {limits.record_bytes}:"):
         code.add(f"raise {code.const(LimitError.past)}({code.const(limits)}, {code.const('record_bytes')})")
 
 
-def emit_transcoding(code: Source, schema: Schema, limits: Limits) -> None:
+def emit_transcoding(code: CodeBuilder, schema: Schema, limits: Limits) -> None:
     if isinstance(schema, JsonEncodedAvro):
         code.add(
             f"data = {code.const(schema.to_binary)}(data, p, {code.const(limits)})", "p, size = 0, len(data)"
@@ -82,12 +82,12 @@ def emit_transcoding(code: Source, schema: Schema, limits: Limits) -> None:
 
 
 class FunctionWriter:
-    def __init__(self, plan: Plan, only: Collection[Slot] | None = None) -> None:
+    def __init__(self, plan: Plan, only: Collection[BoundField] | None = None) -> None:
         """Starts the function. With `only` it reads just those fields, and returns False at a violation."""
         self._plan, self._only = plan, only
         self.scope = scope = Scope(plan.record, only_accepts=only is not None)
         self.code = code = scope.code
-        self.positions: dict[Slot, str] = {}
+        self.positions: dict[BoundField, str] = {}
         if only is not None:
             code.add("found, replayed, size = [], False, len(data)")
         is_binary = plan.format is not Format.JSON
@@ -127,16 +127,16 @@ class FunctionWriter:
 
     def take_attributes(self, source: str) -> None:
         """Puts the envelope's attributes in their variable, where a rule reads them."""
-        if not (slot := self._plan.record.attributes):
+        if not (bound := self._plan.record.attributes):
             return
         variable, code = self.scope.variables[ENVELOPE], self.code
         code.add(f"{variable} = {source}")
         with code.block(f"if {variable} is None:"):
             code.add(f"unknown += ({code.const(ENVELOPE)},)")
-        if slot is not self._plan.payload:
-            DocumentReader(self.scope, code).check(variable, slot, Location().member(ENVELOPE))
+        if bound is not self._plan.payload:
+            DocumentReader(self.scope, code).check(variable, bound, Location().member(ENVELOPE))
 
-    def finish(self, parameters: str) -> Judge:
+    def finish(self, parameters: str) -> CompiledValidator:
         code, scope, plan = self.code, self.scope, self._plan
         with code.block("if has_row:"):
             emit_unavailable_values(scope, code, scope.variables)
@@ -156,7 +156,7 @@ class FunctionWriter:
             self.take_attributes("root")
             return
         markers = self._plan.markers.items()
-        pairs = ", ".join(f"{code.const(name)}: {scope.variables[slot.name]}" for name, slot in markers)
+        pairs = ", ".join(f"{code.const(name)}: {scope.variables[bound.name]}" for name, bound in markers)
         code.comment("Open the envelope")
         with code.block("try:"):
             arguments = f"{{{pairs}}} if has_row else {{}}, headers, {code.const(scope.limits)}"
@@ -174,13 +174,13 @@ def classified_paths(plan: Plan) -> frozenset[str]:
     return frozenset(path for row in (envelope.row, *envelope.copies) for path in _classified(root, row))
 
 
-def _classified(slot: Slot, path: str) -> list[str]:
-    if slot.classified:
+def _classified(bound: BoundField, path: str) -> list[str]:
+    if bound.classified:
         return [path]
-    paths = [each for inner in (slot.items, slot.keys) if inner for each in _classified(inner, path)]
-    if slot.hides_keys:
+    paths = [each for inner in (bound.items, bound.keys) if inner for each in _classified(inner, path)]
+    if bound.hides_keys:
         paths.append(path)
-    for member in slot.members.values():
-        if slot.written and (source := member.source_in(slot.written)):
+    for member in bound.members.values():
+        if bound.written and (source := member.source_in(bound.written)):
             paths += _classified(member, f"{path}.{source.name}" if path else source.name)
     return paths

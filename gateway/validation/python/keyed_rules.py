@@ -44,7 +44,7 @@ def without_errors(scope: Scope) -> str:
 
 def available(scope: Scope, operands: list[Operand]) -> list[str]:
     """Gives the conditions under which none of them is the placeholder of a value that was not sent."""
-    names = frozenset(operand.slot.path.partition(".")[0] for operand in operands)
+    names = frozenset(operand.bound.path.partition(".")[0] for operand in operands)
     return (
         [f"(not unknown or {scope.code.const(names)}.isdisjoint(unknown))"]
         if scope.envelope.placeholders
@@ -60,7 +60,7 @@ def emit_keys(scope: Scope, keys: Sequence[KeyRule]) -> None:
     code.comment(f"Keys: {'; '.join(str(key.definition) for key in keys)}")
     code.add(*(f"{earlier_row(key.definition)} = None" for key in keys))
     lookups = [_load(scope, key) for key in keys]
-    with code.block("if memory is not None:"):
+    with code.block("if key_state is not None:"):
         for lookup in lookups:
             _emit_lookup(scope, lookup)
         with code.block(f"if {without_errors(scope)}:"):
@@ -87,7 +87,7 @@ def _emit_lookup(scope: Scope, lookup: _Lookup) -> None:
     with code.when(applies):
         code.add(
             f"{lookup.digest} = {code.const(xxh3_128_digest)}({encoded})",
-            f"{lookup.window} = memory.windows[{lookup.definition.fingerprint}]",
+            f"{lookup.window} = key_state.windows[{lookup.definition.fingerprint}]",
             f"{earlier} = {lookup.window}.earlier({lookup.digest}, offset, timestamp)",
         )
         with code.when(earlier):
@@ -117,7 +117,7 @@ def _spelling(scope: Scope, part: Operand) -> str:
 
 
 def _exact(scope: Scope, operand: Operand) -> str:
-    if operand.kind is Kind.FLOAT and operand.slot.shape.bits == 32:
+    if operand.kind is Kind.FLOAT and operand.bound.shape.bits == 32:
         return f"{scope.code.const(as_written)}({operand.source}, 32)"
     return scope.exact(operand)
 
@@ -136,7 +136,7 @@ def _emit_duplicate(scope: Scope, lookup: _Lookup, key: UniqueKey) -> None:
 
 
 def _emit_order(scope: Scope, lookup: _Lookup, ordered: Operand) -> None:
-    const, earlier, path = scope.code.const, earlier_row(lookup.definition), ordered.slot.path
+    const, earlier, path = scope.code.const, earlier_row(lookup.definition), ordered.bound.path
     # A rank starts with its kind, and a number is neither before nor after a text.
     with scope.code.when(
         f"{lookup.rank} < {earlier}[{ROW.size}:] and {lookup.rank}[0] == {earlier}[{ROW.size}]"

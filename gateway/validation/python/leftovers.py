@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from gateway.binding.attributes import ENVELOPE
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.source import Format
 from gateway.validation.plan import Plan, Steps, fields_read
@@ -22,13 +22,13 @@ from gateway.validation.python.steps import emit_steps
 
 class Leftovers(NamedTuple):
     passes: Callable[..., bool]
-    """Takes `memory, tally, data, p, key, headers, timestamp, offset`, and then the positions."""
-    positions: tuple[Slot, ...]
+    """Takes `key_state, tally, data, p, key, headers, timestamp, offset`, and then the positions."""
+    positions: tuple[BoundField, ...]
     """The fields of an Avro record for which it must be told where they start."""
 
 
 def write_leftovers(
-    compiled: Compiled, schema: Any, steps: Steps, fields: Collection[Slot]
+    compiled: Compiled, schema: Any, steps: Steps, fields: Collection[BoundField]
 ) -> Leftovers | None:
     """Writes the function, if there is anything to do. `fields` are read for their types alone."""
     plan = compiled.plan
@@ -54,11 +54,11 @@ def write_leftovers(
     emit_unavailable_values(scope, code, variables)
     emit_steps(scope, steps)
     code.add("return True")
-    parameters = ["memory, tally, data, p, key, headers, timestamp, offset", *function.positions.values()]
+    parameters = ["key_state, tally, data, p, key, headers, timestamp, offset", *function.positions.values()]
     return Leftovers(code.define("leftovers", ", ".join(parameters)), tuple(function.positions))
 
 
-def _fields_to_read(plan: Plan, steps: Steps, fields: Collection[Slot]) -> set[Slot]:
+def _fields_to_read(plan: Plan, steps: Steps, fields: Collection[BoundField]) -> set[BoundField]:
     record = plan.record
     names = {name for step in (*steps.rules, *steps.keys, *steps.counts) for name in fields_read(step)}
     only = {record.root, *fields, *plan.markers.values(), *(record.fields_read[name] for name in names)}

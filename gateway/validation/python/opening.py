@@ -17,7 +17,7 @@ from gateway.wire.envelopes.base import EnvelopeError
 from gateway.wire.framing.protocol import Headers
 from gateway.wire.inline import InlineSchemas
 
-ContentJudge = Callable[..., None]
+ContentValidator = Callable[..., None]
 """Takes `data, size, attributes, found` and then `scope.PARAMETERS`."""
 
 SchemaCheck = Callable[[Any], list[Violation]]
@@ -34,7 +34,7 @@ class Opener:
         self,
         stream: Stream,
         written: Shape,
-        compile_for: Callable[[Shape], ContentJudge],
+        compile_for: Callable[[Shape], ContentValidator],
         json_schema: SchemaCheck | None,
         limits: Limits,
     ) -> None:
@@ -53,7 +53,7 @@ class Opener:
         # Debezium's null payload has always passed.
         self._rejects_tombstones = stream.tombstones == "reject" and not envelope.row
 
-    def judge_bytes(self, data: bytes, start: int, found: list[Violation], *context: Any) -> None:
+    def validate_bytes(self, data: bytes, start: int, found: list[Violation], *context: Any) -> None:
         if (size := len(data)) > self._limits.record_bytes:
             raise LimitError.past(self._limits, "record_bytes")
         if self._inline and not self._check_whole and (wrapped := self._inline.of_bytes(data, start)):
@@ -61,7 +61,7 @@ class Opener:
         else:
             self._unwrap(parse_json(data, start, self._limits), size, found, *context)
 
-    def judge_document(self, document: Any, _: int, found: list[Violation], *context: Any) -> None:
+    def validate_document(self, document: Any, _: int, found: list[Violation], *context: Any) -> None:
         self._unwrap(document, self._limits.decimal_digits, found, *context)
 
     def _unwrap(self, document: Any, size: int, found: list[Violation], *context: Any) -> None:
@@ -76,7 +76,7 @@ class Opener:
 
     def _open(
         self,
-        judge: ContentJudge,
+        validate: ContentValidator,
         content: Any,
         size: int,
         found: list[Violation],
@@ -96,4 +96,4 @@ class Opener:
             return
         if self._check_content and content is not None:
             found += self._check_content(content)
-        judge(content, size, attributes, found, key, headers, *context)
+        validate(content, size, attributes, found, key, headers, *context)

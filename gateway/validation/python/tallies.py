@@ -53,7 +53,7 @@ def _emit(scope: Scope, count: Count) -> None:
             with _each_value(scope, count.check.path) as operand:
                 _split(scope, count.cell, failure(code, count.check, operand))
         case CountRepeats():
-            with code.when("memory is not None"):
+            with code.when("key_state is not None"):
                 _split(scope, count.cell, earlier_row(count.definition))
         case CountPrompt():
             moment = load_moment(scope, count.moment).source
@@ -99,13 +99,13 @@ def _each_value(scope: Scope, path: FieldPath) -> Iterator[Operand]:
     """Opens a block that runs for the value at `path`, or for each if that leads through a list."""
     code, operand = scope.code, scope.operand(path[:1])
     with ExitStack() as blocks:
-        for slot in path[1:]:
-            if slot is not operand.slot.items:
-                operand = scope.load(operand, slot)
+        for bound in path[1:]:
+            if bound is not operand.bound.items:
+                operand = scope.load(operand, bound)
                 continue
             item = code.local("item")
             items = f"{operand.source}.values()" if operand.kind is Kind.MAP else operand.source
             blocks.enter_context(code.block(f"for {item} in ({items} if {operand.source} else ()):"))
-            operand = Operand(item, slot, slot.nullable)
+            operand = Operand(item, bound, bound.nullable)
         blocks.enter_context(code.when(" and ".join(available(scope, [operand])) or None))
         yield operand

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
 from gateway.codegen.scope import Operand, Scope
 from gateway.durations import format_duration, milliseconds
 from gateway.formats.shapes import DAY, MILLISECOND, Kind, Shape
@@ -20,7 +20,9 @@ def load_moment(scope: Scope, moment: Moment) -> Operand:
         return operand
     nanos, count = scope.code.local("moment"), operand.source
     scope.code.add(f"{nanos} = None if {count} is None else {count} * {moment.unit}")
-    return Operand(nanos, Slot("", operand.slot.path, None, None, Shape(Kind.TIMESTAMP)), nullable=True)
+    return Operand(
+        nanos, BoundField("", operand.bound.path, None, None, Shape(Kind.TIMESTAMP)), nullable=True
+    )
 
 
 def outside_backfills(scope: Scope) -> list[str]:
@@ -60,7 +62,7 @@ def _emit_backfills(scope: Scope, rule: TimeRule, moment: Operand) -> None:
 
 
 def _report(scope: Scope, code: Code, moment: Operand, limit: timedelta, side: str) -> None:
-    const, path = scope.code.const, moment.slot.path
+    const, path = scope.code.const, moment.bound.path
     middle = const(f" is more than {format_duration(limit)} {side} the record's Kafka timestamp, ")
     message = f"{scope.shown(moment)} + {middle} + {const(format_timestamp)}(timestamp * {MILLISECOND})"
     scope.report(code, f"{path}.{code}", Severity.ERROR, message, path)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from gateway.guarantees.tally import Tally
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from gateway.validation.batches import Records, Screener
 from gateway.violations import first_error
 
@@ -24,41 +24,41 @@ class Comparison:
         self.validator, self._least = validator, least
         self.seen = Counter()
         self.by_column = []
-        self._memories = [KeyMemory(validator.stream, MemoryBudget(10**8)) for _ in range(2)]
+        self._key_states = [KeyStateStore(validator.stream, MemoryBudget(10**8)) for _ in range(2)]
 
     def __call__(self, batch):
         """Gives the verdicts. Raises AssertionError where the two back ends differ in anything."""
         batch = batch if isinstance(batch, Records) else batch_of(batch, self.seen["records"])
-        (reference, memory), size = self._memories, len(batch.values)
+        (reference, key_state), size = self._key_states, len(batch.values)
         expected_tally, tally = Tally(self.validator.stream), Tally(self.validator.stream)
         expected = [self._check(batch, index, reference, expected_tally) for index in range(size)]
 
         verdicts, self.by_column = [[] for _ in range(size)], [False] * size
         screening = Screener(self.validator, least_records=self._least).screen(
-            [batch], tally, has_memory=True
+            [batch], tally, has_key_state=True
         )
-        for index in screening.to_ask(0, memory, math.inf):
-            verdicts[index] = self._check(batch, index, memory, tally)
+        for index in screening.to_ask(0, key_state, math.inf):
+            verdicts[index] = self._check(batch, index, key_state, tally)
         screening.tally()
         self.by_column = screening.passes.tolist()
 
         for value, got, wanted in zip(batch.values, verdicts, expected, strict=True):
             assert got == wanted, f"the columns gave {got} for {value!r}, and the validator {wanted}"
         assert _counts(tally) == _counts(expected_tally)
-        assert memory.pending_entries() == reference.pending_entries()
-        for each in self._memories:
+        assert key_state.pending_entries() == reference.pending_entries()
+        for each in self._key_states:
             each.commit()
-        assert len(memory) == len(reference)
+        assert len(key_state) == len(reference)
         rejected = sum(first_error(each) is not None for each in expected)
         self.seen.update(
             records=size, rejected=rejected, clean=expected.count([]), columns=sum(self.by_column)
         )
         return verdicts
 
-    def _check(self, batch, index, memory, tally):
+    def _check(self, batch, index, key_state, tally):
         value, key, headers, timestamp, offset = (column[index] for column in batch[:5])
         timestamp = None if timestamp == -1 else timestamp
-        return list(self.validator.check(value, key, headers, timestamp, offset, memory, tally))
+        return list(self.validator.check(value, key, headers, timestamp, offset, key_state, tally))
 
 
 def _counts(tally):

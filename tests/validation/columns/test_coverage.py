@@ -130,7 +130,7 @@ def test_a_rule_that_the_columns_cannot_do_runs_alone_for_each_record():
     )
     assert comparison.by_column == [True, False, False, False]
     assert verdicts[1:] == [["expression"], ["type at"], ["range n"]]
-    checker = validator.value_judges.column_checker(validator.resolver.own_writer)
+    checker = validator.value_validators.column_checker(validator.resolver.own_writer)
     assert [rule.name for rule in checker.by_record.rules] == ["office_hours"]
     assert "Read at" in (code := checker.leftovers.passes.__doc__)
     assert "Read skipped" not in code
@@ -176,7 +176,7 @@ def test_debeziums_envelope_with_rules_on_the_row_and_on_the_envelope():
     comparison, verdicts = warm(validator, [change(*each) for each in changes])
     assert comparison.by_column == [True, True, False, False, False, False]
     assert verdicts == [[], [], ["expression"], [], ["expression"], []]
-    assert validator.value_judges.column_checker(validator.resolver.own_writer).leftovers is None
+    assert validator.value_validators.column_checker(validator.resolver.own_writer).leftovers is None
 
 
 def test_an_envelope_in_markers_or_headers_is_still_opened():
@@ -221,7 +221,7 @@ def test_small_batches_and_those_after_a_failing_one_go_straight_to_the_validato
     screener, tally = Screener(validator), Tally(validator.stream)
 
     def screened(value, size=LEAST_RECORDS):
-        if screening := screener.screen([batch_of([value] * size)], tally, has_memory=False):
+        if screening := screener.screen([batch_of([value] * size)], tally, has_key_state=False):
             screener.learn(size - len(list(screening.to_ask(0, None, math.inf))), size)
         return screening is not None
 

@@ -11,10 +11,10 @@ from struct import Struct
 from struct import error as StructError
 from uuid import UUID
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
+from gateway.codegen.builder import CodeBuilder
 from gateway.codegen.locations import Location
 from gateway.codegen.scope import Scope
-from gateway.codegen.source import Source
 from gateway.formats.avro.binary import ONE_BYTE_LONGS, read_block, read_index, read_long, read_span
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.scalars import allowed_nanos
@@ -31,16 +31,16 @@ _SPANS = tuple(0 if byte & 0x81 else byte // 2 + 1 for byte in range(256))
 
 
 class AvroReader(BinaryReader):
-    def __init__(self, scope: Scope, code: Source, only: Collection[Slot] | None = None) -> None:
+    def __init__(self, scope: Scope, code: CodeBuilder, only: Collection[BoundField] | None = None) -> None:
         super().__init__(scope, code, only)
         self._functions: dict[tuple[int, Demand], str] = {}
         self._inlined: Counter[int] = Counter()
         self._level = 0
-        self.positions: dict[Slot, str] = {}
+        self.positions: dict[BoundField, str] = {}
         """For each of the `only` fields that it reads, the variable that must hold where the field starts."""
 
-    def seek(self, slot: Slot) -> None:
-        self.code.add(f"p = {self.positions.setdefault(slot, self.code.local(f'{slot.name} at'))}")
+    def seek(self, bound: BoundField) -> None:
+        self.code.add(f"p = {self.positions.setdefault(bound, self.code.local(f'{bound.name} at'))}")
 
     def payload(self, shape: Shape, demand: Demand, *, to_the_end: bool = True) -> None:
         code = self.code
@@ -134,7 +134,7 @@ class AvroReader(BinaryReader):
     def _decimal(self, shape: Shape, demand: Demand, target: str) -> None:
         code, limits, precision = self.code, self.scope.limits, shape.precision or 0
         digits = min(precision, limits.decimal_digits)
-        bound = code.const(10**digits)
+        limit = code.const(10**digits)
         self._span(shape)
         # Two bytes hold most prices, and arithmetic on them is quicker than a call.
         with code.block("if (n := p - s) == 2 and (b := data[s]) < 128:"):
@@ -144,14 +144,14 @@ class AvroReader(BinaryReader):
         with code.block("else:"):
             code.add(f"{target} = {code.const(int.from_bytes)}(data[s:p], signed=True)")
             self._refuse("s == p", "a decimal has no bytes", "s - 1")
-        with code.block(f"if {'n > 2 and ' if digits > 4 else ''}not -{bound} < {target} < {bound}:"):
+        with code.block(f"if {'n > 2 and ' if digits > 4 else ''}not -{limit} < {target} < {limit}:"):
             if digits < precision:
                 self._give_up("decimal_digits")
             else:
                 self._refuse(None, f"a decimal has more than its {precision} digits", "s")
         if (shape.scale or 0) > limits.decimal_digits:
             self._give_up("decimal_digits")
-        elif is_built(demand) and not (isinstance(demand, Slot) and demand.scale is not None):
+        elif is_built(demand) and not (isinstance(demand, BoundField) and demand.scale is not None):
             code.add(f"{target} = {code.const(from_units)}({target}, {shape.scale})")
 
     def _enum(self, shape: Shape, target: str) -> None:
@@ -249,7 +249,7 @@ class AvroReader(BinaryReader):
         if shape.keys:
             index = code.local("key")
             self._decode(shape.keys, Unbound.BUILD, index, where)
-        hidden = bool(shape.keys) and isinstance(demand, Slot) and demand.hides_keys
+        hidden = bool(shape.keys) and isinstance(demand, BoundField) and demand.hides_keys
         self.read(shape.items, wanted, item, where.item(index, hidden))
         if is_built(demand):
             value = item if is_built(wanted) else "None"

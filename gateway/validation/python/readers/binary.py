@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection
 from enum import Enum, auto
 from functools import partial
 
+from gateway.binding.fields import BoundField
 from gateway.binding.reading import Reading, reading_of
-from gateway.binding.slots import Slot
 from gateway.binding.unlisted import unlisted, unlisted_members
+from gateway.codegen.builder import CodeBuilder
 from gateway.codegen.locations import Location
 from gateway.codegen.scope import Scope
-from gateway.codegen.source import Source
 from gateway.formats.shapes import TEMPORAL, Kind, Member, Shape
 from gateway.validation.python.readers.documents import DocumentReader
 from gateway.values.coercion import in_zone, nanos_class, zone_of
@@ -19,7 +19,7 @@ from gateway.values.exact import widened
 
 
 class Unbound(Enum):
-    """The demand on a value that no slot describes."""
+    """The demand on a value that no bound field describes."""
 
     SKIP = auto()
     """Only make sure that it is well-formed."""
@@ -27,21 +27,21 @@ class Unbound(Enum):
     """Build all of it, under the writer's names."""
 
 
-Demand = Slot | Unbound
+Demand = BoundField | Unbound
 
 
 def is_built(demand: Demand) -> bool:
-    return demand.needed if isinstance(demand, Slot) else demand is Unbound.BUILD
+    return demand.needed if isinstance(demand, BoundField) else demand is Unbound.BUILD
 
 
 def items_of(demand: Demand) -> Demand:
-    if isinstance(demand, Slot):
+    if isinstance(demand, BoundField):
         return demand.items or (Unbound.BUILD if demand.whole else Unbound.SKIP)
     return demand
 
 
 class BinaryReader:
-    def __init__(self, scope: Scope, code: Source, only: Collection[Slot] | None = None) -> None:
+    def __init__(self, scope: Scope, code: CodeBuilder, only: Collection[BoundField] | None = None) -> None:
         """Starts a reader. With `only`, the payload is known to be well formed, and just those are read.
 
         They are members of the row, or of the envelope around it.
@@ -61,7 +61,7 @@ class BinaryReader:
 
         `decode` puts that value in `target`.
         """
-        if not isinstance(demand, Slot):
+        if not isinstance(demand, BoundField):
             decode(demand)
             if demand is Unbound.BUILD and shape.kind in TEMPORAL:
                 tagged = f"{self.code.const(nanos_class(shape))}({target})"
@@ -87,7 +87,7 @@ class BinaryReader:
                 self.documents.mismatch(demand, shape, where)
                 self.code.add(f"{target} = None")
 
-    def seek(self, slot: Slot) -> None:
+    def seek(self, bound: BoundField) -> None:
         """Adds what the format needs to go straight to one of the `only` fields."""
 
     def record(
@@ -100,7 +100,7 @@ class BinaryReader:
         is_set: Callable[[Member], str | None] = lambda _: None,
     ) -> None:
         """Has `read` add the code for each member in the writer's order, then put the record together."""
-        if not isinstance(demand, Slot):
+        if not isinstance(demand, BoundField):
             values = {name: self.code.local(name) for name in shape.members}
             for name, member in shape.members.items():
                 read(member, demand, values[name], where.member(name))
@@ -111,32 +111,32 @@ class BinaryReader:
         wanted, root = list(demand.members.values()), self.scope.root
         is_partial = self.only is not None and (demand is root or root in wanted)
         if is_partial:
-            wanted = [slot for slot in wanted if slot in (self.only or ())]
-        variables = {slot: self.documents.variable_for(demand, slot) for slot in wanted}
-        sources = {slot: slot.source_in(shape) for slot in variables}
-        readers: dict[Member | None, list[Slot]] = {}
-        for slot, source in sources.items():
-            readers.setdefault(source, []).append(slot)
+            wanted = [bound for bound in wanted if bound in (self.only or ())]
+        variables = {bound: self.documents.variable_for(demand, bound) for bound in wanted}
+        sources = {bound: bound.source_in(shape) for bound in variables}
+        readers: dict[Member | None, list[BoundField]] = {}
+        for bound, source in sources.items():
+            readers.setdefault(source, []).append(bound)
         for member in shape.members.values():
-            slots = readers.get(member, [])
-            if is_partial and not slots:
+            fields = readers.get(member, [])
+            if is_partial and not fields:
                 continue
             if len(where.steps) < 2:
                 self.code.comment(f"Read {where.member(member.name).declared}")
             if is_partial:
-                self.seek(slots[0])
-            if len(slots) == 1:
-                read(member, slots[0], variables[slots[0]], self._inside(where, slots[0]))
+                self.seek(fields[0])
+            if len(fields) == 1:
+                read(member, fields[0], variables[fields[0]], self._inside(where, fields[0]))
                 continue
             # Nothing reads it, or a rename has left two of the contract's fields on it.
             value = self.code.local(member.name)
-            read(member, Unbound.BUILD if slots else Unbound.SKIP, value, where.member(member.name))
-            for slot in slots:
-                self.code.add(f"{variables[slot]} = {value}")
-                self.documents.check(variables[slot], slot, where.member(slot.name))
-        for slot, source in sources.items():
+            read(member, Unbound.BUILD if fields else Unbound.SKIP, value, where.member(member.name))
+            for bound in fields:
+                self.code.add(f"{variables[bound]} = {value}")
+                self.documents.check(variables[bound], bound, where.member(bound.name))
+        for bound, source in sources.items():
             if source is None:
-                self.documents.absent(variables[slot], slot, where.member(slot.name))
+                self.documents.absent(variables[bound], bound, where.member(bound.name))
         if demand is root and not is_partial and self.scope.stream.unlisted_fields != "allow":
             for member in unlisted_members(demand, shape):
                 with self.code.when(is_set(member)):
@@ -144,5 +144,5 @@ class BinaryReader:
                     self.code.add(f"found.append({self.code.const(violation)})")
         self.documents.assemble(target, demand, variables)
 
-    def _inside(self, where: Location, slot: Slot) -> Location:
-        return Location() if slot is self.scope.root else where.member(slot.name)
+    def _inside(self, where: Location, bound: BoundField) -> Location:
+        return Location() if bound is self.scope.root else where.member(bound.name)

@@ -10,10 +10,10 @@ from typing import Any
 from google.protobuf.message import DecodeError, EncodeError
 from google.protobuf.message_factory import GetMessageClass
 
-from gateway.binding.slots import Slot
+from gateway.binding.fields import BoundField
+from gateway.codegen.builder import CodeBuilder
 from gateway.codegen.locations import Location
 from gateway.codegen.scope import Scope
-from gateway.codegen.source import Source
 from gateway.contract.terms import CheckKind
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.protobuf import wire
@@ -33,7 +33,7 @@ _UNDEFINED = "is a number that the schema's enum {} does not define"
 class ProtobufReader(BinaryReader):
     """The writer of that code. It calls methods through the class, since a field can have their name."""
 
-    def __init__(self, scope: Scope, code: Source, only: Collection[Slot] | None = None) -> None:
+    def __init__(self, scope: Scope, code: CodeBuilder, only: Collection[BoundField] | None = None) -> None:
         super().__init__(scope, code, only)
         self._functions: dict[tuple[str, Demand], str] = {}
         self._inlined: Counter[str] = Counter()
@@ -68,7 +68,7 @@ class ProtobufReader(BinaryReader):
 
     def _decode(self, shape: Shape, demand: Demand, source: str, target: str, where: Location) -> None:
         code = self.code
-        typed_inside = isinstance(demand, Slot) and shape.kind in CONTAINERS
+        typed_inside = isinstance(demand, BoundField) and shape.kind in CONTAINERS
         if not (is_built(demand) or typed_inside or self._needs_inspection(shape)):
             return
         if shape.kind is Kind.RECORD:
@@ -134,7 +134,7 @@ class ProtobufReader(BinaryReader):
         assert shape.items
         outer, wanted = self.code, items_of(demand)
         index, item, value = outer.local("index"), outer.local("item"), outer.local()
-        hidden = bool(shape.keys) and (not isinstance(demand, Slot) or demand.hides_keys)
+        hidden = bool(shape.keys) and (not isinstance(demand, BoundField) or demand.hides_keys)
         self.code = body = outer.draft(deeper=1)
         self.read(shape.items, wanted, item, value, where.item(index, hidden))
         self.code = outer
@@ -155,9 +155,9 @@ class ProtobufReader(BinaryReader):
         symbols = {number: symbol for symbol, number in reversed(shape.symbols.items())}
         with code.block(f"if ({target} := {code.const(symbols, 'symbols')}.get(n := {source})) is None:"):
             code.add(f"{target} = str(n)")
-            slot = demand if isinstance(demand, Slot) else None
-            violation = _undefined(shape, slot.path if slot else where.declared, slot)
-            if slot and _lists_symbols(slot, violation.severity):
+            bound = demand if isinstance(demand, BoundField) else None
+            violation = _undefined(shape, bound.path if bound else where.declared, bound)
+            if bound and _lists_symbols(bound, violation.severity):
                 return  # That rule reports it, in the contract's own words.
             with code.block(f"if {self.scope.room(violation.severity)}:"):
                 code.add(f"found.append({code.const(violation)}._replace(field={where.source(code)}))")
@@ -219,31 +219,31 @@ def _without_indexes(paths: list[str]) -> list[tuple[str, ...]]:
     return [tuple(re.sub(r'\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\]', "", path).split(".")) for path in paths]
 
 
-def _lists_symbols(slot: Slot, severity: Severity) -> bool:
+def _lists_symbols(bound: BoundField, severity: Severity) -> bool:
     return any(
         check.kind is CheckKind.ALLOWED
         and check.severity is severity
         and all(str(value).isidentifier() for value in check.value)
-        for check in (slot.declared.checks if slot.declared and not slot.encrypted else ())
+        for check in (bound.declared.checks if bound.declared and not bound.encrypted else ())
     )
 
 
-def _undefined(shape: Shape, path: str, slot: Slot | None) -> Violation:
-    severity = Severity.WARNING if slot and slot.declared and slot.declared.open_enum else Severity.ERROR
+def _undefined(shape: Shape, path: str, bound: BoundField | None) -> Violation:
+    severity = Severity.WARNING if bound and bound.declared and bound.declared.open_enum else Severity.ERROR
     return Violation(Code.ENUM, f"{path}.enum", path, severity, _UNDEFINED.format(shape), path)
 
 
 def _undefined_at(path: tuple[str, ...], shape: Shape, demand: Demand) -> Violation:
-    slot = demand if isinstance(demand, Slot) else None
+    bound = demand if isinstance(demand, BoundField) else None
     for name in path:
         member = shape.members.get(name)
         if member is None:  # Inside an extension, or a message that stands for one value.
             return _undefined(shape, ".".join(path), None)
-        slot = slot and next(
-            (each for each in slot.members.values() if each.source_in(shape) is member), None
+        bound = bound and next(
+            (each for each in bound.members.values() if each.source_in(shape) is member), None
         )
-        shape, slot = member.shape.items or member.shape, slot and (slot.items or slot)
-    return _undefined(shape, slot.path if slot else ".".join(path), slot)
+        shape, bound = member.shape.items or member.shape, bound and (bound.items or bound)
+    return _undefined(shape, bound.path if bound else ".".join(path), bound)
 
 
 def _require_text_keys(entries: Any) -> None:

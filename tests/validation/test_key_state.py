@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gateway.errors import GatewayError
-from gateway.keys.memory import KeyMemory, MemoryBudget
+from gateway.keys.state import KeyStateStore, MemoryBudget
 from tests.support.streams import DAY, HOUR, NOON, Partition, field, stream_of
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -47,7 +47,7 @@ def test_no_batch_boundary_abort_restart_or_rewind_changes_a_verdict(seed):
     expected = [calm.judge(*record) for record in records]
     calm.commit()
     assert {violation.code for found in expected for violation in found} == {"duplicate", "out_of_order"}
-    assert len(calm.memory) < expected.count([]) * 0.7, "keys must have expired on the way"
+    assert len(calm.key_state) < expected.count([]) * 0.7, "keys must have expired on the way"
 
     shaken = Partition(keyed_and_ordered())
     while shaken.committed < len(records):
@@ -59,7 +59,7 @@ def test_no_batch_boundary_abort_restart_or_rewind_changes_a_verdict(seed):
         shaken.rollback() if fate < 0.2 else shaken.commit()
         if fate > 0.85:
             shaken.restart(at=chance.choice([None, None, shaken.committed, max(0, shaken.committed - 333)]))
-    assert len(shaken.memory) == len(calm.memory)
+    assert len(shaken.key_state) == len(calm.key_state)
 
 
 def test_verdicts_on_orderly_timestamps_are_those_of_a_memory_that_never_forgets():
@@ -90,8 +90,8 @@ def test_old_keys_are_freed_even_behind_a_far_future_timestamp():
     partition = Partition(hourly())
     partition.judge({"id": "stray"}, YEAR_9000)
     fill(partition, range(20_000))
-    assert 3600 <= len(partition.memory) < 3600 + 4096
-    assert (partition.memory.evicted, partition.memory.window_seconds) == (0, 3600)
+    assert 3600 <= len(partition.key_state) < 3600 + 4096
+    assert (partition.key_state.evicted, partition.key_state.window_seconds) == (0, 3600)
 
 
 def test_at_the_cap_the_oldest_keys_of_any_partition_go_and_the_window_shows_it():
@@ -100,14 +100,14 @@ def test_at_the_cap_the_oldest_keys_of_any_partition_go_and_the_window_shows_it(
     fill(older, range(4096))
     fill(newer, range(4096), NOON + 2 * HOUR)
     assert budget.used_bytes <= budget.max_bytes
-    assert (newer.memory.evicted, newer.memory.window_seconds) == (0, 86_400)
-    assert older.memory.evicted == 4096 - len(older.memory) > 0
-    assert older.memory.window_seconds == len(older.memory)  # They came one a second.
+    assert (newer.key_state.evicted, newer.key_state.window_seconds) == (0, 86_400)
+    assert older.key_state.evicted == 4096 - len(older.key_state) > 0
+    assert older.key_state.window_seconds == len(older.key_state)  # They came one a second.
     assert older.codes({"id": "4095"}) == ["duplicate"]
     assert older.codes({"id": "0"}) == []
 
-    newer.memory.close()
-    older.memory.close()
+    newer.key_state.close()
+    older.key_state.close()
     assert budget.used_bytes == 0
 
 
@@ -119,10 +119,10 @@ def test_evicting_from_a_partition_in_mid_batch_leaves_it_able_to_roll_back():
         waiting.judge({"id": str(key)}, NOON + key * 1000)
     fill(busy, range(4000), NOON + DAY)
     waiting.rollback()
-    assert waiting.memory.evicted
+    assert waiting.key_state.evicted
     assert waiting.codes({"id": "2999"}) == ["duplicate"]
     fill(waiting, range(3000, 20_000), NOON + 3_000_000)
-    assert len(waiting.memory) <= 4096
+    assert len(waiting.key_state) <= 4096
 
 
 @pytest.mark.parametrize("ordered", [False, True])
@@ -131,15 +131,15 @@ def test_a_key_takes_under_150_bytes_and_no_more_than_the_budget_assumes(ordered
     stream = stream_of(field("id", unique=not ordered), field("step", "integer"), settings=settings)
     budget, chance = MemoryBudget(2**30), random.Random(0)
     tracemalloc.start()
-    memory = KeyMemory(stream, budget)
-    [window] = memory.windows.values()
+    key_state = KeyStateStore(stream, budget)
+    [window] = key_state.windows.values()
     for offset in range(25_000):  # The table has just grown, so it is at its emptiest.
         window.remember(chance.randbytes(16), offset, NOON, bytes(32 * ordered))
         if offset % 1000 == 999:
-            memory.commit()
+            key_state.commit()
     used, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert used <= budget.used_bytes < 150 * len(memory)
+    assert used <= budget.used_bytes < 150 * len(key_state)
 
 
 def test_a_large_batch_is_split_into_entries_that_kafka_accepts():
@@ -149,16 +149,16 @@ def test_a_large_batch_is_split_into_entries_that_kafka_accepts():
     partition.commit()
     assert [len(entry) <= 900_000 for entry in partition.changelog] == [True, True]
     partition.restart()
-    assert len(partition.memory) == 30_000
+    assert len(partition.key_state) == 30_000
 
 
 def test_entries_of_another_key_definition_are_ignored():
     before = Partition(stream_of(ID, field("email")))
     fill(before, ["a"])
     after = Partition(stream_of(field("id"), field("email", primaryKey=True)))
-    assert before.memory.serves(stream_of(ID))
-    assert not before.memory.serves(after.stream)
-    assert not before.memory.serves(hourly())
+    assert before.key_state.serves(stream_of(ID))
+    assert not before.key_state.serves(after.stream)
+    assert not before.key_state.serves(hourly())
     after.changelog = before.changelog
     after.restart(at=1)
     assert after.codes({"email": "a"}) == []
@@ -172,7 +172,7 @@ def test_a_changelog_of_format_1_is_still_read_and_written():
     partition = Partition(keyed_and_ordered())
     partition.judge({"id": "né-1", "till": 7, "step": 40})
     partition.judge({"id": "né-2", "till": 7, "step": 41}, NOON + 1)
-    assert partition.memory.pending_entries() == stored_entries()
+    assert partition.key_state.pending_entries() == stored_entries()
 
     partition.changelog = stored_entries()
     partition.restart(at=2)

@@ -20,14 +20,14 @@ _LONGEST_STEM, _LONGEST_COMMENT = 32, 110
 _FILE_NUMBERS = itertools.count(1)
 
 
-class Source:
+class CodeBuilder:
     """Some lines of code, and the values that they refer to.
 
     Whatever comes from a schema or contract goes through `const`, `local` or `comment`, so its text is never
     parsed as code.
     """
 
-    def __init__(self, parent: Source | None = None) -> None:
+    def __init__(self, parent: CodeBuilder | None = None) -> None:
         self._lines: list[str] = []
         self._depth = 0
         self._base = 0
@@ -89,17 +89,17 @@ class Source:
         if empty:
             del self._lines[start:]
 
-    def fork(self) -> Source:
+    def fork(self) -> CodeBuilder:
         """Gives empty lines that share these names: for code written out of order, or another function."""
-        return Source(self)
+        return CodeBuilder(self)
 
-    def draft(self, deeper: int = 0) -> Source:
+    def draft(self, deeper: int = 0) -> CodeBuilder:
         """Gives a fork for lines that may be added here, `deeper` blocks further in."""
-        draft = Source(self)
+        draft = CodeBuilder(self)
         draft._base = self.depth + deeper
         return draft
 
-    def extend(self, other: Source) -> None:
+    def extend(self, other: CodeBuilder) -> None:
         self.add(*other._lines)
 
     def define(self, name: str, parameters: str) -> Callable[..., Any]:

@@ -34,7 +34,7 @@ class MemoryBudget:
             excess -= before - window.size
 
 
-class KeyMemory:
+class KeyStateStore:
     """The keys of one partition. What a batch adds is seen at once, and kept only by `commit`."""
 
     def __init__(self, stream: Stream, budget: MemoryBudget) -> None:
@@ -94,7 +94,7 @@ class KeyMemory:
         return sum(map(len, self.windows.values()))
 
     def __bool__(self) -> bool:
-        return True  # An empty memory is still one: `if memory` must not skip it.
+        return True  # An empty memory is still one: `if key_state` must not skip it.
 
     @property
     def window_seconds(self) -> float:

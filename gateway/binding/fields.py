@@ -1,6 +1,6 @@
 """Where the contract, its schema file and one writer's schema meet.
 
-Rules ask slots for the values that they read, and a decoder builds only those.
+Rules ask bound fields for the values that they read, and a decoder builds only those.
 """
 
 from __future__ import annotations
@@ -14,10 +14,10 @@ from gateway.contract.model import Field
 from gateway.formats.shapes import ANY, CONTAINERS, DYNAMIC, Kind, Member, Shape
 
 
-class Slot:
+class BoundField:
     """One position in a record. Its value has the Python type that `shape.kind` promises.
 
-    A `loose` slot is filled from a document, such as JSON, in which anything can be missing.
+    A `loose` bound field is filled from a document, such as JSON, in which anything can be missing.
     With `text_keys`, a map's keys are strings, as they are in every format but Protobuf.
     """
 
@@ -54,12 +54,12 @@ class Slot:
         if self.encrypted:
             self.shape = ANY
         self.expected_member: Member | None = None
-        self.members: dict[str, Slot] = {}
+        self.members: dict[str, BoundField] = {}
         """The members that have been asked for."""
-        self.outside: Mapping[str, Callable[[], Slot]] = {}
+        self.outside: Mapping[str, Callable[[], BoundField]] = {}
         """What rules can name as if it were a member, and is not in the record: `envelope`."""
-        self.items: Slot | None = None
-        self.keys: Slot | None = None
+        self.items: BoundField | None = None
+        self.keys: BoundField | None = None
         self.whole = False
         """Everything in it is needed, not only what was asked for."""
         self.needed = False
@@ -108,20 +108,20 @@ class Slot:
         unlisted = [name for name in (schema.members if schema else ()) if name not in listed]
         return [field.name for field in declared] + unlisted
 
-    def member(self, name: str) -> Slot | None:
+    def member(self, name: str) -> BoundField | None:
         """Asks for a record's member, by the contract's name or the schema's. None if it has no such."""
-        slot = self.bind(name)
-        if slot:
-            slot.needed = True
-        return slot
+        bound = self.bind(name)
+        if bound:
+            bound.needed = True
+        return bound
 
-    def element(self) -> Slot:
+    def element(self) -> BoundField:
         """Asks for an array's elements or a map's values."""
-        slot = self.bind_items()
-        slot.needed = True
-        return slot
+        bound = self.bind_items()
+        bound.needed = True
+        return bound
 
-    def key(self) -> Slot:
+    def key(self) -> BoundField:
         """Asks for a map's keys. They are never converted, so they have the type that they are written in."""
         if self.keys is None:
             schema, declared = self.written or self.expected, self.declared and self.declared.keys
@@ -137,7 +137,7 @@ class Slot:
         """Asks for everything in it, to compare, count or quote it as a whole."""
         self.needed = self.whole = True
 
-    def bind(self, name: str) -> Slot | None:
+    def bind(self, name: str) -> BoundField | None:
         declared = self._fields.get(name)
         if declared is None and self.declared and self.declared.any_members:
             declared = Field(name=name, wire_name=name, place=self.declared.place)
@@ -150,10 +150,10 @@ class Slot:
             self.add_member(self._bind_member(name, declared, expected, written))
         return self.members[name]
 
-    def add_member(self, slot: Slot) -> None:
+    def add_member(self, bound: BoundField) -> None:
         if self._frozen:
-            raise FrozenInstanceError(f"the plan is made, and does not have {slot.path}")
-        self.members[slot.name] = slot
+            raise FrozenInstanceError(f"the plan is made, and does not have {bound.path}")
+        self.members[bound.name] = bound
 
     def steps_to(self, path: str) -> list[str]:
         """Gives the members that lead through records to a dotted path, if any do.
@@ -165,11 +165,11 @@ class Slot:
         if self.bind(path):
             return [path]
         for index in reversed([index for index, char in enumerate(path) if char == "."]):
-            if (slot := self.bind(path[:index])) and (rest := slot.steps_to(path[index + 1 :])):
+            if (bound := self.bind(path[:index])) and (rest := bound.steps_to(path[index + 1 :])):
                 return [path[:index], *rest]
         return []
 
-    def bind_items(self) -> Slot:
+    def bind_items(self) -> BoundField:
         if self.items is None:
             expected, written = (_items(shape) for shape in (self.expected, self.written))
             self.items = self._child("", self.path, self.declared and self.declared.items, expected, written)
@@ -182,9 +182,9 @@ class Slot:
             for name in self.member_names() if self.whole and (declared or self.members) else declared:
                 self.bind(name)
             for record in _records(self.written) if self.whole and self.members else ():
-                bound = {slot.source_in(record) for slot in self.members.values()}
+                asked = {bound.source_in(record) for bound in self.members.values()}
                 for member in record.members.values():
-                    if member not in bound:
+                    if member not in asked:
                         self.bind(member.name)
         elif self.shape.kind in (Kind.ARRAY, Kind.MAP) and self.declared and self.declared.items:
             self.bind_items()
@@ -193,19 +193,19 @@ class Slot:
                 child.read_whole()
             child.bind_declared()
 
-    def walk(self) -> Iterator[Slot]:
-        """Gives every slot that is bound below this one."""
+    def walk(self) -> Iterator[BoundField]:
+        """Gives every field that is bound below this one."""
         for child in filter(None, (*self.members.values(), self.items)):
             yield child
             yield from child.walk()
 
     def source_in(self, record: Shape) -> Member | None:
-        """Gives the member of a writer's record that fills this slot."""
+        """Gives the member of a writer's record that fills this bound field."""
         return find_member(record, self.wire_name, self.expected_member)
 
     def _bind_member(
         self, name: str, declared: Field | None, expected: Member | None, written: list[Member | None]
-    ) -> Slot:
+    ) -> BoundField:
         shapes = [member.shape for member in written if member]
         if self.written and (self.written.open or self.written.kind in (Kind.ANY, Kind.MAP)) and not shapes:
             shapes = [self.written.items or (expected.shape if expected else ANY)]
@@ -216,18 +216,18 @@ class Slot:
             shapes = shapes if self.written and self.written.open else [ANY]
         shape = shapes[0] if len(shapes) == 1 else union_of(shapes) if shapes else None
         path = f"{self.path}.{name}" if self.path else name
-        slot = self._child(name, path, declared, expected.shape if expected else None, shape)
-        slot.expected_member = expected
+        bound = self._child(name, path, declared, expected.shape if expected else None, shape)
+        bound.expected_member = expected
         if any(member and member.tags & self._encrypted_tags for member in written):
-            slot.encrypted, slot.shape = True, ANY
+            bound.encrypted, bound.shape = True, ANY
         if not (written and all(written)) or (self.written and self.written.open):
-            slot.shape = slot.shape.or_null()
-        return slot
+            bound.shape = bound.shape.or_null()
+        return bound
 
     def _child(
         self, name: str, path: str, declared: Field | None, expected: Shape | None, written: Shape | None
-    ) -> Slot:
-        return Slot(
+    ) -> BoundField:
+        return BoundField(
             name,
             path,
             declared,
