@@ -1,4 +1,4 @@
-"""Which of a schema's types satisfy a contract's `logicalType`, and what rules then see."""
+"""Decides which of a schema's types satisfy a contract's `logicalType`, and what rules then see."""
 
 from __future__ import annotations
 

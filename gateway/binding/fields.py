@@ -1,4 +1,4 @@
-"""Where the contract, its schema file and one writer's schema meet.
+"""A field as the contract, its schema file and one writer's schema each have it.
 
 Rules ask bound fields for the values that they read, and a decoder builds only those.
 """

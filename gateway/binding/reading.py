@@ -1,4 +1,4 @@
-"""How a value of a writer's type becomes the one that its bound field promises."""
+"""Decides how a value of a writer's type becomes the one that its bound field promises."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Top-level fields that the contract does not list."""
+"""Finds the top-level fields that the contract does not list."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From names, members and keys to the record's values."""
+"""Resolves names, members and keys to the record's values."""
 
 from __future__ import annotations
 

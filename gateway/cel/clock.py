@@ -1,4 +1,4 @@
-"""CEL's timestamps and durations, both held as nanoseconds."""
+"""Implements CEL's timestamps and durations, both held as nanoseconds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Giving a value another type: a wider number, or `dyn`."""
+"""Gives a value another type: a wider number, or `dyn`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`int()`, `string()` and the like, as compiled expressions call them."""
+"""Implements `int()`, `string()` and the like, as compiled expressions call them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checking that a field equals its `derivation`."""
+"""Checks that a field equals its `derivation`."""
 
 from __future__ import annotations
 

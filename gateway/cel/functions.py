@@ -1,4 +1,4 @@
-"""Choosing what an operator or function means for the types of its arguments.
+"""Chooses what an operator or function means for the types of its arguments.
 
 A name that starts with a dot is a method, whose first argument is its receiver.
 """

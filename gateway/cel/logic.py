@@ -1,4 +1,4 @@
-"""`&&`, `||` and the loops, where an error is absorbed if the answer does not depend on it."""
+"""Compiles `&&`, `||` and the loops, which absorb an error if the answer does not depend on it."""
 
 from __future__ import annotations
 

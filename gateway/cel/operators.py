@@ -1,4 +1,4 @@
-"""Arithmetic and comparison. Only equality and `in` are given operands that may be null or `dyn`."""
+"""Compiles arithmetic and comparison. Only equality and `in` are given operands that may be null or `dyn`."""
 
 from __future__ import annotations
 

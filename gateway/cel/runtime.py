@@ -1,4 +1,4 @@
-"""What compiled expressions call where Python's own operators differ from CEL's.
+"""The functions that compiled expressions call where Python's own operators differ from CEL's.
 
 No error here quotes a value, since it may be classified.
 """

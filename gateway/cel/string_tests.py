@@ -1,4 +1,4 @@
-"""Confluent's tests of a string. Each takes what either its Java or its Python client takes."""
+"""Implements Confluent's tests of a string. Each takes what either its Java or its Python client takes."""
 
 from __future__ import annotations
 

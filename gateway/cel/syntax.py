@@ -1,4 +1,4 @@
-"""From an expression's text to its tree."""
+"""Parses an expression's text into its tree."""
 
 from __future__ import annotations
 

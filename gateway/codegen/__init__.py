@@ -1,1 +1,1 @@
-"""What it takes to write rules as Python code."""
+"""The tools for writing rules as Python code."""

@@ -1,4 +1,4 @@
-"""Writing a Python function line by line."""
+"""Writes a Python function line by line."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _FILE_NUMBERS = itertools.count(1)
 
 
 class CodeBuilder:
-    """Some lines of code, and the values that they refer to.
+    """A builder of some lines of code, and of the values that they refer to.
 
     Whatever comes from a schema or contract goes through `const`, `local` or `comment`, so its text is never
     parsed as code.

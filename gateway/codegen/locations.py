@@ -1,4 +1,4 @@
-"""Where in a record generated code is, such as `items[2].sku`."""
+"""The place in a record that generated code has reached, such as `items[2].sku`."""
 
 from __future__ import annotations
 

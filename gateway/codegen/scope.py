@@ -1,4 +1,4 @@
-"""What the code for a rule can refer to, and how it reports a violation.
+"""The things that the code for a rule can refer to, and how it reports a violation.
 
 Besides the record's fields, these names are bound wherever rule code runs:
 

@@ -1,4 +1,4 @@
-"""Kafka's access rules, as we ask for them."""
+"""The access rules that we ask of Kafka."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Resource = Literal["topic", "group", "transactional-id"]
 
 @dataclass(frozen=True)
 class Acl:
-    """Read and Write include Describe, so it is never listed beside them."""
+    """One access rule. Read and Write include Describe, so it is never listed beside them."""
 
     operation: Operation
     resource: Resource

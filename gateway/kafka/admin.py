@@ -37,7 +37,10 @@ NO_ID = ""
 
 
 def partition_count(client: Any, topic: str, timeout: float = TIMEOUT) -> int | None:
-    """As any kind of client sees it now. None where there is no such topic; raises KafkaException."""
+    """Counts a topic's partitions as this client sees them now.
+
+    Gives None where there is no such topic, and raises KafkaException.
+    """
     found = client.list_topics(topic, timeout=timeout).topics[topic]
     if found.error is None:
         return len(found.partitions)
@@ -56,7 +59,7 @@ class Admin:
     """Connects when it is made, so that a wrong address or password is told first and plainly."""
 
     def __init__(self, settings: KafkaSettings, cluster: ClusterFacts | None = None) -> None:
-        """It connects only later where an earlier one has found the `cluster` already."""
+        """Makes the client. It connects only later where an earlier one has found the `cluster` already."""
         self._settings = settings
         self._errors: deque[KafkaError] = deque(maxlen=20)
         self._configs_from = 0.0
@@ -86,14 +89,14 @@ class Admin:
         return ids
 
     def partitions(self, topic: str) -> int | None:
-        """None where there is no such topic."""
+        """Counts a topic's partitions, or gives None where there is no such topic."""
         try:
             return partition_count(self.client, topic)
         except KafkaException as error:
             raise failure(self._settings, error, f"describe the topic {topic}") from None
 
     def config(self, topic: str) -> TopicConfig | None:
-        """None where the cluster will not tell: the least ACLs do not allow the question."""
+        """Gives a topic's settings, or None where the cluster will not tell, as under the least ACLs."""
         if self.is_mock or time.monotonic() < self._configs_from:
             return None
         resource = ConfigResource("topic", topic)
@@ -107,7 +110,7 @@ class Admin:
         return TopicConfig({name: value for name, value in values.items() if value is not None})
 
     def members(self, group: str) -> int | None:
-        """How many consumers a group has now. None where the cluster will not tell."""
+        """Counts a group's consumers, or gives None where the cluster will not tell."""
         if self.is_mock:
             return None
         try:
@@ -169,7 +172,7 @@ class Admin:
             time.sleep(0.1)
 
     def create(self, topics: Sequence[TopicSpec]) -> None:
-        """With the cluster's own replication factor. Returns once they can be seen."""
+        """Creates topics with the cluster's own replication factor, and returns once they can be seen."""
         for topic in topics:
             try:
                 self._request(topic)

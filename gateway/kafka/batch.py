@@ -17,7 +17,7 @@ NO_TIMESTAMP = -1
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Consecutive records of one partition."""
+    """A run of consecutive records of one partition."""
 
     partition: int
     end: int
@@ -44,7 +44,7 @@ class Batch:
         )
 
     def onward(self, first: int) -> Batch:
-        """Without the records that come before `first`, or that repeat an offset."""
+        """Gives the batch without the records that come before `first`, or that repeat an offset."""
         if all(map(lt, [first - 1, *self.offsets], self.offsets)):
             return self
         highest = list(accumulate(self.offsets, max, initial=first - 1))

@@ -1,4 +1,4 @@
-"""What can go wrong with Kafka, sorted by what the caller should do about it."""
+"""The errors of Kafka, sorted by what the caller should do about them."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 
 
 class RefusedError(GatewayError):
-    """These records will never be accepted as they are. Nothing was committed."""
+    """The broker will never accept these records as they are. Nothing was committed."""
 
     def __init__(self, message: str, objection: Objection | None) -> None:
         super().__init__(message)
@@ -86,13 +86,16 @@ def is_denial(error: KafkaError) -> bool:
 
 
 def denial_of_transaction(producer: Producer) -> KafkaError | None:
-    """Of an open one that has failed. Its records may only say that they were purged."""
+    """Gives the denial for which an open transaction failed, if any.
+
+    Its records may only say that they were purged.
+    """
     error = standing_error(producer)
     return error if error is not None and is_denial(error) else None
 
 
 def standing_error(producer: Producer) -> KafkaError | None:
-    """Any transactional call tells why the producer, or its transaction, has failed."""
+    """Gives the reason why the producer or its transaction has failed, which any transactional call tells."""
     try:
         producer.begin_transaction()
     except KafkaException as exception:
@@ -102,7 +105,10 @@ def standing_error(producer: Producer) -> KafkaError | None:
 
 
 def is_coordinator_away(error: KafkaError) -> bool:
-    """No topic is to blame: a record that goes unanswered has a code of its own, `_MSG_TIMED_OUT`."""
+    """Tells whether no topic is to blame.
+
+    A record that goes unanswered has its own code, `_MSG_TIMED_OUT`.
+    """
     return "COORDINATOR" in error.name() or error.name() in {
         "_TIMED_OUT",
         "_TIMED_OUT_QUEUE",
@@ -123,7 +129,7 @@ def is_rebalance(error: KafkaError) -> bool:
 
 
 def failure(settings: KafkaSettings, exception: KafkaException, action: str) -> UsageError | BrokerError:
-    """Our error for the client's, where `action` completes "cannot ..."."""
+    """Gives our error for the client's, where `action` completes "cannot ..."."""
     error: KafkaError = exception.args[0]
     message = f"cannot {action}: {settings.describe(error)}"
     if is_denial(error):
@@ -134,7 +140,10 @@ def failure(settings: KafkaSettings, exception: KafkaException, action: str) -> 
 
 @contextmanager
 def plain_errors(producer: Producer) -> Iterator[None]:
-    """A fatal error that comes while Python callbacks are pending is a SystemError, and may be lost in it."""
+    """Turns the client's SystemError into the fatal error behind it.
+
+    That happens while Python callbacks are pending.
+    """
     try:
         yield
     except SystemError as garbled:

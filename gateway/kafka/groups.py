@@ -81,7 +81,10 @@ class Groups:
         ]
 
     def _only_markers(self, topic: str, partition: int, start: int, end: int) -> bool:
-        """A transaction's marker takes up an offset, and many clients never commit past the last one."""
+        """Tells whether these offsets hold no record.
+
+        A transaction's marker takes up an offset, and many clients never commit past the last one.
+        """
         with suppress(GatewayError), TopicReader(self._settings, topic) as reader:
             reader.begin({partition: start}, {partition: end})
             return next(reader.rest(), None) is None

@@ -24,7 +24,10 @@ class _Watch(NamedTuple):
 
 
 class Lookout:
-    """It only says when to look. Waking a stream for nothing is harmless, so any doubt wakes it."""
+    """A watcher that only says when to look.
+
+    Waking a stream for nothing is harmless, so any doubt wakes it.
+    """
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
@@ -34,7 +37,7 @@ class Lookout:
         self._thread: Thread | None = None
 
     def watch(self, topic: str, positions: Mapping[int, int], alarm: Event) -> None:
-        """Set `alarm` once, when one of these partitions has something at or after its position."""
+        """Sets `alarm` once, when one of these partitions has something at or after its position."""
         with self._lock:
             self._requests.put((topic, positions, alarm))
             if self._thread is None:
@@ -69,7 +72,7 @@ class Lookout:
             self._give_up()
 
     def _give_up(self) -> None:
-        """Wake everyone. The next to ask starts another consumer."""
+        """Wakes every stream. The next to ask starts another consumer."""
         with self._lock:
             for topic in list(self._watches):
                 self._wake(topic)

@@ -1,4 +1,4 @@
-"""librdkafka's mock cluster, which lives inside a client and serves other processes on loopback.
+"""Runs librdkafka's mock cluster, which lives inside a client and serves other processes on loopback.
 
 It enforces no transactions, makes a topic on first use, and keeps only the last 5 MiB of a partition.
 """
@@ -32,7 +32,7 @@ class MockCluster:
         self._producer.close()
 
     def produce(self, topic: str, records: Iterable[tuple[Any, ...]]) -> None:
-        """Write each key and value, with any headers, and wait until they are stored."""
+        """Writes each key and value, with any headers, and waits until they are stored."""
         for key, value, *headers in records:
             self._producer.produce(topic, value, key, headers=headers[0] if headers else [])
         if self._producer.flush(_TIMEOUT):

@@ -37,7 +37,10 @@ class _Credentials(CredentialProvider):  # type: ignore[misc]
 
 
 class _RefreshFailures(logging.Handler):
-    """After some failures the SDK goes on with its old credentials, and only its own log has the cause."""
+    """A log handler that keeps the SDK's failures.
+
+    After some failures the SDK goes on with its old credentials, and only its own log has the cause.
+    """
 
     def emit(self, record: logging.LogRecord) -> None:
         _log.error(_first_line(record.getMessage()), extra={"event": "token_failed"})
@@ -66,7 +69,10 @@ def new_token(region: str) -> tuple[str, float]:
 
 
 def renewed_token(region: str, _config: str | None) -> tuple[str, float]:
-    """The client's `oauth_cb`. The client tries again after a failure, and drops its cause."""
+    """Gives a new token, as the client's `oauth_cb`.
+
+    The client tries again after a failure, and drops its cause.
+    """
     try:
         return new_token(region)
     except BrokerError as error:

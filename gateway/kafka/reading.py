@@ -1,4 +1,4 @@
-"""Reading a topic without joining a group or committing anything."""
+"""Reads a topic without joining a group or committing anything."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _TRY_SECONDS = 2
 def fetch_tuning(
     settings: KafkaSettings, share: float = 1, fetch_bytes: int = 2 * 1024 * 1024
 ) -> dict[str, int]:
-    """Quick to refill, and far smaller than the client's 64 MB queue and 50 MB fetches.
+    """Gives fetch settings that refill quickly, far below the client's 64 MB queue and 50 MB fetches.
 
     `share` shrinks the queue of a consumer that is one of many in its process.
     """
@@ -56,7 +56,10 @@ def fetch_tuning(
 
 
 def outside_groups(settings: KafkaSettings) -> KafkaSettings:
-    """For a consumer that joins no group. A static member's id would make the broker take it for that one."""
+    """Gives settings for a consumer that joins no group.
+
+    A static member's id would make the broker take it for that member.
+    """
     return KafkaSettings(
         {name: value for name, value in settings.properties.items() if name != "group.instance.id"}
     )
@@ -85,7 +88,10 @@ class TopicReader:
         committed: bool = True,
         seeks: bool = False,
     ) -> None:
-        """With `seeks` it reads short stretches, and so fetches little ahead and never waits for more."""
+        """Makes a reader.
+
+        With `seeks` it reads short stretches, and so fetches little ahead and never waits for more.
+        """
         self._settings = settings
         self._topic = topic
         self._group = group
@@ -120,7 +126,7 @@ class TopicReader:
         return {partition: self._watermarks(partition)[1] for partition in partitions}
 
     def offsets_at(self, moment: datetime, partitions: Iterable[int]) -> dict[int, int]:
-        """The first offset at or after `moment`, else the end."""
+        """Gives the first offset at or after `moment`, else the end."""
         # The ends come first, or a record that arrived between the two questions would be passed over.
         ends = self.end_offsets(partitions)
         asked = self._positions(dict.fromkeys(ends, max(0, _milliseconds(moment))))
@@ -128,7 +134,7 @@ class TopicReader:
         return ends | self._ask(lambda: offsets_of(find()), f"find a time in {self._topic}")
 
     def group_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
-        """Of those partitions for which the group has one. Waits for transactions that hold some.
+        """Gives the group's offsets, where it has any. It waits for transactions that hold some.
 
         Not after `begin`: it would drop records.
         """
@@ -147,7 +153,10 @@ class TopicReader:
         return self._ask(read, f"read the offsets of the group {self._group}", 4 * TIMEOUT)
 
     def seed_group(self, offsets: Mapping[int, int]) -> bool:
-        """Give the group its first offsets. False where it has members, which have done so already."""
+        """Gives the group its first offsets.
+
+        Returns False where it has members, which have done so already.
+        """
 
         def commit() -> bool:
             try:
@@ -174,7 +183,7 @@ class TopicReader:
         return not self._ends
 
     def poll(self, count: int = 1000, timeout: float = 0.05) -> list[Record]:
-        """The next records between the offsets given to `begin`."""
+        """Gives the next records between the offsets given to `begin`."""
         records = []
         for message in self._consumer.consume(count, timeout):
             error = message.error()
@@ -203,7 +212,7 @@ class TopicReader:
             self._consumer.pause([TopicPartition(self._topic, partition)])
 
     def rest(self, *, patient: bool = False) -> Generator[Record, None, None]:
-        """All that `poll` has still to give. Unless `patient`, a long silence is an outage."""
+        """Yields all that `poll` has still to give. Unless `patient`, a long silence is an outage."""
         heard = time.monotonic()
         while not self.finished:
             if records := self.poll(timeout=self._poll_seconds):
@@ -217,7 +226,7 @@ class TopicReader:
         return self._ask(read, f"read the offsets of {self._topic}")
 
     def _ask(self, question: Callable[[], _Answer], action: str, patience: float = TIMEOUT) -> _Answer:
-        """With retries: a new topic has no leader for a moment, and a new cluster no group coordinator."""
+        """Asks with retries: a new topic has no leader for a moment, and a new cluster no coordinator."""
         deadline = time.monotonic() + patience
         while True:
             try:
@@ -240,7 +249,7 @@ def read_topic(
     *,
     offsets: Mapping[int, int] | None = None,
 ) -> Generator[Record, None, None]:
-    """Committed records with `since <= timestamp < until`, up to the end seen at start unless `follow`.
+    """Yields committed records with `since <= timestamp < until`, up to the end at start unless `follow`.
 
     With `offsets`, only those partitions are read, each from that offset.
     """
@@ -269,7 +278,7 @@ def read_topic(
 
 
 def offsets_of(answer: Iterable[TopicPartition]) -> dict[int, int]:
-    """The offsets in a broker's answer. Raises KafkaException if it failed for any partition."""
+    """Gives the offsets in a broker's answer. Raises KafkaException if it failed for any partition."""
     offsets = {}
     for position in answer:
         if position.error is not None:

@@ -1,4 +1,4 @@
-"""Foreseeing from a topic's settings which records it will refuse, so that none costs an aborted batch."""
+"""Foresees from a topic's settings which records it will refuse, so that none costs an aborted batch."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ _KAFKA_DEFAULTS = TopicConfig({"message.timestamp.after.max.ms": "3600000"})
 
 
 class Doubt(NamedTuple):
-    """Why a topic may refuse a record. Unless that is certain, send the record alone and let Kafka say."""
+    """The reason why a topic may refuse a record.
+
+    Unless that is certain, send the record alone and let Kafka say.
+    """
 
     objection: Objection
     reason: str
@@ -46,7 +49,10 @@ class TopicLimits:
         configs: Mapping[str, TopicConfig | None],
         read: Callable[[str], TopicConfig | None],
     ) -> None:
-        """A topic's config is None where the cluster will not tell it. Then nothing about it is certain."""
+        """Takes each topic's config, or None where the cluster will not tell it.
+
+        Then nothing about that topic is certain.
+        """
         self._configs = dict(configs)
         self._read = read
         self._read_at = dict.fromkeys(configs, time.monotonic() - _FRESH_SECONDS)
@@ -60,7 +66,7 @@ class TopicLimits:
         return min((config or _KAFKA_DEFAULTS).max_message_bytes for config in self._configs.values())
 
     def refresh(self, topics: Iterable[str] | None = None, older_than: float = _FRESH_SECONDS) -> bool:
-        """Read again the settings that are older than so many seconds, and tell whether any were."""
+        """Reads again the settings that are older than so many seconds, and tells whether any were."""
         since = time.monotonic() - older_than
         stale = [topic for topic in topics or self._configs if self._read_at[topic] < since]
         for topic in stale:
@@ -125,7 +131,10 @@ class TopicLimits:
 
 
 def _timestamp_doubts(timestamps: list[int], config: TopicConfig) -> dict[int, Doubt]:
-    """The broker's clock decides, so only what is far past a limit by ours is certain."""
+    """Finds the timestamps that a topic may refuse.
+
+    The broker's clock decides, so only what is far past a limit by ours is certain.
+    """
     now, found = int(time.time() * 1000), {}
     after, before = config.timestamp_limit_ms("after"), config.timestamp_limit_ms("before")
     # Zero becomes the current time, and -1 is no timestamp, which the broker lets pass.
@@ -147,7 +156,7 @@ def _longest(parts: Iterable[Sequence[object] | None]) -> int:
 
 
 def _most_header_bytes(headers: Sequence[list[Header] | None]) -> int:
-    """An upper bound that needs no Python loop. A character of a name takes four bytes at most."""
+    """Gives an upper bound that needs no Python loop. A character of a name takes four bytes at most."""
     if not (count := _longest(headers)):
         return 0
     return count * (
@@ -156,6 +165,6 @@ def _most_header_bytes(headers: Sequence[list[Header] | None]) -> int:
 
 
 def _lz4_size(data: bytes) -> int:
-    """In independent blocks, as the client packs them."""
+    """Gives the size of the data in independent LZ4 blocks, as the client packs them."""
     blocks = (data[start : start + _LZ4_BLOCK_BYTES] for start in range(0, len(data), _LZ4_BLOCK_BYTES))
     return sum(len(cramjam.lz4.compress_block(block)) for block in blocks)

@@ -1,4 +1,4 @@
-"""What a service that speaks Kafka's protocol may refuse, and the flag that does without it."""
+"""Names what a service that speaks Kafka's protocol may refuse, and the flag that does without it."""
 
 from __future__ import annotations
 

@@ -55,7 +55,7 @@ def is_secret(name: str) -> bool:
 
 
 def canonical(name: str) -> str:
-    """The one spelling that we use of a property that librdkafka knows by several."""
+    """Gives the one spelling that we use of a property that librdkafka knows by several."""
     bare = name.removeprefix("topic.")
     return _ALIASES.get(bare) or (bare if bare in _GUARDED else name)
 
@@ -91,7 +91,7 @@ class KafkaSettings:
         defaults: Properties | None = None,
         required: Properties | None = None,
     ) -> _Client:
-        """A client on which the user's properties beat `defaults`, and `required` beats both."""
+        """Makes a client on which the user's properties beat `defaults`, and `required` beats both."""
         chosen = {name: value for name, value in self.properties.items() if canonical(name) not in _GUARDED}
         base = {"client.id": "contract-gateway", "allow.auto.create.topics": False, "logger": _Log(self)}
         try:

@@ -1,4 +1,4 @@
-"""What a Kafka client needs in order to sign in, beyond librdkafka's own properties."""
+"""Adds what a Kafka client needs in order to sign in, beyond librdkafka's own properties."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writing a batch's outputs and committing its offsets: all of it, or no offset moves."""
+"""Writes a batch's outputs and commits its offsets: all of it, or no offset moves."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ warnings.filterwarnings("ignore", "Producer abort_transaction failed during clos
 
 
 class _Traceable(Producer):
-    """Unlike the client's own class, it can be referred to weakly."""
+    """A producer that can be referred to weakly, unlike the client's own class."""
 
 
 class Write(NamedTuple):
@@ -73,7 +73,7 @@ class Write(NamedTuple):
 
 
 class Sink:
-    """At-least-once: offsets are committed after everything that was written has been acknowledged."""
+    """The at-least-once sink: it commits offsets after everything that it wrote has been acknowledged."""
 
     _HEARS_EVERY_DELIVERY = True
 
@@ -98,13 +98,13 @@ class Sink:
         self.limit_batches(max_batch_bytes)
 
     def limit_batches(self, max_batch_bytes: int) -> None:
-        """Keep several records from making a batch that a topic refuses. Call between deliveries."""
+        """Keeps several records from making a batch that a topic refuses. Call between deliveries."""
         if self._defaults.get("batch.size") != (size := max(1, min(max_batch_bytes, 1_000_000))):
             self._defaults["batch.size"] = size
             self.close()
 
     def open(self) -> Producer:
-        """Cheap once it has succeeded."""
+        """Gives the producer, and makes it on the first call."""
         if self._producer is None:
             self._producer = self._settings.client(_Traceable, self._defaults, self._required)
         return self._producer
@@ -244,7 +244,7 @@ class Sink:
 
 
 class TransactionalSink(Sink):
-    """Exactly-once: outputs and offsets are one transaction."""
+    """The exactly-once sink: outputs and offsets are one transaction."""
 
     # A failed delivery fails the transaction, so the price of a callback for each record can be saved.
     _HEARS_EVERY_DELIVERY = False
@@ -257,7 +257,7 @@ class TransactionalSink(Sink):
         group: str,
         keep_waiting: Callable[[BrokerError], bool],
     ) -> None:
-        """`keep_waiting` is asked each time that a commit goes unanswered."""
+        """Makes the sink. It asks `keep_waiting` each time that a commit goes unanswered."""
         super().__init__(settings, source, max_batch_bytes)
         self._keep_waiting = keep_waiting
         self._initialised = False
@@ -267,7 +267,10 @@ class TransactionalSink(Sink):
         self.transactional_id = self._required["transactional.id"] = f"{group}.{uuid.uuid4().hex[:12]}"
 
     def open(self) -> Producer:
-        """Also settles whatever transaction an earlier producer of this sink left open."""
+        """Gives the producer.
+
+        Making it settles whatever transaction an earlier one of this sink left open.
+        """
         producer = super().open()
         if not self._initialised:
             try:
@@ -292,7 +295,7 @@ class TransactionalSink(Sink):
         return denial_of_transaction(producer)
 
     def _begin(self, producer: Producer, commits: Mapping[int, Commit]) -> None:
-        """The offsets go first, since they are all that a rebalance can refuse.
+        """Begins the transaction with its offsets, since they are all that a rebalance can refuse.
 
         Refused, they leave no aborted record for a `read_uncommitted` reader to see. Accepted, they make
         the partition's next owner wait until this transaction has ended.

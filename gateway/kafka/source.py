@@ -101,7 +101,10 @@ class Source:
             self._consumer.close()
 
     def take_revoked(self) -> set[int]:
-        """The partitions lost since the last call, even if they are back: another may have moved them on."""
+        """Gives the partitions lost since the last call, even if they are back.
+
+        Another member may have moved them on.
+        """
         revoked, self._revoked = self._revoked, set()
         return revoked
 
@@ -110,19 +113,19 @@ class Source:
         return bool(self._revoked)
 
     def take_unreadable(self) -> dict[int, str]:
-        """The partitions that `fetch` has held at a batch that the client cannot unpack, each with advice."""
+        """Gives the partitions that are held at a batch that the client cannot unpack, with advice."""
         unreadable, self._unreadable = self._unreadable, {}
         return unreadable
 
     def hold(self, partitions: Iterable[int] | None = None) -> None:
-        """Stop giving out records, and forget where we were. `fetch` still keeps us in the group."""
+        """Stops giving out records, and forgets where we were. `fetch` still keeps us in the group."""
         if held := self._flowing.intersection(self._flowing if partitions is None else partitions):
             self._flowing -= held
             with suppress(KafkaException):
                 self._consumer.pause(self._partitions(held))
 
     def release(self, positions: Mapping[int, int]) -> None:
-        """Let those of these partitions that are held flow from these offsets."""
+        """Lets those of these partitions that are held flow from these offsets."""
         for partition in positions.keys() - self._flowing:
             position = TopicPartition(self.topic, partition, positions[partition])
             try:
@@ -171,7 +174,10 @@ class Source:
         return batches + [Batch(partition, end) for partition, end in ends.items()]
 
     def committed(self, partitions: Iterable[int], timeout: float = _TIMEOUT) -> dict[int, Commit]:
-        """Of those that have an offset. Times out while a dead member's transaction still holds one."""
+        """Gives the partitions' commits, where they have one.
+
+        It times out while a dead member's transaction still holds one.
+        """
         try:
             answer = self._consumer.committed(self._partitions(partitions), timeout)
             offsets = offsets_of(answer)
@@ -193,7 +199,7 @@ class Source:
         return [TopicPartition(self.topic, partition, *commit) for partition, commit in commits.items()]
 
     def membership(self) -> object:
-        """Sent with a transaction's offsets, so that the broker refuses them once we are replaced."""
+        """Gives our membership, by which the broker refuses a transaction once we are replaced."""
         membership = self._consumer.consumer_group_metadata()
         # The client forgets its id when it loses its place, and the broker fences nobody who is nameless.
         if not self._consumer.memberid():
@@ -207,7 +213,7 @@ class Source:
             raise failure(self._settings, error, f"read the offsets of {self.topic}") from None
 
     def last_seen_end(self, partition: int) -> int:
-        """As of the last fetch; negative before the first."""
+        """Gives a partition's end as of the last fetch, or a negative number before the first."""
         return self._consumer.get_watermark_offsets(TopicPartition(self.topic, partition), cached=True)[1]
 
     def probe(self) -> None:
@@ -223,7 +229,7 @@ class Source:
         self.joined |= not self._classic
 
     def rejoin(self) -> None:
-        """Start afresh. After an offset out of range, no seek makes the client fetch there again."""
+        """Starts afresh. After an offset out of range, no seek makes the client fetch there again."""
         self.close()
         self._revoked |= self.owned
         self.owned, self._flowing, self._given_up = set(), set(), set()

@@ -62,7 +62,7 @@ class TopicSpec:
 
 
 def clean_topic(name: str, partitions: int, raw: TopicConfig, retention: timedelta | None) -> TopicSpec:
-    """Like the raw topic, and kept for as long as the contract promises."""
+    """Describes the clean topic: like the raw one, and kept for as long as the contract promises."""
     inherited = ("cleanup.policy", "retention.ms", "message.timestamp.after.max.ms")
     config = {setting: raw.values[setting] for setting in inherited if setting in raw.values}
     config |= {"max.message.bytes": _with_room(raw), "message.timestamp.type": "CreateTime"}
@@ -90,7 +90,10 @@ def changelog_topic(name: str, partitions: int, raw: TopicConfig, window: timede
 
 
 def changelog_retention_ms(raw: TopicConfig, window: timedelta) -> int:
-    """The oldest raw record can still be read, and must meet the keys of the window before it."""
+    """Gives how long a changelog must be kept.
+
+    The oldest raw record can still be read, and must meet the keys of the window before it.
+    """
     return FOREVER if raw.retention_ms == FOREVER else raw.retention_ms + milliseconds(window)
 
 

@@ -1,4 +1,4 @@
-"""Writing in transactions under a fixed id, so that only the newest writer can commit."""
+"""Writes in transactions under a fixed id, so that only the newest writer can commit."""
 
 from __future__ import annotations
 
@@ -47,7 +47,10 @@ class FencedError(GatewayError):
 
 
 class SoleWriter:
-    """Making one settles the last writer's open transaction, and stops that writer for good."""
+    """The one writer under a transactional id.
+
+    Making one settles the last writer's open transaction, and stops that writer for good.
+    """
 
     def __init__(self, settings: KafkaSettings, transactional_id: str) -> None:
         require_current_client("a replay")
@@ -78,7 +81,9 @@ class SoleWriter:
             self._wait(self._producer.flush)
 
     def commit(self, records: Sequence[Outgoing], approve: Callable[[], bool] | None = None) -> bool:
-        """All or none. Of its errors, only a RefusedError, which means none, leaves the writer usable.
+        """Writes all the records or none.
+
+        Of its errors, only a RefusedError, which means none, leaves the writer usable.
 
         `approve` is asked once the records have their offsets. If it objects, this gives False.
         """
@@ -138,7 +143,7 @@ class SoleWriter:
         return next((error for error in self._failures if error.code() not in PURGED), None)
 
     def _abort(self, errors: list[KafkaError]) -> None:
-        """Raises where it cannot, or where one of the errors is a refusal."""
+        """Aborts the transaction. Raises where it cannot, or where one of the errors is a refusal."""
         # After a fatal error an abort never succeeds, whatever it says of itself.
         if fatal := next((error for error in errors if error.fatal()), None):
             raise self._failure(fatal, "write") from None
@@ -154,7 +159,10 @@ class SoleWriter:
                 raise RefusedError(self._settings.describe(cause), objection) from None
 
     def _ask_to_abort(self) -> KafkaError | None:
-        """While it stops this writer for a newer one, the broker's answer is UNKNOWN."""
+        """Asks for an abort, and gives any error.
+
+        While the broker stops this writer for a newer one, its answer is UNKNOWN.
+        """
         deadline = time.monotonic() + _TIMEOUT
         while True:
             try:

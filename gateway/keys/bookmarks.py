@@ -1,4 +1,4 @@
-"""Where in the changelog a partition's window begins, so that a restore need not read what has expired."""
+"""Notes where in the changelog a partition's window begins, so that a restore skips what has expired."""
 
 from __future__ import annotations
 

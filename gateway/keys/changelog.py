@@ -1,4 +1,4 @@
-"""Changelog entries, format 1: a header, then the rows of one key definition in offset order."""
+"""Packs changelog entries, format 1: a header, then the rows of one key definition in offset order."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which keys a stream has to remember."""
+"""Works out which keys a stream has to remember."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Rebuilding a partition's keys from its changelog.
+"""Rebuilds a partition's keys from its changelog.
 
 The changelog has an offset twice where its record was read twice, after a rewind or an at-least-once crash.
 The later reading holds: from the offset at which it began, all earlier rows are void. That shows only once

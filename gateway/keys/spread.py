@@ -1,4 +1,4 @@
-"""Noticing that one declared key arrives in several partitions, where no rule can compare it."""
+"""Notices that one declared key arrives in several partitions, where no rule can compare it."""
 
 from __future__ import annotations
 

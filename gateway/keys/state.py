@@ -1,4 +1,4 @@
-"""What a partition remembers between records, and the cap on all that a process remembers."""
+"""The keys that a partition remembers between records, and the cap on all that a process remembers."""
 
 from __future__ import annotations
 

@@ -18,7 +18,10 @@ _word_at = Struct("<q").unpack_from
 
 
 class RowTable:
-    """Each bucket is its rows joined, oldest first. Rows must be added in the order of their offsets."""
+    """A hash table of packed rows.
+
+    Each bucket is its rows joined, oldest first. Rows must be added in the order of their offsets.
+    """
 
     def __init__(self, width: int) -> None:
         self._width = width

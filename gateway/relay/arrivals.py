@@ -1,4 +1,7 @@
-"""How long a partition's records have certainly existed. Their timestamps cannot say: producers set those."""
+"""Tracks how long a partition's records have certainly existed.
+
+Their timestamps cannot say: producers set those.
+"""
 
 from __future__ import annotations
 

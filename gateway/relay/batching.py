@@ -1,4 +1,4 @@
-"""Getting the records of one fetch committed, in as many transactions as that takes."""
+"""Commits the records of one fetch, in as many transactions as that takes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What one process can hold: Kafka clients take open files and thread-local keys."""
+"""Works out what one process can hold: Kafka clients take open files and thread-local keys."""
 
 from __future__ import annotations
 

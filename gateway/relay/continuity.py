@@ -1,4 +1,4 @@
-"""Noticing that records are gone: a topic was made anew under its old name, or deleted them unread."""
+"""Notices that records are gone: a topic was made anew under its old name, or deleted them unread."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ _WAYS_ON = {
 
 
 class LossError(GatewayError):
-    """Something is gone for good, and the stream may go on only once someone has accepted that."""
+    """The error for a lost topic or lost offsets.
+
+    The stream may go on only once someone has accepted the loss.
+    """
 
 
 class RawTopicMissingError(OutageError):
@@ -92,7 +95,7 @@ class Continuity:
         return replaced
 
     def check_note(self, noted: Mapping[str, str]) -> set[Role]:
-        """As `check`, for the time since the offset with these ids was committed."""
+        """Does what `check` does, for the time since the offset with these ids was committed."""
         current = self.for_note
         replaced = {Role(role) for role in current if noted.get(role, current[role]) != current[role]}
         for role in replaced:

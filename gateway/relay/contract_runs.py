@@ -34,7 +34,7 @@ _START_STALL_SECONDS = 3
 
 @dataclass
 class Process:
-    """What the contracts of one process share."""
+    """The things that the contracts of one process share."""
 
     options: Options
     admin: Admin
@@ -52,7 +52,10 @@ class Process:
 
 class ContractRun:
     def __init__(self, path: Path, process: Process, *, ours: bool) -> None:
-        """One that is not `ours` runs in another process. Here it only keeps its topics taken."""
+        """Makes the run of a contract file.
+
+        One that is not `ours` runs in another process. Here it only keeps its topics taken.
+        """
         self.path = path
         self.ours = ours
         self.contract: Contract | None = None
@@ -80,7 +83,7 @@ class ContractRun:
         return any(map(Thread.is_alive, self.threads.values()))
 
     def launch(self, plan: ContractPlan) -> None:
-        """Start the streams of a contract that has passed its checks."""
+        """Starts the streams of a contract that has passed its checks."""
         process, relays = self._process, []
         for each in plan.streams if self.ours else ():
             subjects = subjects_of(each.contract, each.stream, process.registry, process.options)
@@ -104,7 +107,10 @@ class ContractRun:
             relay.stop()
 
     def look(self) -> None:
-        """Call about once a second. What may block on the broker or the registry goes to another thread."""
+        """Moves the run on, about once a second.
+
+        What may block on the broker or registry goes to another thread.
+        """
         if self.stopping or (self._job and self._job.is_alive()):
             return
         if self._watch.look():

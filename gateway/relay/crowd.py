@@ -1,4 +1,4 @@
-"""How many streams share one process: those with a backlog take turns, and idle ones doze.
+"""Shares one process among many streams: those with a backlog take turns, and idle ones sleep.
 
 Each stream keeps its own consumer, and so its place in its group. A dozing one stops fetching and closes
 its producer, and the lookout wakes it. One that is behind fetches only during its turn, which bounds the
@@ -35,7 +35,10 @@ class Crowd:
 
     @property
     def dense(self) -> bool:
-        """A few streams can all keep their clients busy, which spares them the time that waking takes."""
+        """Tells whether streams must take turns.
+
+        A few can all keep their clients, which spares them the time that waking takes.
+        """
         return self.size > READING_AT_ONCE
 
     @property

@@ -1,4 +1,4 @@
-"""Where `--exit-at-end` stops a stream."""
+"""Decides where `--exit-at-end` stops a stream."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ASK_SECONDS = 0.5
 
 class Ending:
     def __init__(self, ends: Mapping[int, int], source: Source) -> None:
-        """`ends` has the partitions that had anything to read at start."""
+        """Takes the end offset of each partition that had anything to read at start."""
         self._ends = ends
         self._source = source
         self._ask_at = 0.0

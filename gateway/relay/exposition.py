@@ -1,4 +1,4 @@
-"""/metrics, /healthz and /readyz."""
+"""Serves /metrics, /healthz and /readyz."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from gateway.relay.series import Family, page
 
 @dataclass(frozen=True)
 class Health:
-    """What is wrong, if anything."""
+    """The state that the probes report: what is wrong, if anything."""
 
     stuck: tuple[str, ...] = ()
     unready: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class Observable(Protocol):
 
 
 class Endpoints(socketserver.ThreadingTCPServer):
-    """Alive from the start, and ready only once it has something to show."""
+    """The HTTP server. It is alive from the start, and ready only once it has something to show."""
 
     allow_reuse_address = True
     daemon_threads = True

@@ -1,4 +1,4 @@
-"""Noticing that contracts come into the folders that `run` was given, and leave them."""
+"""Notices that contracts come into the folders that `run` was given, and leave them."""
 
 from __future__ import annotations
 
@@ -38,7 +38,10 @@ class ContractFolders:
         return come, sorted(gone)
 
     def _is_gone(self, file: Path) -> bool:
-        """A folder that has vanished whole is taken for a broken mount, and stops nothing."""
+        """Tells whether a file was removed.
+
+        A folder that has vanished whole is taken for a broken mount, and stops nothing.
+        """
         try:
             file.stat()
         except (FileNotFoundError, NotADirectoryError):

@@ -42,7 +42,10 @@ _OF_A_TYPE = {
 
 
 class GuaranteeMetrics(Collector):
-    """Its own collector, since the library's histogram takes values one by one and we have whole batches."""
+    """The collector of guarantees' series.
+
+    The library's histogram takes values one by one, and we have whole batches.
+    """
 
     def __init__(self, stream: Stream, labels: Mapping[str, str], registry: CollectorRegistry) -> None:
         self._labels = dict(labels)
@@ -68,7 +71,7 @@ class GuaranteeMetrics(Collector):
         registry.register(self)
 
     def add(self, tally: Tally, now: float) -> None:
-        """Count a committed batch. `now` is the wall clock in seconds."""
+        """Counts a committed batch. `now` is the wall clock in seconds."""
         for name, metrics in self._types.items():
             if own := tally.of_type.get(name):
                 metrics.add(own, now)

@@ -46,7 +46,10 @@ class Judged(NamedTuple):
 
 class Judge:
     def __init__(self, contract: Contract, stream: Stream, subjects: Subjects, options: Options) -> None:
-        """`subjects` may be those of the version before, so that what they know needs no registry."""
+        """Makes the validator.
+
+        `subjects` may be those of the version before, so that what they know needs no registry.
+        """
         self.contract = contract
         self.stream = stream
         self.unlisted_fields: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Structured logs: each line has an `event` to match on, a message for people, and fields."""
+"""Writes structured logs: each line has an `event` to match on, a message for people, and fields."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _logger = logging.getLogger("gateway.relay")
 
 @dataclass(frozen=True)
 class Log:
-    """Never give it text from a record."""
+    """A logger that adds its fields to each line. Never give it text from a record."""
 
     context: dict[str, str] = field(default_factory=dict)
 
@@ -65,7 +65,10 @@ class LogStyle:
 
 
 def occupy_standard_streams() -> None:
-    """Open any that is closed on the null device. Else a socket would get its number, and then our log."""
+    """Opens each closed standard stream on the null device.
+
+    Else a socket would get its number, and then our log.
+    """
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= _STANDARD_ERROR:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
@@ -105,7 +108,10 @@ class _Writer(logging.Handler):
 
 
 def _write_line(line: str) -> None:
-    """Not through `sys.stderr`, whose lock a blocked write would hold while Python shuts down."""
+    """Writes to standard error's descriptor.
+
+    A blocked write would hold `sys.stderr`'s lock while Python shuts down.
+    """
     data = f"{line}\n".encode(errors="backslashreplace")
     with suppress(OSError):
         while data:

@@ -63,7 +63,10 @@ _VIOLATION_LABELS = itemgetter(0, 1, 5, 3)
 
 
 class StreamMetrics:
-    """Written by the stream's thread and the contract's watcher, and read by the endpoints'."""
+    """One stream's series.
+
+    The stream's thread and the contract's watcher write them, and the server reads them.
+    """
 
     def __init__(self, contract: Contract, stream: Stream) -> None:
         self.totals = dict.fromkeys(OUTCOMES, 0)
@@ -128,7 +131,7 @@ class StreamMetrics:
                 self._set_pause()
 
     def show_progress(self, positions: Mapping[int, int], ends: Mapping[int, int]) -> None:
-        """An end is negative where it is not known yet."""
+        """Shows each partition's lag. An end is negative where it is not known yet."""
         lags = {str(n): max(0, end - positions[n]) for n, end in ends.items() if end >= 0}
         self._replace("consumer_lag_records", lags)
         self._replace("committed_offset", {str(number): offset for number, offset in positions.items()})
@@ -208,7 +211,10 @@ class StreamMetrics:
 
 
 def foreseeable_violations(stream: Stream) -> Iterator[tuple[str, str, str, str]]:
-    """The labels of those that the contract's rules can give. A rate misses a series' first value."""
+    """Yields the labels of the violations that the contract's rules can give.
+
+    A rate misses a series' first value.
+    """
     error = Severity.ERROR
     for each in stream.event_types:
         yield from (

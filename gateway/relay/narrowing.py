@@ -1,4 +1,4 @@
-"""Finding the record for which the broker refused a whole batch.
+"""Finds the record for which the broker refused a whole batch.
 
 Each try that fails costs an aborted transaction, so likely records are set apart at once. That only
 saves tries: here a record is undeliverable when the broker has refused it alone, never on suspicion.
@@ -18,7 +18,7 @@ _UNUSUAL_SIZE = 10
 
 
 def narrowed(batches: Sequence[Batch], objection: Objection | None) -> list[Sequence[Batch]]:
-    """The same records in order, as smaller tries. There must be several records or several batches."""
+    """Gives the same records in order, as smaller tries. There must be several records or several batches."""
     suspects = [_suspects(batch, objection) for batch in batches]
     if len(batches) > 1 and not any(suspects):
         return [batches[: len(batches) // 2], batches[len(batches) // 2 :]]
@@ -28,7 +28,7 @@ def narrowed(batches: Sequence[Batch], objection: Objection | None) -> list[Sequ
 
 
 def set_apart(batches: Sequence[Batch], suspects: Sequence[Sequence[int]]) -> list[Sequence[Batch]]:
-    """The same records in order, with those at each batch's `suspects` in tries of their own."""
+    """Gives the same records in order, with those at each batch's `suspects` in tries of their own."""
     return [
         part
         for batch, indexes in zip(batches, suspects, strict=True)

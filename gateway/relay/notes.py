@@ -1,4 +1,4 @@
-"""What the gateway keeps with each committed offset, as JSON in Kafka's offset metadata.
+"""The note that the gateway keeps with each committed offset, as JSON in Kafka's offset metadata.
 
 A tool that moves a group's offsets drops it. That is right, since it holds for its own offset only.
 """

@@ -1,4 +1,4 @@
-"""How the streams of one `gateway run` are to be run. Picklable, since workers get a copy."""
+"""The options of one `gateway run`. They can be pickled, since workers get a copy."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Delivery(StrEnum):
 
 @dataclass(frozen=True)
 class AfterGroup:
-    """Start where another consumer group stopped."""
+    """The choice to start where another consumer group stopped."""
 
     name: str
 

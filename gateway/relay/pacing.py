@@ -1,4 +1,4 @@
-"""How many records to take at once, and when to try again after a failure."""
+"""Decides how many records to take at once, and when to try again after a failure."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class BatchSize:
     """Starts small and doubles, so that neither large records nor slow rules make a batch too big."""
 
     def __init__(self, share: float = 1) -> None:
-        """`share` is this stream's part of the memory that batches may take."""
+        """Takes as `share` this stream's part of the memory that batches may take."""
         self.records = _FIRST_BATCH_RECORDS
         self._most_records = max(_ENOUGH_RECORDS, int(MOST_RECORDS * share))
         self.most_bytes = int(_BATCH_BYTES * share)
@@ -48,7 +48,7 @@ class Cause(StrEnum):
 
 
 class Pause:
-    """Why a stream is not flowing, if it is not."""
+    """The reason why a stream is not flowing, if it is not."""
 
     def __init__(self, log: Log) -> None:
         self.cause: Cause | None = None
@@ -67,7 +67,10 @@ class Pause:
         return math.inf if self.cause is Cause.HALTED else max(0, self._retry_at - time.monotonic())
 
     def begin(self, cause: Cause, message: str, unfinished: Sequence[Batch] = ()) -> None:
-        """It lasts until the `unfinished` batches are through, not only the records before the trouble."""
+        """Begins a pause.
+
+        It lasts until the `unfinished` batches are through, not only the records before the trouble.
+        """
         if (cause, message) != (self.cause, self._message):
             self._log.error("paused", f"paused: {message}", cause=cause)
         self.cause, self._message = cause, message

@@ -29,14 +29,14 @@ _RETRY_SECONDS = 1.5
 
 
 class RecentErrors:
-    """Which of a partition's last `HALT_WINDOW` records had errors."""
+    """A record of which of a partition's last `HALT_WINDOW` records had errors."""
 
     def __init__(self) -> None:
         self._seen = 0
         self._errors: deque[int] = deque()
 
     def exceed(self, share: Decimal, count: int, failing: Sequence[int]) -> bool:
-        """Take in `count` records, and tell whether the errors were above `share` after any of them."""
+        """Takes in `count` records, and tells whether the errors were above `share` after any of them."""
         allowed, exceeded = int(share * HALT_WINDOW), False
         for index in failing:
             self._errors.append(self._seen + index)
@@ -120,7 +120,7 @@ class Partitions:
         return self._evicted_before + sum(memory.evicted for memory in self.memories)
 
     def advance(self, number: int, position: int, changelog_end: int | None) -> None:
-        """Make a batch final here, now that Kafka has committed it."""
+        """Makes a batch final here, now that Kafka has committed it."""
         partition = self.ready[number]
         partition.position, partition.outdated_note = position, False
         if (memory := partition.memory) is not None:
@@ -132,7 +132,10 @@ class Partitions:
                 memory.index.add(position, changelog_end)
 
     def forget(self, numbers: Iterable[int] | None = None) -> None:
-        """Those that are still ours will be taken up again from what Kafka holds."""
+        """Drops these partitions' state.
+
+        Those that are still ours will be taken up again from what Kafka holds.
+        """
         numbers = {*self.ready, *self._restoring} if numbers is None else set(numbers)
         self._source.hold(numbers)
         if numbers & self._restoring.keys():
@@ -143,7 +146,7 @@ class Partitions:
                 memory.close()
 
     def take_up(self, stream: Stream, *, begin: bool) -> None:
-        """Do a little of the work for partitions that are new. Their trouble stops none that flow."""
+        """Does a little of the work for partitions that are new. Their trouble stops none that flow."""
         try:
             if begin and self.has_new:
                 self._begin(stream, sorted(self._source.owned - self.ready.keys()))

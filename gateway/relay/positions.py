@@ -1,4 +1,4 @@
-"""Where a new group starts, and where `--exit-at-end` stops."""
+"""Decides where a new group starts, and where `--exit-at-end` stops."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _SAMPLE = 100
 def settle_positions(
     admin: Admin, stream: Stream, layout: Layout, options: Options, log: Log
 ) -> dict[int, int]:
-    """Give a new group its offsets, and return the end of each partition that has records to read.
+    """Gives a new group its offsets, and returns the end of each partition that has records to read.
 
     All partitions get theirs at once. Then a restart, another replica or a partition added later
     cannot take `latest` to mean some later moment.

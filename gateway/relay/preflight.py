@@ -1,4 +1,4 @@
-"""Everything that is checked before a record is read."""
+"""Runs all the checks that come before a record is read."""
 
 from __future__ import annotations
 
@@ -71,7 +71,10 @@ def prepare(
     options: Options,
     told_to_stop: Callable[[], bool],
 ) -> Plan | None:
-    """None if told to stop meanwhile. Raises one error that names what is wrong with every stream."""
+    """Checks all streams and gives their plan, or None if told to stop meanwhile.
+
+    One error names what is wrong with every stream.
+    """
     options.kafka.refuse_unsafe()
     for refusal in likely_refusals(
         options.kafka.properties, transactions=options.delivery is Delivery.EXACTLY_ONCE
@@ -142,7 +145,10 @@ def plan_streams(
 
 
 def check_contract(contract: Contract, revision: Revision, options: Options) -> None:
-    """Raises ContractError, and names each term that nothing will enforce. Adds its files to `revision`."""
+    """Checks a contract, and adds its files to `revision`.
+
+    Raises ContractError, and logs each term that nothing will enforce.
+    """
     log = Log({"contract": contract.id})
     with noting_reads(revision):
         findings = require_enforceable(contract, options.limits)

@@ -1,4 +1,4 @@
-"""Putting a changed contract into force without a restart."""
+"""Puts a changed contract into force without a restart."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def _schemas(stream: Stream) -> object:
 
 
 def refuse_new_identity(old: Contract, new: Contract) -> None:
-    """These name the group, its offsets and its metrics, none of which can follow a change."""
+    """Refuses a change to what names the group, its offsets and its metrics. None of those can follow it."""
 
     def topics(contract: Contract) -> object:
         return {(stream.raw_topic, stream.topic, stream.dead_letter_topic) for stream in contract.streams}

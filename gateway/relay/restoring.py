@@ -1,4 +1,4 @@
-"""Reading the changelog for partitions that a stream has gained, a little at a time."""
+"""Reads the changelog for partitions that a stream has gained, a little at a time."""
 
 from __future__ import annotations
 

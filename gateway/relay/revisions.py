@@ -1,4 +1,4 @@
-"""Telling whether the files that a contract was read from have changed."""
+"""Tells whether the files that a contract was read from have changed."""
 
 from __future__ import annotations
 

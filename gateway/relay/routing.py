@@ -1,4 +1,4 @@
-"""From verdicts to what is written where. No I/O."""
+"""Decides from verdicts what is written where, without I/O."""
 
 from __future__ import annotations
 
@@ -64,7 +64,9 @@ class Router:
         backfills: Mapping[int, str],
         by_column: int = 0,
     ) -> Routed:
-        """`refusals` has the records that the clean topic is certain to refuse, and why.
+        """Gives a batch's writes.
+
+        `refusals` has the records that the clean topic is certain to refuse, and why.
 
         `backfills` has the ids of the records' backfills, by offset.
         """
@@ -94,11 +96,11 @@ class Router:
         return replace(routed, writes=[write for write in writes if write.values])
 
     def unmarked(self, routed: Routed) -> Routed:
-        """A forwarded record without its warnings header."""
+        """Gives a forwarded record without its warnings header."""
         return replace(routed, writes=[self._forwarded(routed, [])])
 
     def undeliverable(self, routed: Routed, problem: str) -> Routed:
-        """A forwarded record that the clean topic refuses, as a dead letter."""
+        """Gives a forwarded record that the clean topic refuses, as a dead letter."""
         refusal = self._refusal(problem)
         routed = replace(
             routed, verdicts=[[refusal, *routed.verdicts[0]]], failing=[0], rejected=[0], warned=[]
@@ -106,7 +108,7 @@ class Router:
         return replace(routed, writes=[self._dead_letters(routed)])
 
     def smaller(self, routed: Routed) -> Iterator[Routed]:
-        """Ever smaller forms of one dead letter: with fewer violations, then without its largest parts."""
+        """Yields ever smaller forms of a dead letter: with fewer violations, then without large parts."""
         batch = routed.batch
         sizes = {
             "value": len(batch.values[0] or b""),
@@ -183,7 +185,7 @@ class Router:
 
 
 def _split_headers(batch: Batch) -> tuple[dict[int, Replay], Sequence[list[Header] | None]]:
-    """Which records are replays, and each record's headers without the gateway's."""
+    """Gives which records are replays, and each record's headers without the gateway's."""
     names = set(map(itemgetter(0), chain.from_iterable(filter(None, batch.headers))))
     if not any(name.startswith(PREFIX) for name in names):
         return {}, batch.headers

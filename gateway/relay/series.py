@@ -42,7 +42,7 @@ def series_name(name: str, labels: Mapping[str, str]) -> str:
 
 
 def merged(families: Iterable[Family]) -> list[Family]:
-    """The families of several streams or workers, as if one process held them all."""
+    """Gives the families of several streams or workers, as if one process held them all."""
     by_name: dict[str, Family] = {}
     for family in families:
         if family.name not in by_name:
@@ -56,7 +56,7 @@ def merged(families: Iterable[Family]) -> list[Family]:
 
 
 def page(families: Iterable[Family]) -> bytes:
-    """Prometheus's text format, version 0.0.4."""
+    """Writes families in Prometheus's text format, version 0.0.4."""
     lines = []
     for family in families:
         lines += [f"# HELP {family.name} {family.help}\n", f"# TYPE {family.name} {family.type}\n"]

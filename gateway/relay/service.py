@@ -1,4 +1,4 @@
-"""All the streams of one process."""
+"""Runs all the streams of one process."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Service:
         self._was_ready = False
 
     def run(self, told_to_stop: Callable[[], bool]) -> None:
-        """Until told to stop, or until no stream can go on. A bug in one stream stops them all."""
+        """Runs until told to stop, or until no stream can go on. A bug in one stream stops them all."""
         # A batch makes thousands of tuples and frees them itself. Collecting among them finds nothing.
         gc.freeze()
         gc.set_threshold(100_000)
@@ -113,7 +113,10 @@ class Service:
         self._stop.set()
 
     def _is_over(self) -> bool:
-        """An emptied folder is not the end, since a file may come. Streams that all had to stop are."""
+        """Tells whether all streams have had to stop.
+
+        An emptied folder is not the end, since a file may come.
+        """
         runs = [run for run in self._process.runs.values() if run.ours]
         if any(run.untried or run.alive for run in runs):
             return False
@@ -165,7 +168,7 @@ class Service:
                 run.look()
 
     def _watch_topics(self) -> None:
-        """Wake each dozing stream that has a topic which is no longer the one it knows."""
+        """Wakes each dozing stream that has a topic which is no longer the one it knows."""
         known = {relay: relay.continuity.ids for relay in self._process.relays if relay.seat.dozing}
         with suppress(GatewayError):
             found = self._process.admin.topic_ids({topic for ids in known.values() for topic in ids})
@@ -174,7 +177,7 @@ class Service:
                     relay.seat.alarm.set()
 
     def _watch_retention(self) -> None:
-        """For the alert that compares it with the contract's promise, and ends once the topic is mended."""
+        """Reads the clean topics' retention, for the alert that compares it with the contract's promise."""
         while any(run.untried for run in self._process.runs.values()) and not self._stop.wait(
             _RELOAD_SECONDS
         ):

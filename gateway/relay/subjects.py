@@ -13,7 +13,10 @@ from gateway.wording import quoted
 
 
 class Subjects:
-    """For one thread at a time. `values` and `keys` are None where they need no registry."""
+    """A stream's subjects, for one thread at a time.
+
+    `values` and `keys` are None where they need no registry.
+    """
 
     def __init__(self, stream: Stream, client: Registry | None, limits: Limits, log: Log) -> None:
         self._stream = stream.served_by(client)
@@ -53,7 +56,7 @@ class Subjects:
             catalog.patient = patient
 
     def meet(self, label: str) -> None:
-        """Note that records have this schema. One that was met before needs no registry."""
+        """Notes that records have this schema. One that was met before needs no registry."""
         self._mirror_due |= label not in self._met
         self._met.add(label)
 
@@ -63,7 +66,10 @@ class Subjects:
             self._mirror_due = False
 
     def check(self, *, mirror: bool) -> None:
-        """A missing subject only warns, since a producer registers its schema with its first record."""
+        """Checks the subjects in the registry.
+
+        A missing subject only warns, since a producer registers its schema with its first record.
+        """
         for catalog in self._catalogs:
             for problem in catalog.probe():
                 self._log.warning("subject_missing", problem)
@@ -108,7 +114,7 @@ class Subjects:
                 )
 
     def _clean_subjects(self) -> list[tuple[Catalog, str]]:
-        """Only subjects named after the raw topic have a counterpart."""
+        """Gives the clean topic's subjects. Only subjects named after the raw topic have a counterpart."""
         stream = self._stream
         if stream.mode is Mode.OBSERVE:
             return []

@@ -1,4 +1,4 @@
-"""Checking a stream's topics before and while it runs, and making those that are missing."""
+"""Checks a stream's topics before and while it runs, and makes those that are missing."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Layout:
 def wanted_topics(
     contract: Contract, stream: Stream, group: str, partitions: int, raw: TopicConfig
 ) -> list[TopicSpec]:
-    """The topics that a stream writes, as `--create-topics` makes them for such a raw topic."""
+    """Gives the topics that a stream writes, as `--create-topics` makes them for such a raw topic."""
     if stream.mode is Mode.OBSERVE:
         return []
     topics = [
@@ -59,7 +59,10 @@ def wanted_topics(
 
 
 def check_topics(admin: Admin, contract: Contract, stream: Stream, options: Options) -> Layout:
-    """Raises UsageError for what would break the guarantee, and logs what only deserves a look."""
+    """Checks a stream's topics.
+
+    Raises UsageError for what would break the guarantee, and logs what only deserves a look.
+    """
     log = Log.of(contract, stream)
     may_create = options.create_topics or admin.is_mock
     if may_create and admin.partitions(stream.raw_topic) is None:
@@ -96,7 +99,7 @@ class PartitionsError(OutageError):
 
 
 def check_layout(sink: Sink, stream: Stream, layout: Layout, changelog: str | None, partition: int) -> None:
-    """That the records of this raw partition, and all below it, still have somewhere to go."""
+    """Checks that the records of this raw partition, and all below it, still have somewhere to go."""
     sink.partitions(stream.dead_letter_topic)
     if not layout.keeps_partitions:
         check_key_layout(sink, stream, layout)

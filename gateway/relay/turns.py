@@ -1,4 +1,4 @@
-"""Letting only so many threads do something at once, without letting those that hang block the rest."""
+"""Lets only so many threads do something at once, without letting those that hang block the rest."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Turns:
         return ticket.wait(min(self._stall_seconds, 1) if soon else 1)
 
     def leave(self, ticket: Event) -> None:
-        """Give up the turn, or the place in line."""
+        """Gives up the turn, or the place in line."""
         with self._lock:
             ticket.clear()
             for place in (self._holders, self._line):

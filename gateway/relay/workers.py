@@ -1,4 +1,4 @@
-"""Several processes in the same groups, behind one set of endpoints."""
+"""Runs several processes in the same groups, behind one set of endpoints."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ class Workers:
     """One that dies takes the rest down: whatever restarts the gateway knows best how to back off."""
 
     def __init__(self, plan: Plan, number: int, log_style: LogStyle) -> None:
-        """Each stream runs in `number` processes. Where one cannot hold all streams, there are more."""
+        """Plans the workers.
+
+        Each stream runs in `number` processes. Where one cannot hold all streams, there are more.
+        """
         shares = [_share(plan, index, number) for index in range(number * plan.shards)]
         self._workers = [_Worker(share, index, log_style) for index, share in enumerate(shares)]
         self._stopping = False
@@ -110,7 +113,7 @@ class _Worker:
         Log().info("worker_started", f"started worker {self.index}", pid=self.process.pid)
 
     def ask(self, question: str) -> Any:
-        """Its last answer if it gives none now, so that a sum of counters never dips."""
+        """Gives the worker's answer, or else its last one, so that a sum of counters never dips."""
         with self._lock:
             try:
                 if self._asked_at is None or self._receive(0):
@@ -158,7 +161,10 @@ def _work(plan: Plan, index: int, log_style: LogStyle, pipe: Connection) -> None
 
 
 def _answer(service: Service, pipe: Connection, stop: Event) -> None:
-    """The pipe closes when the parent dies, even by kill -9, and then no worker lingers."""
+    """Answers the parent's questions.
+
+    The pipe closes when the parent dies, even by kill -9, and then no worker lingers.
+    """
     with suppress(OSError, EOFError):
         while True:
             question = pipe.recv()

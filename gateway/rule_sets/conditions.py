@@ -1,4 +1,4 @@
-"""Which rules of a `ruleSet` are conditions that the gateway can run, and why the others are not."""
+"""Decides which rules of a `ruleSet` are conditions that the gateway can run, and why others are not."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the reader for each format does: it builds the message, and lists the checks of its fields."""
+"""The interface of each format's reader: it builds the message, and lists the checks of its fields."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checking a batch of records: by column where that pays, and by the generated validator otherwise."""
+"""Checks a batch of records: by column where that pays, and by the generated validator otherwise."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LONGEST_REST = 32
 
 
 class Records(NamedTuple):
-    """Consecutive records of one partition, as columns."""
+    """A run of consecutive records of one partition, as columns."""
 
     values: Sequence[bytes | None]
     keys: Sequence[bytes | None]

@@ -1,4 +1,4 @@
-"""What a field's value, other than null, must satisfy. Constants are held as the field's values are."""
+"""The conditions on a field's value, other than null. Constants are held as the field's values are."""
 
 from __future__ import annotations
 

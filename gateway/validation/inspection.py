@@ -1,4 +1,4 @@
-"""What `explain` and `lint` learn of a stream without checking a record: its code, and how rules run."""
+"""Tells `explain` and `lint` about a stream without checking a record: its code, and how its rules run."""
 
 from __future__ import annotations
 

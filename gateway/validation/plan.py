@@ -118,7 +118,7 @@ class KeyRule:
 
 @dataclass(frozen=True, eq=False)
 class CountEqual:
-    """Each value at `path` adds to `cell` if it equals `value`, which may be None, and else to the next."""
+    """A count of the values at `path`: in `cell` if they equal `value`, even None, else in the next."""
 
     cell: int
     path: FieldPath
@@ -127,7 +127,7 @@ class CountEqual:
 
 @dataclass(frozen=True, eq=False)
 class CountFailing:
-    """Each value adds to `cell` if it fails the check, and else to the next."""
+    """A count in which each value adds to `cell` if it fails the check, and else to the next."""
 
     cell: int
     check: FieldCheck
@@ -152,7 +152,7 @@ class CountPrompt:
 
 @dataclass(frozen=True, eq=False)
 class CountBands:
-    """Each number adds to one of three cells: below, within or above the band of its segment."""
+    """A count of numbers in three cells: below, within or above the band of their segment."""
 
     path: FieldPath
     by: FieldPath | None

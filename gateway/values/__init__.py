@@ -1,1 +1,1 @@
-"""Single values: converting, comparing, matching and quoting them."""
+"""Converts, compares, matches and quotes single values."""

@@ -1,4 +1,4 @@
-"""Turning a value whose type is known only at run time into the one that its bound field promises."""
+"""Turns a value whose type is known only at run time into the one that its bound field promises."""
 
 from __future__ import annotations
 

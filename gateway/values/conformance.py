@@ -1,4 +1,4 @@
-"""Holding plain JSON or Python data to an Avro or Protobuf schema, as its serializer would."""
+"""Holds plain JSON or Python data to an Avro or Protobuf schema, as its serializer would."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Exact arithmetic for the values that rules see."""
+"""Does exact arithmetic for the values that rules see."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From the fields that a time pattern gave to one time, by the rules of the JDK's default resolver.
+"""Makes one time from the fields that a time pattern gave, by the rules of the JDK's default resolver.
 
 Where that resolver moves 30 February to the month's end, we refuse it.
 """

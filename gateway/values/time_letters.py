@@ -1,4 +1,7 @@
-"""What each letter of a JDK time pattern matches, and which field of the time it gives. Names are English."""
+"""Says what each letter of a JDK time pattern matches, and which field of the time it gives.
+
+Names are English.
+"""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ _MOST_TRIES = 8
 
 
 class _Written(NamedTuple):
-    """Some records of one writer."""
+    """The records of one writer."""
 
     writer: Writer
     indexes: Ints

@@ -1,4 +1,4 @@
-"""Which of a plan's fields can be columns, and where a reader is to put them."""
+"""Decides which of a plan's fields can be columns, and where a reader is to put them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Exact arithmetic on columns of 64-bit integers. A result comes with the rows that may have wrapped."""
+"""Does exact arithmetic on columns of 64-bit integers. A result comes with the rows that may have wrapped."""
 
 from __future__ import annotations
 

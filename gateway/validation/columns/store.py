@@ -1,4 +1,4 @@
-"""What a reader finds in a batch: the records to ask about, and the values that rules read."""
+"""Holds what a reader finds in a batch: the records to ask about, and the values that rules read."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class TooMuchWorkError(Exception):
 
 
 class Rows(NamedTuple):
-    """Some rows of a table: records of the batch, or items of one of their arrays or maps."""
+    """A set of rows of a table: records of the batch, or items of one of their arrays or maps."""
 
     records: Ints
     """The record that each is in."""
@@ -60,7 +60,7 @@ class _Items:
 
 
 class _Run(NamedTuple):
-    """Some strings that follow each other in the same rows. Mostly all between them is ASCII too."""
+    """A run of strings that follow each other in the same rows. Mostly all between them is ASCII too."""
 
     records: Ints
     spans: list[tuple[Ints, Ints]]

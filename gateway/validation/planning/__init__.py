@@ -1,1 +1,1 @@
-"""Making the plan for a contract and a writer's schema."""
+"""Makes the plan for a contract and a writer's schema."""

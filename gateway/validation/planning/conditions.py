@@ -1,4 +1,4 @@
-"""For each kind of field check: the condition that it puts on a value of a given type."""
+"""Gives, for each kind of field check, the condition that it puts on a value of a given type."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From a contract and a writer's schema to their plan and its validator."""
+"""Makes the plan and the validator for a contract and a writer's schema."""
 
 from __future__ import annotations
 

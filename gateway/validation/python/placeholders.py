@@ -1,4 +1,4 @@
-"""Code that passes over an envelope's stand-ins for the columns that a database did not send."""
+"""Writes code that passes over an envelope's stand-ins for the columns that a database did not send."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Code that decodes a payload strictly, checks its types, and builds the values that rules read."""
+"""Writes code that decodes a payload strictly, checks its types, and builds the values that rules read."""

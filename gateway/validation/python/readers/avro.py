@@ -1,4 +1,4 @@
-"""Code that reads Avro's binary encoding from `data`, moving `p` along.
+"""Writes code that reads Avro's binary encoding from `data`, moving `p` along.
 
 The usual encoding of each value is read inline. The rest, and every error, goes to `formats.avro.binary`.
 """

@@ -1,4 +1,4 @@
-"""What the Avro and Protobuf readers share: the writer's types are known before any record is."""
+"""The base of the Avro and Protobuf readers, which know the writer's types before any record comes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reading values whose types are known only at run time: JSON, and what the binary readers hand over."""
+"""Reads values whose types are known only at run time: JSON, and what the binary readers hand over."""
 
 from __future__ import annotations
 

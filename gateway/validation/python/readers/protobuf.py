@@ -1,4 +1,4 @@
-"""Code that parses a Protobuf message with upb, checks what upb lets through, and reads its fields."""
+"""Writes code that parses a Protobuf message with upb, checks what upb lets through, and reads fields."""
 
 from __future__ import annotations
 
