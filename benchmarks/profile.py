@@ -29,7 +29,7 @@ def main() -> None:
     from gateway.cli.app import run
     from gateway.kafka.sinks import Sink
     from gateway.kafka.source import Source
-    from gateway.relay.judge import Judge
+    from gateway.relay.batch_validator import BatchValidator
     from gateway.relay.stream import StreamRelay
 
     spent: Counter[str] = Counter()
@@ -49,7 +49,7 @@ def main() -> None:
 
     stages = ["consume, and take messages apart", "decode and check", "produce and commit"]
     for owner, method, stage in zip(
-        (Source, Judge, Sink), ("fetch", "verdicts", "deliver"), stages, strict=True
+        (Source, BatchValidator, Sink), ("fetch", "verdicts", "deliver"), stages, strict=True
     ):
         clock(owner, method, stage)
     loop = StreamRelay.run

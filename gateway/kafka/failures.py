@@ -31,18 +31,18 @@ class RebalanceError(GatewayError):
     """The group changed under a batch, so nothing was committed."""
 
 
-class Objection(Enum):
+class RejectionCause(Enum):
     SIZE = auto()
     TIMESTAMP = auto()
     RECORD = auto()
     """Such as a null key for a compacted topic."""
 
 
-OBJECTIONS = {
-    KafkaError.MSG_SIZE_TOO_LARGE: Objection.SIZE,
-    KafkaError.RECORD_LIST_TOO_LARGE: Objection.SIZE,
-    KafkaError.INVALID_TIMESTAMP: Objection.TIMESTAMP,
-    KafkaError.INVALID_RECORD: Objection.RECORD,
+REJECTION_CAUSES = {
+    KafkaError.MSG_SIZE_TOO_LARGE: RejectionCause.SIZE,
+    KafkaError.RECORD_LIST_TOO_LARGE: RejectionCause.SIZE,
+    KafkaError.INVALID_TIMESTAMP: RejectionCause.TIMESTAMP,
+    KafkaError.INVALID_RECORD: RejectionCause.RECORD,
 }
 # The client triples its buffer until a zstd batch fits, so only a third of this cap is certain.
 UNPACKED_BYTES = 384 * 1024 * 1024
@@ -52,9 +52,9 @@ PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 class RefusedError(GatewayError):
     """The broker will never accept these records as they are. Nothing was committed."""
 
-    def __init__(self, message: str, objection: Objection | None) -> None:
+    def __init__(self, message: str, cause: RejectionCause | None) -> None:
         super().__init__(message)
-        self.objection = objection
+        self.cause = cause
 
 
 class OffsetsLostError(GatewayError):

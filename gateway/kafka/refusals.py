@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cramjam
 
 from gateway.headers import Header
-from gateway.kafka.failures import Objection
+from gateway.kafka.failures import RejectionCause
 from gateway.kafka.settings import KafkaSettings, canonical
 from gateway.kafka.sinks import MOST_RECORD_BYTES, Write
 from gateway.kafka.topics import TopicConfig
@@ -29,13 +29,13 @@ _FRESH_SECONDS = 1.0
 _KAFKA_DEFAULTS = TopicConfig({"message.timestamp.after.max.ms": "3600000"})
 
 
-class Doubt(NamedTuple):
+class LikelyRejection(NamedTuple):
     """The reason why a topic may refuse a record.
 
     Unless that is certain, send the record alone and let Kafka say.
     """
 
-    objection: Objection
+    cause: RejectionCause
     reason: str
     certain: bool
 
@@ -73,45 +73,47 @@ class TopicLimits:
             self._configs[topic], self._read_at[topic] = self._read(topic), time.monotonic()
         return bool(stale)
 
-    def doubts(self, write: Write) -> dict[int, Doubt]:
-        """Gives them by the record's index. No doubt rests on old settings: they may have been mended."""
-        found = self._doubts(write)
-        return self._doubts(write) if found and self.refresh([write.topic]) else found
+    def rejections(self, write: Write) -> dict[int, LikelyRejection]:
+        """Gives them by the record's index. None rests on old settings: they may have been mended."""
+        found = self._rejections(write)
+        return self._rejections(write) if found and self.refresh([write.topic]) else found
 
-    def _doubts(self, write: Write) -> dict[int, Doubt]:
+    def _rejections(self, write: Write) -> dict[int, LikelyRejection]:
         known, count = self._configs[write.topic], len(write.values)
         config = known or _KAFKA_DEFAULTS
         keys, headers = list(islice(write.keys, count)), list(islice(write.headers, count))
-        found = _timestamp_doubts(list(islice(write.timestamps, count)), config)
+        found = _timestamp_rejections(list(islice(write.timestamps, count)), config)
         if config.compacted and None in keys:
-            keyless = Doubt(Objection.RECORD, "it has no key, and the topic is compacted", True)
+            keyless = LikelyRejection(
+                RejectionCause.RECORD, "it has no key, and the topic is compacted", True
+            )
             found |= {index: keyless for index, key in enumerate(keys) if key is None}
         if known is None:
-            found = {index: doubt._replace(certain=False) for index, doubt in found.items()}
+            found = {index: rejection._replace(certain=False) for index, rejection in found.items()}
         room = min(config.max_message_bytes, self._client_bytes) - _BATCH_HEADER_BYTES - _RECORD_BYTES
         if _longest(write.values) + _longest(keys) + _most_header_bytes(headers) > min(
             room, MOST_HEADERS * _HEADER_BYTES
         ):
             for index, record in enumerate(zip(keys, write.values, headers, strict=True)):
                 if not (index in found and found[index].certain) and (
-                    doubt := self._size_doubt(*record, known)
+                    rejection := self._size_rejection(*record, known)
                 ):
-                    found[index] = doubt
+                    found[index] = rejection
         return found
 
-    def _size_doubt(
+    def _size_rejection(
         self, key: bytes | None, value: bytes | None, headers: list[Header] | None, known: TopicConfig | None
-    ) -> Doubt | None:
+    ) -> LikelyRejection | None:
         headers = headers or []
         if len(headers) > MOST_HEADERS:
-            return Doubt(
-                Objection.SIZE, f"it has over {MOST_HEADERS:,} headers, which clients cannot read", True
+            return LikelyRejection(
+                RejectionCause.SIZE, f"it has over {MOST_HEADERS:,} headers, which clients cannot read", True
             )
         parts = [key or b"", value or b"", *(name.encode() + (content or b"") for name, content in headers)]
         size, config = sum(map(len, parts)), known or _KAFKA_DEFAULTS
         if size > self._client_bytes:
-            return Doubt(
-                Objection.SIZE, f"its {size:,} bytes are over the producer's message.max.bytes", True
+            return LikelyRejection(
+                RejectionCause.SIZE, f"its {size:,} bytes are over the producer's message.max.bytes", True
             )
         room, extra = (
             config.max_message_bytes - _BATCH_HEADER_BYTES,
@@ -127,10 +129,10 @@ class TopicLimits:
         if most + extra <= room and not config.recompresses:
             return None
         reason = f"its {size:,} bytes do not fit max.message.bytes={config.max_message_bytes}"
-        return Doubt(Objection.SIZE, reason, known is not None and least > room)
+        return LikelyRejection(RejectionCause.SIZE, reason, known is not None and least > room)
 
 
-def _timestamp_doubts(timestamps: list[int], config: TopicConfig) -> dict[int, Doubt]:
+def _timestamp_rejections(timestamps: list[int], config: TopicConfig) -> dict[int, LikelyRejection]:
     """Finds the timestamps that a topic may refuse.
 
     The broker's clock decides, so only what is far past a limit by ours is certain.
@@ -142,12 +144,16 @@ def _timestamp_doubts(timestamps: list[int], config: TopicConfig) -> dict[int, D
         reason = f"its timestamp is over {after:,} ms ahead (message.timestamp.after.max.ms)"
         for index, timestamp in enumerate(timestamps):
             if timestamp > latest:
-                found[index] = Doubt(Objection.TIMESTAMP, reason, timestamp > latest + _CLOCK_MARGIN_MS)
+                found[index] = LikelyRejection(
+                    RejectionCause.TIMESTAMP, reason, timestamp > latest + _CLOCK_MARGIN_MS
+                )
     if before is not None and (earliest := now - before + min(_SENDING_MS, before // 2)) > 0:
         reason = f"its timestamp is over {before:,} ms old (message.timestamp.before.max.ms)"
         for index, timestamp in enumerate(timestamps):
             if 0 < timestamp < earliest:
-                found[index] = Doubt(Objection.TIMESTAMP, reason, timestamp < earliest - _CLOCK_MARGIN_MS)
+                found[index] = LikelyRejection(
+                    RejectionCause.TIMESTAMP, reason, timestamp < earliest - _CLOCK_MARGIN_MS
+                )
     return found
 
 

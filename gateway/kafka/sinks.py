@@ -22,8 +22,8 @@ from gateway.errors import GatewayError
 from gateway.headers import Header
 from gateway.kafka.admin import partition_count
 from gateway.kafka.failures import (
-    OBJECTIONS,
     PURGED,
+    REJECTION_CAUSES,
     BrokerError,
     OutputError,
     RebalanceError,
@@ -215,8 +215,12 @@ class Sink:
         code, problem = error.code(), self._settings.describe(error)
         if is_rebalance(error):
             return RebalanceError(problem)
-        if code in (*OBJECTIONS, *_UNCLEAR) if count > 1 else code in OBJECTIONS and self._refusable:
-            return RefusedError(problem, OBJECTIONS.get(code))
+        if (
+            code in (*REJECTION_CAUSES, *_UNCLEAR)
+            if count > 1
+            else code in REJECTION_CAUSES and self._refusable
+        ):
+            return RefusedError(problem, REJECTION_CAUSES.get(code))
         topics = topic or " or ".join(dict.fromkeys(write.topic for write in writes))
         if error.fatal() or is_coordinator_away(error) or not topics:
             return BrokerError(f"cannot commit a batch: {problem}")

@@ -13,8 +13,8 @@ from gateway.errors import GatewayError
 from gateway.headers import Header
 from gateway.kafka.client_version import require_current_client
 from gateway.kafka.failures import (
-    OBJECTIONS,
     PURGED,
+    REJECTION_CAUSES,
     RefusedError,
     denial_of_transaction,
     failure,
@@ -155,8 +155,8 @@ class SoleWriter:
         if problem is not None:
             raise self._failure(problem, "abort a transaction") from None
         for cause in [*errors, *self._failures]:
-            if objection := OBJECTIONS.get(cause.code()):
-                raise RefusedError(self._settings.describe(cause), objection) from None
+            if rejection := REJECTION_CAUSES.get(cause.code()):
+                raise RefusedError(self._settings.describe(cause), rejection) from None
 
     def _ask_to_abort(self) -> KafkaError | None:
         """Asks for an abort, and gives any error.

@@ -10,7 +10,7 @@ from collections import deque
 _APART_SECONDS = 0.1
 
 
-class Arrivals:
+class ArrivalTimes:
     """Remembers when the partition was seen to reach each end offset.
 
     All the records that pile up behind one that waits grow old together with it. So a steady trickle of

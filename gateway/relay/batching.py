@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 
 from gateway.kafka.batch import Batch
 from gateway.kafka.failures import RefusedError
-from gateway.relay.checkpoint import Checkpoint, Committed, DoubtfulError
+from gateway.relay.bisecting import bisect_batches, isolate
+from gateway.relay.checkpoint import Checkpoint, Committed, SuspectRecordsError
 from gateway.relay.metrics import StreamMetrics
-from gateway.relay.narrowing import narrowed, set_apart
 
 # So that records which wait for a schema, or invent ids, cost the registry two readings a second.
 REREAD_SECONDS = 0.5
@@ -30,13 +30,13 @@ def commit_in_parts(
             continue
         try:
             committed = checkpoint.commit(part, settled_at)
-        except DoubtfulError as doubt:
+        except SuspectRecordsError as rejection:
             parts.extendleft(
-                reversed(set_apart(part, [doubt.suspects.get(each.partition, []) for each in part]))
+                reversed(isolate(part, [rejection.suspects.get(each.partition, []) for each in part]))
             )
         except RefusedError as refusal:
             metrics.count_abort()
-            parts.extendleft(reversed(narrowed(part, refusal.objection)))
+            parts.extendleft(reversed(bisect_batches(part, refusal.cause)))
         else:
             metrics.count(committed)
             ready = checkpoint.partitions.ready
@@ -46,7 +46,7 @@ def commit_in_parts(
 
 def _begin(checkpoint: Checkpoint, batches: Sequence[Batch], grace: float) -> float | None:
     """Gives the moment by which a record must have come, for the registry's word on it to be final."""
-    subjects, now = checkpoint.judge.subjects, time.monotonic()
+    subjects, now = checkpoint.validator.subjects, time.monotonic()
     subjects.begin_batch(REREAD_SECONDS if grace else 0)
     if not (grace and subjects.use_registry):
         return None

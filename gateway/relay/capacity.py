@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from gateway.errors import UsageError
-from gateway.relay.crowd import READING_AT_ONCE
+from gateway.relay.scheduling import READING_AT_ONCE
 from gateway.wording import counted
 
 # A stream has up to two clients, and each holds one of the process's 1,024 thread-local keys.

@@ -11,12 +11,12 @@ from itertools import repeat
 from gateway.guarantees.tally import Tally
 from gateway.headers import own_headers
 from gateway.kafka.batch import Batch, count_records
-from gateway.kafka.failures import Objection, OutputError, RefusedError
-from gateway.kafka.refusals import Doubt, TopicLimits
+from gateway.kafka.failures import OutputError, RefusedError, RejectionCause
+from gateway.kafka.refusals import LikelyRejection, TopicLimits
 from gateway.kafka.sinks import NOW, Sink, Write
 from gateway.kafka.source import Commit, Source
-from gateway.relay.continuity import Continuity
-from gateway.relay.judge import Judge, Task
+from gateway.relay.batch_validator import BatchValidator, Task
+from gateway.relay.losses import LossDetector
 from gateway.relay.notes import Note
 from gateway.relay.pacing import BATCH_SECONDS
 from gateway.relay.partitions import Partitions
@@ -33,7 +33,7 @@ class Committed:
     """The partitions whose next record names a schema that the registry may not have learnt yet."""
 
 
-class DoubtfulError(Exception):
+class SuspectRecordsError(Exception):
     """Some records may be refused. Nothing was sent, and each of them should be tried alone."""
 
     def __init__(self, suspects: dict[int, list[int]]) -> None:
@@ -43,14 +43,14 @@ class DoubtfulError(Exception):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    judge: Judge
+    validator: BatchValidator
     router: Router
     source: Source
     sink: Sink | None
     """None for an observer, which writes nothing."""
     limits: TopicLimits
     partitions: Partitions
-    continuity: Continuity
+    loss_detector: LossDetector
     changelog: str
     before_commit: Callable[[], None]
     _changelog_ends: dict[int, int] = field(default_factory=dict)
@@ -73,19 +73,21 @@ class Checkpoint:
         return committed
 
     def _deliver(self, batches: Sequence[Batch], settled_at: float | None) -> Committed:
-        tally, deadline = Tally(self.judge.stream), time.monotonic() + BATCH_SECONDS
-        tasks, refusals, doubted = [], [], False
+        tally, deadline = Tally(self.validator.stream), time.monotonic() + BATCH_SECONDS
+        tasks, refusals, suspected = [], [], False
         for batch in batches:
-            partition, doubts = self.partitions.ready[batch.partition], self._doubts(batch)
-            refusals.append({index: doubt.reason for index, doubt in doubts.items() if doubt.certain})
-            doubted |= len(doubts) > len(refusals[-1])
+            partition, rejections = self.partitions.ready[batch.partition], self._rejections(batch)
+            refusals.append(
+                {index: rejection.reason for index, rejection in rejections.items() if rejection.certain}
+            )
+            suspected |= len(rejections) > len(refusals[-1])
             settled = len(batch.offsets)
             if settled_at is not None:
                 settled = bisect_left(batch.offsets, partition.arrivals.end_at(settled_at))
-            tasks.append(Task(batch, partition.memory, refusals[-1], settled))
+            tasks.append(Task(batch, partition.key_state, refusals[-1], settled))
         routed, pending = [], []
         for batch, refused, judged in zip(
-            batches, refusals, self.judge.verdicts(tasks, tally, deadline), strict=True
+            batches, refusals, self.validator.verdicts(tasks, tally, deadline), strict=True
         ):
             pending += [batch.partition] * judged.pending
             if judged.verdicts or not batch.offsets:
@@ -94,7 +96,7 @@ class Checkpoint:
                     self.router.route(part, judged.verdicts, refused, judged.backfills, judged.by_column)
                 )
         if len(batches) > 1 or count_records(batches) > 1:
-            self._set_doubtful_apart(routed, doubted)
+            self._isolate_suspects(routed, suspected)
             if routed and (refusal := self._attempt(routed)):
                 raise refusal
         elif routed:
@@ -114,50 +116,56 @@ class Checkpoint:
         letter = self.router.undeliverable(record, refusal.message)
         return Committed([self._shrink(letter, self._attempt_alone(letter))], None)
 
-    def _doubts(self, batch: Batch) -> dict[int, Doubt]:
+    def _rejections(self, batch: Batch) -> dict[int, LikelyRejection]:
         """Gives the records that the clean topic may refuse, should they pass."""
         if self.sink is None or not batch.offsets:
             return {}
-        whole = Write(self.judge.stream.topic, batch.values, batch.keys, (), batch.timestamps, batch.headers)
-        if (doubts := self.limits.doubts(whole)) and any(batch.headers):
-            return self.limits.doubts(whole._replace(headers=list(map(own_headers, batch.headers))))
-        return doubts
+        whole = Write(
+            self.validator.stream.topic, batch.values, batch.keys, (), batch.timestamps, batch.headers
+        )
+        if (rejections := self.limits.rejections(whole)) and any(batch.headers):
+            return self.limits.rejections(whole._replace(headers=list(map(own_headers, batch.headers))))
+        return rejections
 
-    def _set_doubtful_apart(self, routed: Sequence[Routed], doubted: bool) -> None:
+    def _isolate_suspects(self, routed: Sequence[Routed], suspected: bool) -> None:
         suspects: dict[int, list[int]] = {}
         for each in routed:
             for write in each.writes:
                 # Unless headers were added to them, forwarded records have been looked at already.
-                unseen = doubted or each.warned or each.backfills or write.topic != self.judge.stream.topic
-                if unseen and (doubts := self.limits.doubts(write)):
+                unseen = (
+                    suspected or each.warned or each.backfills or write.topic != self.validator.stream.topic
+                )
+                if unseen and (rejections := self.limits.rejections(write)):
                     suspects.setdefault(each.batch.partition, []).extend(
-                        self.router.sources(each, write, doubts)
+                        self.router.sources(each, write, rejections)
                     )
         if suspects:
-            raise DoubtfulError(suspects)
+            raise SuspectRecordsError(suspects)
 
     def _shrink(self, letter: Routed, refusal: RefusedError | None) -> Routed:
         """Deliver ever smaller forms of a dead letter for as long as its size is refused."""
         forms = self.router.smaller(letter)
         while refusal is not None:
-            if refusal.objection is not Objection.SIZE or (smaller := next(forms, None)) is None:
-                topic = self.judge.stream.dead_letter_topic
+            if refusal.cause is not RejectionCause.SIZE or (smaller := next(forms, None)) is None:
+                topic = self.validator.stream.dead_letter_topic
                 raise OutputError(f"cannot write to {topic}: {refusal}; check that topic's settings")
             letter, refusal = smaller, self._attempt_alone(smaller)
         return letter
 
     def _attempt_alone(self, record: Routed) -> RefusedError | None:
-        doubts = (doubt for write in record.writes for doubt in self.limits.doubts(write).values())
-        certain = next((doubt for doubt in doubts if doubt.certain), None)
-        return RefusedError(certain.reason, certain.objection) if certain else self._attempt([record])
+        rejections = (
+            rejection for write in record.writes for rejection in self.limits.rejections(write).values()
+        )
+        certain = next((rejection for rejection in rejections if rejection.certain), None)
+        return RefusedError(certain.reason, certain.cause) if certain else self._attempt([record])
 
     def _attempt(self, routed: Sequence[Routed]) -> RefusedError | None:
-        ids, commits, state = self.continuity.for_note, {}, []
+        ids, commits, state = self.loss_detector.for_note, {}, []
         for each in routed:
             number, end, bookmark = each.batch.partition, each.batch.end, None
-            if self.sink and (memory := self.partitions.ready[number].memory) is not None:
-                bookmark, nothing = memory.bookmark(end), repeat(None)
-                if entries := memory.pending_entries():
+            if self.sink and (key_state := self.partitions.ready[number].key_state) is not None:
+                bookmark, nothing = key_state.bookmark(end), repeat(None)
+                if entries := key_state.pending_entries():
                     state.append(
                         Write(self.changelog, entries, nothing, repeat(number), repeat(NOW), nothing)
                     )
@@ -176,5 +184,5 @@ class Checkpoint:
 
     def _roll_back(self, batches: Sequence[Batch]) -> None:
         for batch in batches:
-            if (memory := self.partitions.ready[batch.partition].memory) is not None:
-                memory.rollback()
+            if (key_state := self.partitions.ready[batch.partition].key_state) is not None:
+                key_state.rollback()

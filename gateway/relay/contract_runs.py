@@ -14,17 +14,17 @@ from gateway.contract.model import Contract
 from gateway.errors import ContractError, GatewayError
 from gateway.kafka.admin import Admin
 from gateway.registry.protocol import Registry
+from gateway.relay.batch_validator import BatchValidator
 from gateway.relay.capacity import require_room
-from gateway.relay.crowd import Crowd
-from gateway.relay.judge import Judge
 from gateway.relay.logs import Log
 from gateway.relay.options import Options
 from gateway.relay.preflight import STARTING_AT_ONCE, ContractPlan, check_contract, plan_streams, subjects_of
-from gateway.relay.reloading import changed_judges, refuse_new_identity
+from gateway.relay.reloading import changed_validators, refuse_new_identity
 from gateway.relay.revisions import Revision, RevisionWatch, digest_of
+from gateway.relay.scheduling import Scheduler
+from gateway.relay.semaphore import FairSemaphore
 from gateway.relay.series import PREFIX, Family, series_name
 from gateway.relay.stream import StreamRelay, StreamStoppedError
-from gateway.relay.turns import Turns
 from gateway.wording import printable, quoted
 
 _RETRY_SECONDS = 15
@@ -39,11 +39,13 @@ class Process:
     options: Options
     admin: Admin
     registry: Registry | None
-    crowd: Crowd
+    scheduler: Scheduler
     on_crash: Callable[[BaseException], None]
     runs: dict[Path, ContractRun] = field(default_factory=dict)
     """It is replaced whole, so any thread may read it."""
-    starting: Turns = field(default_factory=lambda: Turns(STARTING_AT_ONCE, _START_STALL_SECONDS))
+    starting: FairSemaphore = field(
+        default_factory=lambda: FairSemaphore(STARTING_AT_ONCE, _START_STALL_SECONDS)
+    )
 
     @property
     def relays(self) -> list[StreamRelay]:
@@ -65,7 +67,7 @@ class ContractRun:
         self.stream_errors: list[GatewayError] = []
         self.stopping = False
         self._process = process
-        self._judges: dict[str, Judge] = {}
+        self._validators: dict[str, BatchValidator] = {}
         self._lock = Lock()
         self._job: Thread | None = None
         self._watch = RevisionWatch({})
@@ -87,9 +89,9 @@ class ContractRun:
         process, relays = self._process, []
         for each in plan.streams if self.ours else ():
             subjects = subjects_of(each.contract, each.stream, process.registry, process.options)
-            judge = Judge(each.contract, each.stream, subjects, process.options)
-            relays.append(StreamRelay(each, judge, process.options, process.admin, process.crowd))
-        self._judges = {relay.plan.stream.topic: relay.judge for relay in relays}
+            validator = BatchValidator(each.contract, each.stream, subjects, process.options)
+            relays.append(StreamRelay(each, validator, process.options, process.admin, process.scheduler))
+        self._validators = {relay.plan.stream.topic: relay.validator for relay in relays}
         threads = {relay: Thread(target=self._run, args=(relay,), daemon=True) for relay in relays}
         with self._lock:
             if not self.stopping:
@@ -173,11 +175,11 @@ class ContractRun:
     def _reload(self, contract: Contract, revision: Revision) -> None:
         process = self._process
         check_contract(contract, revision, process.options)
-        self._judges = changed_judges(
-            contract, self._judges, process.admin, process.registry, process.options
+        self._validators = changed_validators(
+            contract, self._validators, process.admin, process.registry, process.options
         )
         for relay in self.threads:
-            relay.reload(self._judges[relay.plan.stream.topic])
+            relay.reload(self._validators[relay.plan.stream.topic])
         self.contract, self._watch, self._due = contract, RevisionWatch(revision), None
         self._report_reload(None)
 

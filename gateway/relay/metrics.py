@@ -139,10 +139,10 @@ class StreamMetrics:
     def show_unlisted(self, counts: Mapping[str, int]) -> None:
         self._replace("unlisted_fields", counts)
 
-    def show_state(self, partitions: int, memories: Sequence[KeyStateStore], evicted: int) -> None:
+    def show_state(self, partitions: int, key_states: Sequence[KeyStateStore], evicted: int) -> None:
         self._set("assigned_partitions", partitions)
-        self._set("state_keys", sum(map(len, memories)))
-        windows = (memory.window_seconds for memory in memories)
+        self._set("state_keys", sum(map(len, key_states)))
+        windows = (key_state.window_seconds for key_state in key_states)
         self._set("state_window_seconds", min(windows, default=self._full_window))
         self._add("state_evicted_keys", max(0, evicted - self._evicted))
         self._evicted = evicted

@@ -16,9 +16,9 @@ from gateway.keys.definitions import needs_key_state
 from gateway.keys.restoring import Restore
 from gateway.keys.spread import SpreadDetector
 from gateway.keys.state import KeyStateStore, MemoryBudget
-from gateway.relay.arrivals import Arrivals
-from gateway.relay.continuity import Continuity, Role
+from gateway.relay.arrivals import ArrivalTimes
 from gateway.relay.logs import Log
+from gateway.relay.losses import LossDetector, Role
 from gateway.relay.notes import Note
 from gateway.relay.restoring import Restoration
 from gateway.wording import counted
@@ -51,11 +51,11 @@ class RecentErrors:
 class Partition:
     position: int
     """The committed offset."""
-    memory: KeyStateStore | None
+    key_state: KeyStateStore | None
     outdated_note: bool = False
     """Its offset was committed with the id of a topic that has since been made anew."""
     recent: RecentErrors = field(default_factory=RecentErrors)
-    arrivals: Arrivals = field(default_factory=Arrivals)
+    arrivals: ArrivalTimes = field(default_factory=ArrivalTimes)
     held_until: float = 0
     """It is not read before then, while the others are."""
     blocked_by: str | None = None
@@ -68,7 +68,7 @@ class Partitions:
         source: Source,
         settings: KafkaSettings,
         group: str,
-        continuity: Continuity,
+        loss_detector: LossDetector,
         budget: MemoryBudget,
         log: Log,
         on_spread: Callable[[], None],
@@ -77,7 +77,7 @@ class Partitions:
         self._source = source
         self._settings = settings
         self._group = group
-        self._continuity = continuity
+        self._loss_detector = loss_detector
         self._budget = budget
         self._log = log
         self._on_spread = on_spread
@@ -112,24 +112,24 @@ class Partitions:
         return not (self.all_ready or self.is_restoring) and time.monotonic() >= self._retry_at
 
     @property
-    def memories(self) -> list[KeyStateStore]:
-        return [partition.memory for partition in self.ready.values() if partition.memory is not None]
+    def key_states(self) -> list[KeyStateStore]:
+        return [partition.key_state for partition in self.ready.values() if partition.key_state is not None]
 
     @property
     def evicted(self) -> int:
-        return self._evicted_before + sum(memory.evicted for memory in self.memories)
+        return self._evicted_before + sum(key_state.evicted for key_state in self.key_states)
 
     def advance(self, number: int, position: int, changelog_end: int | None) -> None:
         """Makes a batch final here, now that Kafka has committed it."""
         partition = self.ready[number]
         partition.position, partition.outdated_note = position, False
-        if (memory := partition.memory) is not None:
-            if warning := self._spread.observe(number, memory):
+        if (key_state := partition.key_state) is not None:
+            if warning := self._spread.observe(number, key_state):
                 self._log.warning("key_spread", warning)
                 self._on_spread()
-            memory.commit()
+            key_state.commit()
             if changelog_end is not None:
-                memory.index.add(position, changelog_end)
+                key_state.index.add(position, changelog_end)
 
     def forget(self, numbers: Iterable[int] | None = None) -> None:
         """Drops these partitions' state.
@@ -141,9 +141,9 @@ class Partitions:
         if numbers & self._restoring.keys():
             self._end_restore()
         for number in numbers & self.ready.keys():
-            if (memory := self.ready.pop(number).memory) is not None:
-                self._evicted_before += memory.evicted
-                memory.close()
+            if (key_state := self.ready.pop(number).key_state) is not None:
+                self._evicted_before += key_state.evicted
+                key_state.close()
 
     def take_up(self, stream: Stream, *, begin: bool) -> None:
         """Does a little of the work for partitions that are new. Their trouble stops none that flow."""
@@ -166,7 +166,7 @@ class Partitions:
         partitions, bookmarks = {}, {}
         for number in numbers:
             note = Note.parse(committed[number].note) if number in committed else Note()
-            replaced = self._continuity.check_note(note.topic_ids)
+            replaced = self._loss_detector.check_note(note.topic_ids)
             bookmarks[number] = None if replaced & {Role.RAW, Role.CHANGELOG} else note.bookmark
             # The group got its offsets all at once, so a partition without one is newer than the group.
             fresh = number not in committed or Role.RAW in replaced
@@ -182,7 +182,7 @@ class Partitions:
             )
         else:
             for partition in partitions.values():
-                partition.memory = KeyStateStore(stream, self._budget) if needs_key_state(stream) else None
+                partition.key_state = KeyStateStore(stream, self._budget) if needs_key_state(stream) else None
             self.ready |= partitions
         self._problem = ""
         positions = {number: partition.position for number, partition in partitions.items()}
@@ -191,7 +191,7 @@ class Partitions:
     def _adopt(self, restoration: Restoration) -> None:
         for number, restore in restoration.restores.items():
             self.ready[number] = self._restoring[number]
-            self.ready[number].memory = restore.key_state
+            self.ready[number].key_state = restore.key_state
             restore.key_state.move_to(self._budget)
         self._end_restore()
         keys = sum(len(restore.key_state) for restore in restoration.restores.values())

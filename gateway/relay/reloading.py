@@ -9,27 +9,31 @@ from gateway.errors import ContractError
 from gateway.kafka.admin import Admin
 from gateway.keys.definitions import needs_key_state
 from gateway.registry.protocol import Registry
-from gateway.relay.judge import Judge
+from gateway.relay.batch_validator import BatchValidator
 from gateway.relay.options import Options
 from gateway.relay.preflight import subjects_of
 from gateway.relay.topics import check_topics
 
 
-def changed_judges(
-    contract: Contract, before: Mapping[str, Judge], admin: Admin, registry: Registry | None, options: Options
-) -> dict[str, Judge]:
+def changed_validators(
+    contract: Contract,
+    before: Mapping[str, BatchValidator],
+    admin: Admin,
+    registry: Registry | None,
+    options: Options,
+) -> dict[str, BatchValidator]:
     """Gives each stream's next judge, by its topic. Kafka and the registry are asked only what changed."""
-    judges = {}
+    validators = {}
     for stream in contract.streams:
         old = before[stream.topic]
         subjects = old.subjects
         if _schemas(stream) != _schemas(old.stream):
             subjects = subjects_of(contract, stream, registry, options)
             subjects.check(mirror=options.mirror_subjects)
-        judges[stream.topic] = Judge(contract, stream, subjects, options)
+        validators[stream.topic] = BatchValidator(contract, stream, subjects, options)
         if needs_key_state(stream) and not needs_key_state(old.stream):
             check_topics(admin, contract, stream, options)
-    return judges
+    return validators
 
 
 def _schemas(stream: Stream) -> object:

@@ -9,7 +9,7 @@ from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
 from gateway.keys.changelog import ChangelogError
 from gateway.keys.restoring import Restore
-from gateway.relay.continuity import LossError
+from gateway.relay.losses import LossError
 from gateway.relay.options import changelog_of
 
 _ENTRIES_AT_ONCE = 50

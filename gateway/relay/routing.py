@@ -22,7 +22,7 @@ from gateway.headers import (
 from gateway.kafka.batch import Batch
 from gateway.kafka.refusals import MOST_HEADERS
 from gateway.kafka.sinks import BY_KEY, NOW, Write
-from gateway.relay.judge import Verdict
+from gateway.relay.batch_validator import Verdict
 from gateway.relay.topics import Layout
 from gateway.violations import Code, Violation, first_error
 

@@ -17,11 +17,11 @@ from gateway.kafka.admin import Admin
 from gateway.keys.definitions import needs_key_state
 from gateway.registry.factory import connect
 from gateway.relay.contract_runs import ContractRun, Process
-from gateway.relay.crowd import Crowd
 from gateway.relay.exposition import Health
 from gateway.relay.folder import ContractFolders
 from gateway.relay.logs import Log
 from gateway.relay.preflight import Plan
+from gateway.relay.scheduling import Scheduler
 from gateway.relay.series import PREFIX, Family, merged, series_name
 
 DRAIN_SECONDS = 20
@@ -43,7 +43,7 @@ class Service:
             options,
             Admin(options.kafka, plan.cluster),
             connect(options.registry) if options.registry else None,
-            Crowd(options.kafka, math.ceil(plan.streams / plan.shards)),
+            Scheduler(options.kafka, math.ceil(plan.streams / plan.shards)),
             self._crash,
         )
         self._process.runs = {file: self._new_run(file) for file in plan.files}
@@ -134,7 +134,7 @@ class Service:
                 relay.log.warning(
                     "drain_cut_short", "Kafka does not answer; an open batch will be read again"
                 )
-        self._process.crowd.lookout.close()
+        self._process.scheduler.idle_watcher.close()
 
     def _repeat(self, job: Callable[[], None], seconds: float) -> None:
         try:
@@ -168,13 +168,13 @@ class Service:
                 run.look()
 
     def _watch_topics(self) -> None:
-        """Wakes each dozing stream that has a topic which is no longer the one it knows."""
-        known = {relay: relay.continuity.ids for relay in self._process.relays if relay.seat.dozing}
+        """Wakes each sleeping stream that has a topic which is no longer the one it knows."""
+        known = {relay: relay.loss_detector.ids for relay in self._process.relays if relay.schedule.asleep}
         with suppress(GatewayError):
             found = self._process.admin.topic_ids({topic for ids in known.values() for topic in ids})
             for relay, ids in known.items():
                 if not ids.items() <= found.items():
-                    relay.seat.alarm.set()
+                    relay.schedule.alarm.set()
 
     def _watch_retention(self) -> None:
         """Reads the clean topics' retention, for the alert that compares it with the contract's promise."""
@@ -183,15 +183,15 @@ class Service:
         ):
             pass
         for relay in self._process.relays:
-            promises = relay.judge.contract.retention and relay.judge.contract.servers
+            promises = relay.validator.contract.retention and relay.validator.contract.servers
             if promises and (config := self._process.admin.config(relay.plan.stream.topic)):
                 relay.metrics.show_retention(config.retention_ms)
 
     def _share_out(self) -> None:
         """Keys get equal shares of memory, since one thread cannot safely take them from another."""
         contracts = [run.contract for run in self._process.runs.values() if run.ours]
-        self._process.crowd.size = sum(len(contract.streams) if contract else 1 for contract in contracts)
+        self._process.scheduler.size = sum(len(contract.streams) if contract else 1 for contract in contracts)
         relays = self._process.relays
-        keyed = sum(needs_key_state(relay.judge.stream) for relay in relays)
+        keyed = sum(needs_key_state(relay.validator.stream) for relay in relays)
         for relay in relays:
             relay.budget.max_bytes = self._plan.options.state_bytes // max(1, keyed)

@@ -26,19 +26,19 @@ from gateway.kafka.sinks import Sink, TransactionalSink
 from gateway.kafka.source import Source
 from gateway.keys.definitions import needs_key_state
 from gateway.keys.state import MemoryBudget
+from gateway.relay.batch_validator import BatchValidator
 from gateway.relay.batching import REREAD_SECONDS, commit_in_parts
 from gateway.relay.checkpoint import Checkpoint, Committed
-from gateway.relay.continuity import Continuity, LossError, RawTopicMissingError, Role
-from gateway.relay.crowd import Crowd, Seat
-from gateway.relay.ending import Ending
-from gateway.relay.judge import Judge
+from gateway.relay.end_offsets import EndOffsets
 from gateway.relay.logs import Log
+from gateway.relay.losses import LossDetector, LossError, RawTopicMissingError, Role
 from gateway.relay.metrics import StreamMetrics
 from gateway.relay.options import Delivery, Options, changelog_of, group_of
 from gateway.relay.pacing import BatchSize, Cause, Pause
 from gateway.relay.partitions import HALT_WINDOW, Partition, Partitions, RecentErrors
 from gateway.relay.preflight import StreamPlan
 from gateway.relay.routing import Router
+from gateway.relay.scheduling import Scheduler, StreamSchedule
 from gateway.relay.topics import PartitionsError, check_key_layout, check_layout
 
 _FETCH_SECONDS = 0.15
@@ -62,52 +62,59 @@ class StreamStoppedError(GatewayError):
 
 
 class StreamRelay:
-    def __init__(self, plan: StreamPlan, judge: Judge, options: Options, admin: Admin, crowd: Crowd) -> None:
+    def __init__(
+        self,
+        plan: StreamPlan,
+        validator: BatchValidator,
+        options: Options,
+        admin: Admin,
+        scheduler: Scheduler,
+    ) -> None:
         self.plan = plan
-        self.judge = judge
+        self.validator = validator
         self.log = Log.of(plan.contract, plan.stream)
         self.metrics = StreamMetrics(plan.contract, plan.stream)
         self.budget = MemoryBudget(options.state_bytes)
         self.heartbeat = time.monotonic()
-        self.seat = Seat(crowd)
-        self.continuity = Continuity(options, admin.topic_ids, self.log, self.metrics.show_replaced)
-        self._reloads: SimpleQueue[Judge] = SimpleQueue()
+        self.schedule = StreamSchedule(scheduler)
+        self.loss_detector = LossDetector(options, admin.topic_ids, self.log, self.metrics.show_replaced)
+        self._reloads: SimpleQueue[BatchValidator] = SimpleQueue()
         self._options = options
         self._stop = Event()
         self._group = group = group_of(plan.stream, options.group_prefix)
-        self._source = Source(options.kafka, plan.stream.raw_topic, group, crowd.share)
+        self._source = Source(options.kafka, plan.stream.raw_topic, group, scheduler.share)
         self._limits = TopicLimits(options.kafka, plan.layout.configs, admin.config)
         self._sink = self._new_sink()
         self._partitions = Partitions(
             self._source,
             options.kafka,
             group,
-            self.continuity,
+            self.loss_detector,
             self.budget,
             self.log,
             self.metrics.show_key_spread,
         )
         self._checkpoint = self._new_checkpoint()
         self._pause = Pause(self.log)
-        self._size = BatchSize(crowd.share)
+        self._size = BatchSize(scheduler.share)
         self._in_hand: Sequence[Batch] = ()
         self._watch_at = self._gauges_at = 0.0
-        self._ending = None if plan.ends is None else Ending(plan.ends, self._source)
+        self._end_offsets = None if plan.ends is None else EndOffsets(plan.ends, self._source)
         self._finished = plan.ends == {}
 
     @property
     def joined(self) -> bool:
         return self._source.joined
 
-    def reload(self, judge: Judge) -> None:
+    def reload(self, validator: BatchValidator) -> None:
         """Put a new version of the contract into force, between two batches. For any thread."""
-        self._reloads.put(judge)
-        self.seat.alarm.set()
+        self._reloads.put(validator)
+        self.schedule.alarm.set()
 
     def stop(self) -> None:
         """Have `run` return once the batch in hand is committed. For any thread."""
         self._stop.set()
-        self.seat.alarm.set()
+        self.schedule.alarm.set()
 
     def run(self) -> None:
         """Until told to stop, or at the end. Raises only what waiting cannot mend."""
@@ -126,7 +133,7 @@ class StreamRelay:
             self.metrics.show_pause(Cause.OFFSETS)
             raise StreamStoppedError(str(loss)) from None
         finally:
-            self.seat.step_back()
+            self.schedule.yield_turn()
             self._partitions.forget()
             self.metrics.show_progress({}, {})
             if self._sink:
@@ -137,7 +144,7 @@ class StreamRelay:
         self._in_hand = ()
         try:
             try:
-                if self.seat.dozing and not self._wakes():
+                if self.schedule.asleep and not self._wakes():
                     return
                 self._advance()
             except OffsetsLostError as lost:
@@ -152,7 +159,7 @@ class StreamRelay:
             None if self._partitions.all_ready else Cause.RESTORING,
             Cause.BATCH if any(each.blocked_by for each in self._partitions.ready.values()) else None,
         )
-        if self.heartbeat >= self._gauges_at or self.seat.dozing:
+        if self.heartbeat >= self._gauges_at or self.schedule.asleep:
             self._show_gauges()
 
     def _advance(self) -> None:
@@ -164,7 +171,7 @@ class StreamRelay:
             self.log.info("revoked", f"gave up partitions {sorted(revoked)}", partitions=sorted(revoked))
         if self._pause.waiting:
             self._stop.wait(min(self._pause.seconds_left, _GAUGE_SECONDS))
-        if self._pause.waiting or not self.seat.may_read():
+        if self._pause.waiting or not self.schedule.may_read():
             self._idle()
         else:
             self._take_up()
@@ -179,7 +186,7 @@ class StreamRelay:
         new = self._partitions.has_new
         if new or self._source.unreachable or self.heartbeat >= self._watch_at:
             self._watch()
-        self._partitions.take_up(self.judge.stream, begin=new)
+        self._partitions.take_up(self.validator.stream, begin=new)
         ready = self._partitions.ready
         if outdated := [Batch(number, each.position) for number, each in ready.items() if each.outdated_note]:
             self._checkpoint.commit(outdated)
@@ -196,8 +203,8 @@ class StreamRelay:
         self._note_blocked()
         if self._pause.cause is not Cause.HALTED and (partitions.ready or partitions.all_ready):
             self._pause.end_if_past(partitions.positions)
-        if self._ending:
-            self._finished = partitions.all_ready and self._ending.is_reached(partitions.positions)
+        if self._end_offsets:
+            self._finished = partitions.all_ready and self._end_offsets.is_reached(partitions.positions)
             if self._pause.cause is Cause.HALTED:
                 raise StreamStoppedError(f"{self.plan.stream.topic} was halted by haltAbove")
         self._make_way(batches)
@@ -206,7 +213,7 @@ class StreamRelay:
         self._source.probe()
         self._topics_replaced()
         if self._sink:
-            stream = self.judge.stream
+            stream = self.validator.stream
             changelog = changelog_of(self._group) if needs_key_state(stream) else None
             check_layout(self._sink, stream, self.plan.layout, changelog, max(self._source.owned, default=0))
             self._limits.refresh(older_than=_SETTINGS_SECONDS)
@@ -214,7 +221,7 @@ class StreamRelay:
 
     def _topics_replaced(self) -> bool:
         """Tells whether it has to start afresh, with topics that were made anew. Raises LossError."""
-        if not (replaced := self.continuity.check(self.judge.stream)):
+        if not (replaced := self.loss_detector.check(self.validator.stream)):
             return False
         self._source.hold()
         if self._sink:
@@ -229,8 +236,8 @@ class StreamRelay:
 
     def _wanted(self, batches: list[Batch]) -> list[Batch]:
         """Those that move their partition on, cut off at the end that `--exit-at-end` stops at."""
-        if self._ending:
-            batches = list(map(self._ending.cut, batches))
+        if self._end_offsets:
+            batches = list(map(self._end_offsets.cut, batches))
         return [batch for batch in batches if batch.end > self._partitions.ready[batch.partition].position]
 
     def _relay(self, batches: Sequence[Batch]) -> None:
@@ -275,7 +282,7 @@ class StreamRelay:
 
     def _make_way(self, batches: Sequence[Batch]) -> None:
         """Let other streams have the process's memory and time, as far as this one can do without."""
-        if not self.seat.crowded:
+        if not self.schedule.takes_turns:
             return
         partitions, ends = self._partitions, self._source.last_seen_end
         lags = [
@@ -286,32 +293,32 @@ class StreamRelay:
             count_records(batches) >= self._size.records or 4 * count_bytes(batches) >= self._size.most_bytes
         )
         behind = full or partitions.is_restoring or sum(lags) > self._size.records
-        if not self.seat.has_read(anything=bool(batches), behind=behind):
+        if not self.schedule.has_read(anything=bool(batches), behind=behind):
             self._source.hold()
         settled = self.joined and partitions.all_ready and len(lags) == len(partitions.ready)
         at_rest = settled and max(lags, default=0) <= 0 and self._pause.cause is None
-        if at_rest and self.seat.drowsy and not self._ending and not self._source.has_revoked:
+        if at_rest and self.schedule.is_idle and not self._end_offsets and not self._source.has_revoked:
             self._source.hold()
             if self._sink:
                 self._sink.close()
-            self.seat.doze(self._source.topic, partitions.positions)
+            self.schedule.sleep(self._source.topic, partitions.positions)
             self.metrics.show_idle(True)
 
     def _wakes(self) -> bool:
         woken = True
         try:
-            if not self.seat.is_woken():
+            if not self.schedule.is_woken():
                 self._idle()
                 woken = self._source.rebalanced or self._source.unreachable
         finally:
             if woken:
-                self.seat.wake()
+                self.schedule.wake()
                 self.metrics.show_idle(False)
         return woken
 
     def _pause_for(self, error: GatewayError) -> None:
         self._source.hold()
-        self.seat.step_back()
+        self.schedule.yield_turn()
         if isinstance(error, UnknownOutcomeError):
             self._partitions.forget()
         if self._in_hand:
@@ -328,7 +335,7 @@ class StreamRelay:
             return
         number, position = lost.partition, self._partitions.ready[lost.partition].position
         first, end = self._source.watermarks(number)
-        passed = self.continuity.pass_gap(lost, position, first, end)
+        passed = self.loss_detector.pass_gap(lost, position, first, end)
         # Without its keys: they are restored for the new position, which may be an earlier one.
         self._partitions.forget([number])
         self._partitions.ready[number] = Partition(position, None)
@@ -339,19 +346,19 @@ class StreamRelay:
         self.metrics.count_skipped(max(0, first - position))
         self.log.warning("offsets_skipped", passed)
 
-    def _adopt(self, judge: Judge) -> None:
-        stream, before = judge.stream, self.judge.stream
-        self.judge = judge
+    def _adopt(self, validator: BatchValidator) -> None:
+        stream, before = validator.stream, self.validator.stream
+        self.validator = validator
         self._checkpoint = self._new_checkpoint()
-        self.metrics.adopt(judge.contract, stream)
-        kept = all(memory.serves(stream) for memory in self._partitions.memories)
+        self.metrics.adopt(validator.contract, stream)
+        kept = all(key_state.serves(stream) for key_state in self._partitions.key_states)
         if not kept or self._partitions.is_restoring or needs_key_state(stream) != needs_key_state(before):
             self._partitions.forget()
         for partition in self._partitions.ready.values():
             partition.recent = RecentErrors()
         if self._pause.cause is Cause.HALTED:
             self._pause.end()
-        version = judge.contract.version
+        version = validator.contract.version
         self.log.info("reloaded", f"version {version} is in force, in {stream.mode} mode", version=version)
 
     def _show_gauges(self) -> None:
@@ -366,12 +373,12 @@ class StreamRelay:
             with suppress(GatewayError):
                 ends |= {partition: self._source.watermarks(partition)[1] for partition in unfetched}
         self.metrics.show_progress(positions, ends)
-        self.metrics.show_state(len(positions), self._partitions.memories, self._partitions.evicted)
-        self.metrics.show_unlisted(self.judge.unlisted_fields)
+        self.metrics.show_state(len(positions), self._partitions.key_states, self._partitions.evicted)
+        self.metrics.show_unlisted(self.validator.unlisted_fields)
 
     @property
     def _halts(self) -> Decimal | None:
-        stream = self.judge.stream
+        stream = self.validator.stream
         return stream.halt_above if stream.mode is Mode.ENFORCE else None
 
     def _new_sink(self) -> Sink | None:
@@ -383,9 +390,9 @@ class StreamRelay:
         return TransactionalSink(kafka, self._source, batch_bytes, self._group, self._keep_waiting)
 
     def _new_checkpoint(self) -> Checkpoint:
-        router = Router(self.judge.contract, self.judge.stream, self.plan.layout)
-        parts = self._source, self._sink, self._limits, self._partitions, self.continuity
-        return Checkpoint(self.judge, router, *parts, changelog_of(self._group), self._before_commit)
+        router = Router(self.validator.contract, self.validator.stream, self.plan.layout)
+        parts = self._source, self._sink, self._limits, self._partitions, self.loss_detector
+        return Checkpoint(self.validator, router, *parts, changelog_of(self._group), self._before_commit)
 
     def _before_commit(self) -> None:
         # The client spreads keys over all the partitions that it sees, so never commit once it may see more.

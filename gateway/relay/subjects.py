@@ -55,7 +55,7 @@ class Subjects:
         for catalog in self._catalogs:
             catalog.patient = patient
 
-    def meet(self, label: str) -> None:
+    def note_schema(self, label: str) -> None:
         """Notes that records have this schema. One that was met before needs no registry."""
         self._mirror_due |= label not in self._met
         self._met.add(label)

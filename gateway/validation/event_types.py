@@ -106,7 +106,7 @@ class EventsValidator(Validator):
             return [self.violation_for(fault)]
         if isinstance(named, Violation):
             if named.rule == UNREADABLE:
-                self._meet_unreadable(named.message)
+                self._note_unreadable(named.message)
             is_other = named.code is Code.WRONG_SUBJECT and self.stream.other_events == "forward"
             return [] if is_other else [named]
         if (own := self.by_type.get(named)) is None:

@@ -55,12 +55,12 @@ class Validator:
         self.limits = limits
         self.schema = contract_schema(stream)
         self.resolver = resolver = Resolver(stream, self.schema, values, limits)
-        self.value_validators = ValidatorCache(stream, resolver, limits, on_writer, self._meet_unreadable)
+        self.value_validators = ValidatorCache(stream, resolver, limits, on_writer, self._note_unreadable)
         self.key_validators = None
         if keys and stream.key_subjects:
             of_keys = Resolver(stream, None, keys, limits, side="key")
             self.key_validators = ValidatorCache(
-                stream.of_keys(), of_keys, limits, None, self._meet_unreadable
+                stream.of_keys(), of_keys, limits, None, self._note_unreadable
             )
         self._on_unreadable = on_unreadable
         self._unreadable: set[str] = set()
@@ -211,7 +211,7 @@ class Validator:
             found.append(self.violation_for(fault))
         return [_about_key(violation) for violation in found]
 
-    def _meet_unreadable(self, cause: str) -> None:
+    def _note_unreadable(self, cause: str) -> None:
         if self.stream.pauses_on_unreadable_schema:
             raise SchemaError(f"{cause}. To dead-letter its records instead, set `unreadableSchema: reject`")
         if self._on_unreadable and cause not in self._unreadable:

@@ -6,7 +6,7 @@ from functools import partial
 
 from confluent_kafka import TopicPartition
 
-from gateway.relay.crowd import READING_AT_ONCE
+from gateway.relay.scheduling import READING_AT_ONCE
 from tests.chaos.checker import FORWARDED, verdicts
 from tests.chaos.rig import PARTITIONS
 from tests.support.pipeline import Pipeline

@@ -12,10 +12,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.contract.loading import load_contract
 from gateway.kafka.batch import Batch
-from gateway.kafka.failures import Objection
+from gateway.kafka.failures import RejectionCause
 from gateway.keys.state import KeyStateStore, MemoryBudget
+from gateway.relay.bisecting import bisect_batches
 from gateway.relay.metrics import StreamMetrics, foreseeable_violations
-from gateway.relay.narrowing import narrowed
 from gateway.relay.pacing import BatchSize
 from gateway.relay.partitions import RecentErrors
 from gateway.relay.series import merged, page
@@ -37,14 +37,16 @@ RECORD = st.tuples(
 )
 
 
-@given(st.lists(st.lists(RECORD, max_size=6), min_size=1, max_size=3), st.sampled_from([None, *Objection]))
-def test_narrowing_ends_with_each_record_alone_in_order_and_no_offset_passed_early(runs, objection):
+@given(
+    st.lists(st.lists(RECORD, max_size=6), min_size=1, max_size=3), st.sampled_from([None, *RejectionCause])
+)
+def test_narrowing_ends_with_each_record_alone_in_order_and_no_offset_passed_early(runs, cause):
     batches = [batch(partition, records) for partition, records in enumerate(runs)]
 
     def leaves(part):
         if len(part) == 1 and len(part[0].offsets) <= 1:
             return list(part)
-        return [leaf for smaller in narrowed(part, objection) for leaf in leaves(smaller)]
+        return [leaf for smaller in bisect_batches(part, cause) for leaf in leaves(smaller)]
 
     expected = [(each.partition, [offset], offset + 2) for each in batches for offset in each.offsets]
     assert [(leaf.partition, leaf.offsets, leaf.end) for leaf in leaves(batches) if leaf.offsets] == expected
@@ -105,12 +107,12 @@ def test_violations_of_the_contracts_rules_have_series_before_they_happen(tmp_pa
     ordering = {"key": ["id"], "field": "amount"}
     pipeline.write(fields, eventTime="at", maxLateness="1m", tombstones="reject", orderedBy=ordering)
     [stream] = load_contract(pipeline.contract).streams
-    validator, memory = Validator(stream), KeyStateStore(stream, MemoryBudget(10**6))
+    validator, key_state = Validator(stream), KeyStateStore(stream, MemoryBudget(10**6))
     values = [order(1), order(1, -1, note="odd", tags=["long"], twice=5, at="2001-01-01T00:00:00Z")]
     seen = {
         (found.code, found.rule, found.declared_field, found.severity)
         for offset, value in enumerate([*values, order("text"), b"{}", b"{", None])
-        for found in validator.check(value, None, None, 1_700_000_000_000, offset, memory)
+        for found in validator.check(value, None, None, 1_700_000_000_000, offset, key_state)
     }
     assert len({labels[0] for labels in seen}) == 11
     assert seen <= set(foreseeable_violations(stream))

@@ -114,12 +114,12 @@ def test_foresight_never_contradicts_the_broker(kafka, codec):
         noise, text = NOISE[: chance.randrange(60_000, 130_000)], "ab" * chance.choice([0, 0, 3000, 400_000])
         value = "".join(chance.sample([noise, text], 2)).encode()
         headers = [("name", b"v")] * chance.choice([0, 2000])
-        doubt = limits.doubts(Write(topic, [value], [b"k"], (), [0], [headers])).get(0)
+        rejection = limits.rejections(Write(topic, [value], [b"k"], (), [0], [headers])).get(0)
         producer.produce(
             topic, value, b"k", headers=headers, on_delivery=lambda error, _: errors.append(error)
         )
         producer.flush(60)
-        seen.add((doubt and doubt.certain, errors[-1] is not None))
+        seen.add((rejection and rejection.certain, errors[-1] is not None))
     assert (None, False) in seen
     assert not seen & {(None, True), (True, False)}
     assert (True, True) in seen or codec == "zstd"

@@ -7,8 +7,8 @@ from confluent_kafka import TopicPartition
 
 from gateway.kafka.admin import NO_ID
 from gateway.kafka.failures import OutputError
-from gateway.relay.continuity import Continuity, LossError
 from gateway.relay.logs import Log
+from gateway.relay.losses import LossDetector, LossError
 from gateway.relay.notes import Note
 from gateway.relay.options import Options
 from tests.support.pipeline import KEYED_FIELDS, order, orders
@@ -147,16 +147,16 @@ def test_a_stray_record_in_the_changelog_stops_one_stream_and_either_advice_work
 
 def test_without_topic_ids_a_topic_that_was_seen_missing_counts_as_made_anew():
     stream, missing = stream_of(field("id")), set()
-    continuity = Continuity(
+    loss_detector = LossDetector(
         Options(None), lambda topics: dict.fromkeys(set(topics) - missing, NO_ID), Log(), lambda _: None
     )
-    assert continuity.check(stream) == continuity.check(stream) == set()
+    assert loss_detector.check(stream) == loss_detector.check(stream) == set()
     missing.add(stream.topic)
     with pytest.raises(OutputError):
-        continuity.check(stream)
+        loss_detector.check(stream)
     missing.clear()
     with pytest.raises(LossError):
-        continuity.check(stream)
+        loss_detector.check(stream)
 
 
 @pytest.mark.parametrize(

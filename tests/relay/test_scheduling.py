@@ -6,8 +6,8 @@ from threading import Event
 import pytest
 
 from benchmarks.processes import threads
-from gateway.relay.crowd import READING_AT_ONCE
-from gateway.relay.turns import Turns
+from gateway.relay.scheduling import READING_AT_ONCE
+from gateway.relay.semaphore import FairSemaphore
 from tests.support.pipeline import FIELDS, KEYED_FIELDS, order, orders
 from tests.support.registries import prefix
 
@@ -88,7 +88,7 @@ def test_more_streams_than_a_process_can_hold_are_shared_out(new_pipeline, tmp_p
 
 
 def test_turns_go_in_order_and_a_holder_that_hangs_stops_counting():
-    turns, (first, second, third) = Turns(1), (Event() for _ in range(3))
+    turns, (first, second, third) = FairSemaphore(1), (Event() for _ in range(3))
     assert turns.wait(first)
     time.sleep(0.4)
     assert turns.wait(second)

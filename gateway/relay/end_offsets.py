@@ -12,7 +12,7 @@ from gateway.kafka.source import Source
 _ASK_SECONDS = 0.5
 
 
-class Ending:
+class EndOffsets:
     def __init__(self, ends: Mapping[int, int], source: Source) -> None:
         """Takes the end offset of each partition that had anything to read at start."""
         self._ends = ends

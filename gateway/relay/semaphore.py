@@ -7,7 +7,7 @@ from collections import deque
 from threading import Event, Lock
 
 
-class Turns:
+class FairSemaphore:
     """A fair semaphore. Whenever its line has stood still for a moment, the oldest holder stops counting.
 
     A ticket is an Event of the caller's own, which is set for as long as the caller has a turn.

@@ -26,14 +26,14 @@ class Task(NamedTuple):
     """One partition's batch, and what it is to be judged with."""
 
     batch: Batch
-    memory: KeyStateStore | None
+    key_state: KeyStateStore | None
     undeliverable: Collection[int]
     """The indexes of the records that are to leave no key and no count."""
     settled: int
     """Only so many of its first records are old enough to be rejected for their schema's id."""
 
 
-class Judged(NamedTuple):
+class BatchVerdicts(NamedTuple):
     verdicts: list[Verdict]
     """Those of the batch's first records. The rest must be read again."""
     pending: bool
@@ -44,7 +44,7 @@ class Judged(NamedTuple):
     """How many passed without the generated validator."""
 
 
-class Judge:
+class BatchValidator:
     def __init__(self, contract: Contract, stream: Stream, subjects: Subjects, options: Options) -> None:
         """Makes the validator.
 
@@ -62,17 +62,17 @@ class Judge:
             values=subjects.values.resolve if subjects.values else None,
             keys=subjects.keys.resolve if subjects.keys else None,
             limits=options.limits,
-            on_writer=self._meet,
-            on_unreadable=self._meet_unreadable,
+            on_writer=self._note_writer,
+            on_unreadable=self._note_unreadable,
         )
         self._screener = Screener(self._validator)
 
-    def verdicts(self, tasks: Sequence[Task], tally: Tally, deadline: float) -> list[Judged]:
+    def verdicts(self, tasks: Sequence[Task], tally: Tally, deadline: float) -> list[BatchVerdicts]:
         """Judges one record of each batch at least, and more until `deadline`. May block on the registry.
 
         Raises OutageError, or SchemaError for a schema that we cannot read.
         """
-        has_key_state = any(task.memory is not None for task in tasks)
+        has_key_state = any(task.key_state is not None for task in tasks)
         screening = self._screener.screen(list(map(_records, tasks)), tally, has_key_state=has_key_state)
         if screening is None:
             judged = [self._one_by_one(task, tally, deadline) for task in tasks]
@@ -89,12 +89,14 @@ class Judge:
             self.subjects.mirror_new()
         return judged
 
-    def _after(self, screening: Screening, number: int, task: Task, tally: Tally, deadline: float) -> Judged:
+    def _after(
+        self, screening: Screening, number: int, task: Task, tally: Tally, deadline: float
+    ) -> BatchVerdicts:
         """Has the validator judge the records that did not pass by column."""
-        batch, memory, undeliverable, settled = task
+        batch, key_state, undeliverable, settled = task
         verdicts: list[Verdict] = [()] * len(batch.offsets)
         pending = False
-        for index in screening.to_ask(number, memory, deadline):
+        for index in screening.to_ask(number, key_state, deadline):
             if index and time.monotonic() > deadline:
                 del verdicts[index:]
                 break
@@ -103,7 +105,7 @@ class Judge:
                 verdicts[index] = UNREADABLE_HEADERS
                 continue
             record = batch.values[index], batch.keys[index], batch.headers[index]
-            state = (None, None) if index in undeliverable else (memory, tally)
+            state = (None, None) if index in undeliverable else (key_state, tally)
             self.subjects.be_patient(index >= settled)
             try:
                 verdicts[index] = self._validator.check(
@@ -113,17 +115,17 @@ class Judge:
                 del verdicts[index:]
                 pending = True
                 break
-        return Judged(verdicts, pending, tally.take_backfills(), screening.keep(number, len(verdicts)))
+        return BatchVerdicts(verdicts, pending, tally.take_backfills(), screening.keep(number, len(verdicts)))
 
-    def _one_by_one(self, task: Task, tally: Tally, deadline: float) -> Judged:
-        batch, memory, undeliverable, settled = task
+    def _one_by_one(self, task: Task, tally: Tally, deadline: float) -> BatchVerdicts:
+        batch, key_state, undeliverable, settled = task
         timestamps: Sequence[int | None] = batch.timestamps
         if NO_TIMESTAMP in timestamps:
             timestamps = [None if timestamp == NO_TIMESTAMP else timestamp for timestamp in timestamps]
-        memories: Iterable[KeyStateStore | None] = repeat(memory)
+        key_states: Iterable[KeyStateStore | None] = repeat(key_state)
         tallies: Iterable[Tally | None] = repeat(tally)
         if undeliverable:
-            memories = [None if index in undeliverable else memory for index in range(len(timestamps))]
+            key_states = [None if index in undeliverable else key_state for index in range(len(timestamps))]
             tallies = [None if index in undeliverable else tally for index in range(len(timestamps))]
         check: Any = self._validator.check
 
@@ -132,7 +134,7 @@ class Judge:
 
         # The hot path: nothing but the validator runs as Python, even to read the clock.
         in_time = chain([True], takewhile(deadline.__gt__, iter(time.monotonic, None)))
-        columns = batch.values, batch.keys, batch.headers, timestamps, batch.offsets, memories
+        columns = batch.values, batch.keys, batch.headers, timestamps, batch.offsets, key_states
         results = map(check_readable if batch.unreadable else check, *columns, compress(tallies, in_time))
         verdicts: list[Verdict] = []
         pending = False
@@ -146,15 +148,15 @@ class Judge:
             pending = True
         if len(verdicts) != len(timestamps) and not pending and time.monotonic() < deadline:
             raise RuntimeError("a StopIteration in the validator cut the batch short")
-        return Judged(verdicts, pending, tally.take_backfills())
+        return BatchVerdicts(verdicts, pending, tally.take_backfills())
 
-    def _meet_unreadable(self, cause: str) -> None:
-        self.subjects.meet(cause)
+    def _note_unreadable(self, cause: str) -> None:
+        self.subjects.note_schema(cause)
         outcomes = {Mode.ENFORCE: "dead-lettered", Mode.WARN: "forwarded unchecked", Mode.OBSERVE: "counted"}
         self._log.error("unreadable_schema", f"{cause}. Its records are {outcomes[self.stream.mode]}")
 
-    def _meet(self, writer: WriterReport) -> None:
-        self.subjects.meet(writer.label)
+    def _note_writer(self, writer: WriterReport) -> None:
+        self.subjects.note_schema(writer.label)
         self._log.info("schema", f"checking records written with {writer.label}", schema=writer.label)
         self.unlisted_fields[writer.label] = len(writer.unlisted_fields)
         if writer.unlisted_fields:

@@ -1,7 +1,7 @@
 """Shares one process among many streams: those with a backlog take turns, and idle ones sleep.
 
-Each stream keeps its own consumer, and so its place in its group. A dozing one stops fetching and closes
-its producer, and the lookout wakes it. One that is behind fetches only during its turn, which bounds the
+Each stream keeps its own consumer, and so its place in its group. A sleeping one stops fetching and closes
+its producer, and the idle watcher wakes it. One that is behind fetches only during its turn, which bounds the
 memory that records take however many streams have a backlog.
 """
 
@@ -13,9 +13,9 @@ import time
 from collections.abc import Mapping
 from threading import Event
 
-from gateway.kafka.lookout import Lookout
+from gateway.kafka.idle_watcher import IdleWatcher
 from gateway.kafka.settings import KafkaSettings
-from gateway.relay.turns import Turns
+from gateway.relay.semaphore import FairSemaphore
 
 READING_AT_ONCE = 16
 _TURN_SECONDS = 3.0
@@ -23,18 +23,18 @@ _FIRST_FETCH_SECONDS = 0.5
 _IDLE_SECONDS = 10.0
 _POLL_SECONDS = 2.0
 _WOKEN_SECONDS = 2.0
-_LONGEST_DOZE_SECONDS = 600
+_LONGEST_SLEEP_SECONDS = 600
 
 
-class Crowd:
+class Scheduler:
     def __init__(self, settings: KafkaSettings, size: int) -> None:
         self.size = size
         """How many streams the process has, or is about to have."""
-        self.turns = Turns(READING_AT_ONCE)
-        self.lookout = Lookout(settings)
+        self.turns = FairSemaphore(READING_AT_ONCE)
+        self.idle_watcher = IdleWatcher(settings)
 
     @property
-    def dense(self) -> bool:
+    def takes_turns(self) -> bool:
         """Tells whether streams must take turns.
 
         A few can all keep their clients, which spares them the time that waking takes.
@@ -47,14 +47,14 @@ class Crowd:
         return min(1, max(1 / 16, 2 / max(1, self.size)))
 
 
-class Seat:
-    """One stream's place in the crowd. Only `alarm` is for other threads."""
+class StreamSchedule:
+    """One stream's place in the schedule. Only `alarm` is for other threads."""
 
-    def __init__(self, crowd: Crowd) -> None:
+    def __init__(self, scheduler: Scheduler) -> None:
         self.alarm = Event()
-        """Wakes the stream if it dozes."""
-        self.dozing = False
-        self._crowd = crowd
+        """Wakes the stream if it sleeps."""
+        self.asleep = False
+        self._scheduler = scheduler
         self._ticket = Event()
         self._needs_turn, self._urgent = True, False
         self._turn_began: float | None = None
@@ -62,21 +62,21 @@ class Seat:
         self._wake_at = 0.0
 
     @property
-    def crowded(self) -> bool:
-        return self._crowd.dense
+    def takes_turns(self) -> bool:
+        return self._scheduler.takes_turns
 
     @property
-    def drowsy(self) -> bool:
+    def is_idle(self) -> bool:
         return time.monotonic() - self._busy_at > _IDLE_SECONDS
 
     def may_read(self) -> bool:
         """Waits a second at most."""
         if not self._needs_turn:
             return True
-        if not self._crowd.dense:
-            self.step_back(needs_turn=False)
+        if not self._scheduler.takes_turns:
+            self.yield_turn(needs_turn=False)
             return True
-        if not self._crowd.turns.wait(self._ticket, urgent=self._urgent):
+        if not self._scheduler.turns.wait(self._ticket, urgent=self._urgent):
             return False
         self._turn_began = self._turn_began or time.monotonic()
         return True
@@ -88,29 +88,29 @@ class Seat:
             self._busy_at = now
         held = now - (self._turn_began or now)
         if not behind:
-            if self._turn_began and self._crowd.turns.contested and anything:
+            if self._turn_began and self._scheduler.turns.contested and anything:
                 self._busy_at = -math.inf  # Others need the memory that its producer takes.
             if anything or held > _FIRST_FETCH_SECONDS:
-                self.step_back(needs_turn=False)
-        elif self._crowd.turns.contested and (self._turn_began is None or held > _TURN_SECONDS):
-            self.step_back(needs_turn=True)
+                self.yield_turn(needs_turn=False)
+        elif self._scheduler.turns.contested and (self._turn_began is None or held > _TURN_SECONDS):
+            self.yield_turn(needs_turn=True)
             return False
         else:
             self._needs_turn = True
         return True
 
-    def step_back(self, *, needs_turn: bool = True) -> None:
+    def yield_turn(self, *, needs_turn: bool = True) -> None:
         if self._needs_turn:
-            self._crowd.turns.leave(self._ticket)
+            self._scheduler.turns.leave(self._ticket)
         self._needs_turn, self._urgent, self._turn_began = needs_turn, False, None
 
-    def doze(self, topic: str, positions: Mapping[int, int]) -> None:
-        self.step_back()
-        self.dozing = True
-        # In case the lookout misses something. At random, so that they do not all wake at once.
-        self._wake_at = time.monotonic() + _LONGEST_DOZE_SECONDS * random.uniform(0.5, 1)
+    def sleep(self, topic: str, positions: Mapping[int, int]) -> None:
+        self.yield_turn()
+        self.asleep = True
+        # In case the idle watcher misses something. At random, so that they do not all wake at once.
+        self._wake_at = time.monotonic() + _LONGEST_SLEEP_SECONDS * random.uniform(0.5, 1)
         if positions:
-            self._crowd.lookout.watch(topic, positions, self.alarm)
+            self._scheduler.idle_watcher.watch(topic, positions, self.alarm)
 
     def is_woken(self) -> bool:
         """Waits two seconds at most, after which the stream must answer its group."""
@@ -118,6 +118,6 @@ class Seat:
 
     def wake(self) -> None:
         self.alarm.clear()
-        self.dozing, self._urgent = False, True
+        self.asleep, self._urgent = False, True
         # Long enough to fetch whatever it was woken for.
         self._busy_at = time.monotonic() - _IDLE_SECONDS + _WOKEN_SECONDS

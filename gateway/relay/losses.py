@@ -46,7 +46,7 @@ class RawTopicMissingError(OutageError):
     pass
 
 
-class Continuity:
+class LossDetector:
     """Knows one stream's topics by their ids."""
 
     def __init__(

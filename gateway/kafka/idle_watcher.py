@@ -23,7 +23,7 @@ class _Watch(NamedTuple):
     alarms: set[Event]
 
 
-class Lookout:
+class IdleWatcher:
     """A watcher that only says when to look.
 
     Waking a stream for nothing is harmless, so any doubt wakes it.
@@ -41,7 +41,7 @@ class Lookout:
         with self._lock:
             self._requests.put((topic, positions, alarm))
             if self._thread is None:
-                self._thread = Thread(target=self._run, name="lookout", daemon=True)
+                self._thread = Thread(target=self._run, name="idle-watcher", daemon=True)
                 self._thread.start()
 
     def close(self) -> None:

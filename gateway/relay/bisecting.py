@@ -12,22 +12,22 @@ from itertools import pairwise
 from statistics import median
 
 from gateway.kafka.batch import Batch
-from gateway.kafka.failures import Objection
+from gateway.kafka.failures import RejectionCause
 
 _UNUSUAL_SIZE = 10
 
 
-def narrowed(batches: Sequence[Batch], objection: Objection | None) -> list[Sequence[Batch]]:
+def bisect_batches(batches: Sequence[Batch], cause: RejectionCause | None) -> list[Sequence[Batch]]:
     """Gives the same records in order, as smaller tries. There must be several records or several batches."""
-    suspects = [_suspects(batch, objection) for batch in batches]
+    suspects = [_suspects(batch, cause) for batch in batches]
     if len(batches) > 1 and not any(suspects):
         return [batches[: len(batches) // 2], batches[len(batches) // 2 :]]
     if not any(suspects):
         return _cut(batches[0], {len(batches[0].offsets) // 2})
-    return set_apart(batches, suspects)
+    return isolate(batches, suspects)
 
 
-def set_apart(batches: Sequence[Batch], suspects: Sequence[Sequence[int]]) -> list[Sequence[Batch]]:
+def isolate(batches: Sequence[Batch], suspects: Sequence[Sequence[int]]) -> list[Sequence[Batch]]:
     """Gives the same records in order, with those at each batch's `suspects` in tries of their own."""
     return [
         part
@@ -36,13 +36,13 @@ def set_apart(batches: Sequence[Batch], suspects: Sequence[Sequence[int]]) -> li
     ]
 
 
-def _suspects(batch: Batch, objection: Objection | None) -> list[int]:
-    if objection is Objection.RECORD:
+def _suspects(batch: Batch, cause: RejectionCause | None) -> list[int]:
+    if cause is RejectionCause.RECORD:
         return [index for index, key in enumerate(batch.keys) if key is None]
-    if objection is Objection.TIMESTAMP:
+    if cause is RejectionCause.TIMESTAMP:
         now = time.time() * 1000
         return [index for index, timestamp in enumerate(batch.timestamps) if timestamp > now]
-    if objection is Objection.SIZE and batch.offsets:
+    if cause is RejectionCause.SIZE and batch.offsets:
         sizes = [len(value or b"") for value in batch.values]
         usual = median(sizes)
         return [index for index, size in enumerate(sizes) if size > _UNUSUAL_SIZE * max(usual, 10)]
