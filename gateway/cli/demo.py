@@ -20,6 +20,7 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
+from gateway.console.health.scraping import Scraper
 from gateway.console.server import serving
 from gateway.console.site import Site
 from gateway.contract.loading import load_contracts
@@ -83,7 +84,9 @@ def _offer_while_up(demo: Demo, contract: Path, stack: ExitStack) -> list[Text]:
     """What only an endless demo offers. Whatever is entered on `stack` lasts as long as it does."""
     contracts = load_contracts([contract.parent])
     registry = stack.enter_context(closing(connect(demo.registry)))
-    site = Site(contracts, Cluster(demo.kafka), registry, program=_program())
+    site = Site(
+        contracts, Cluster(demo.kafka), registry, program=_program(), metrics=Scraper([demo.metrics_url])
+    )
     try:
         console = f"Open {stack.enter_context(serving(site, '127.0.0.1', 0))} to see the dead letters."
     except NotInstalledError as error:

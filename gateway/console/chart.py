@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gateway.console.survey import Row
 from gateway.triage.letters import moment_of
-from gateway.triage.report import BUCKET_SECONDS, Row
+from gateway.triage.report import BUCKET_SECONDS
 
 COLOURS = 7
 """Reasons past this many share one more."""
-WIDTH, HEIGHT = 1000, 220
-LEFT, RIGHT, TOP, BOTTOM = 52, 972, 10, 194
+HEIGHT, TOP, BOTTOM = 160, 10, 134
+"""In pixels. Whatever runs from left to right is in percent of the width."""
 _FEWEST_SLOTS = 24
 _TIME_LABELS = 9
 _MINUTE, _DAY = 60_000, 86_400_000
@@ -50,7 +51,7 @@ def draw(rows: Sequence[Row], starts: range) -> Chart:
     # A short history is padded on the left, or its few bars would be as wide as the page.
     padding = max(0, _FEWEST_SLOTS - len(starts))
     slots = range(starts.start - padding * starts.step, starts.stop, starts.step)
-    pitch = (RIGHT - LEFT) / len(slots)
+    pitch = 100 / len(slots)
     series = [(row.cause.rule, row.timeline) for row in rows[:COLOURS]]
     if rest := rows[COLOURS:]:
         series.append(("other reasons", list(map(sum, zip(*(row.timeline for row in rest), strict=True)))))
@@ -67,14 +68,12 @@ def draw(rows: Sequence[Row], starts: range) -> Chart:
                 title = f"{name}: {count:,} from {moment_of(start):%Y-%m-%d %H:%M:%S}"
                 segments.append(Segment(round(y, 1), round(height, 1), colour, title))
         if segments:
-            bars.append(
-                Bar(round(LEFT + (padding + index + 0.1) * pitch, 1), start, start + starts.step, segments)
-            )
+            bars.append(Bar(round((padding + index + 0.1) * pitch, 2), start, start + starts.step, segments))
     counts = [
         Tick(round(BOTTOM - (BOTTOM - TOP) * count / top, 1), f"{count:,}")
         for count in range(0, top + 1, step)
     ]
-    return Chart(bars, round(0.8 * pitch, 1), counts, _time_ticks(slots, pitch))
+    return Chart(bars, round(0.8 * pitch, 2), counts, _time_ticks(slots, pitch))
 
 
 def _time_ticks(slots: range, pitch: float) -> list[Tick]:
@@ -86,7 +85,7 @@ def _time_ticks(slots: range, pitch: float) -> list[Tick]:
     else:
         pattern = "%H:%M:%S" if gap % _MINUTE else "%H:%M"
     return [
-        Tick(round(LEFT + index * pitch, 1), moment_of(start).strftime(pattern))
+        Tick(round(index * pitch, 2), moment_of(start).strftime(pattern))
         for index, start in enumerate(slots)
         if start % gap == 0
     ]

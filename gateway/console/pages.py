@@ -3,32 +3,39 @@
 from __future__ import annotations
 
 import logging
+import re
+import time
 from collections.abc import Callable
-from datetime import timedelta
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from gateway.console import chart
-from gateway.console.filters import ALL_TIME, Filters
-from gateway.console.site import Entry, Site, Survey
-from gateway.durations import format_duration
+from gateway.console.diagnosis import Diagnosis
+from gateway.console.filters import Filters
+from gateway.console.index import MOST_OFFSETS, Snapshot
+from gateway.console.looks import look_at
+from gateway.console.rendering import templates_of
+from gateway.console.site import Site
+from gateway.console.streams import Entry
+from gateway.console.survey import PAGE_SIZE, Position, Survey
 from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.triage.dead_letters import NoSuchLetterError
-from gateway.triage.letters import State, moment_of, rfc3339
+from gateway.triage.letters import State
 from gateway.triage.outline import hex_rows, outline
 from gateway.triage.scan import MissingTopicError
-from gateway.triage.views import readable
-from gateway.violations import Code
-from gateway.wording import counted, printable, quoted
+from gateway.wording import quoted
 
 _log = logging.getLogger("gateway.console")
+_OFFSET = re.compile(r"[0-9]{1,19}")
 
 # The first that fits. Anything else is a fault of ours.
 _FAILURES: list[tuple[type[Exception], int, str]] = [
@@ -49,109 +56,147 @@ def build_app(site: Site) -> Starlette:
         Route("/favicon.ico", lambda _: Response(status_code=204)),
         Route("/streams/{topic}", pages.of_stream(pages.letters)),
         Route("/streams/{topic}/contract", pages.of_stream(pages.contract)),
-        Route("/streams/{topic}/letters/{partition:int}/{offset:int}", pages.of_stream(pages.letter)),
+        Route("/streams/{topic}/letters/{partition}/{offset}", pages.of_stream(pages.letter)),
     ]
     return Starlette(routes=routes, exception_handlers={HTTPException: pages.refusal})
 
 
 class _Pages:
     def __init__(self, site: Site) -> None:
-        self._site = site
-        self._templates = Environment(
-            loader=PackageLoader("gateway.console"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            # Escaping stops markup. This stops characters that reorder or hide text.
-            finalize=lambda value: printable(value) if type(value) is str else value,
-        )
-        self._templates.filters |= {
-            "number": "{:,}".format,
-            "counted": counted,
-            "readable": readable,
-            "when": lambda timestamp: f"{moment_of(timestamp):%Y-%m-%d %H:%M:%S}" if timestamp else "no time",
-            "rfc3339": lambda timestamp: rfc3339(timestamp, "seconds"),
-            "duration": lambda milliseconds: format_duration(timedelta(milliseconds=milliseconds)),
-            "prose": lambda text: " ".join(text.split()),
-        }
-        self._templates.globals |= {"site": site, "entries": site.entries, "State": State, "geometry": chart}
+        self._site, self._diagnoses = site, site.diagnoses
+        self._templates = templates_of(site)
 
     def overview(self, _: Request) -> Response:
-        surveys: dict[str, Survey | str] = {}
-        outage = None
-        for topic, entry in self._site.entries.items():
-            try:
-                surveys[topic] = "Not known" if outage else self._site.survey(entry, Filters().selection(), 0)
-            except MissingTopicError:
-                surveys[topic] = f"{entry.stream.dead_letter_topic} does not exist yet"
-            except OutageError as error:
-                surveys[topic], outage = "Not known", str(error)
-            except GatewayError as error:
-                surveys[topic] = str(error)
-        return self._render("overview", None, surveys=surveys, notes=[outage] if outage else [])
+        entries, selection = list(self._site.entries.values()), Filters().selection()
+        cards, is_pending = [], False
+        notes: dict[str, None] = {}
+        for entry, look in zip(entries, look_at(self._site, entries), strict=True):
+            survey = Survey(look.snapshot.table, selection) if look.snapshot else None
+            problem = str(look.error or "Reading the dead letters…")
+            if isinstance(look.error, MissingTopicError):
+                problem = f"{entry.stream.dead_letter_topic} does not exist yet"
+            elif isinstance(look.error, OutageError):
+                problem, notes[f"Kafka does not answer: {look.error}"] = "Not known", None
+            notes |= dict.fromkeys(look.health.problems)
+            is_pending |= not (survey or look.error)
+            cards.append((entry, look.health, survey, problem))
+        return self._render("overview", None, cards=cards, notes=notes, is_pending=is_pending)
 
     def letters(self, request: Request, entry: Entry) -> Response:
-        filters = Filters.of(request.query_params)
-        survey = self._site.survey(entry, filters.selection())
+        began, typed = time.monotonic(), Filters.of(request.query_params)
+        try:
+            filters = typed.pinned(datetime.now(UTC))
+            selection, number = filters.selection(), filters.page_number
+        except UsageError as error:
+            [look] = look_at(self._site, [entry])
+            return self._problem(entry, error, health=look.health, filters=replace(typed, page=""))
+        # A browser's address is what people share and reload. Other clients get the page at once.
+        if filters != typed and "text/html" in request.headers.get("accept", ""):
+            return RedirectResponse(filters.query(), 302)
+        [look] = look_at(self._site, [entry])
+        values: dict[str, Any] = {"health": look.health, "filters": filters, "preset": filters.preset()}
+        if look.error:
+            return self._problem(entry, look.error, **values)
+        if not look.snapshot:
+            return self._render("reading", entry, progress=entry.index.progress, is_pending=True, **values)
+        survey = Survey(look.snapshot.table, selection)
+        number = min(number, survey.pages)
+        shown = entry.show(survey, number, self._site.patience, reveal=self._site.reveal)
+        diagnosis = self._diagnosis(entry, filters, survey, began) if filters.rule and survey.total else None
+        behind = ["The newest letters are still being read."] * look.is_behind
         return self._render(
             "letters",
             entry,
-            filters=filters,
             survey=survey,
-            notes=survey.notes,
-            chart=chart.draw(survey.rows, survey.report.starts) if survey.rows else None,
-            command=self._site.command(entry, "replay", filters.flags()),
-            codes=list(Code),
-            periods={"1h": "1 hour", "24h": "24 hours", "7d": "7 days", ALL_TIME: "All"},
+            shown=shown,
+            snapshot=look.snapshot,
+            number=number,
+            first_listed=(number - 1) * PAGE_SIZE,
+            diagnosis=diagnosis,
+            is_pending=bool(diagnosis and diagnosis.is_pending),
+            notes=[*behind, *_limits_of(look.snapshot, filters), *shown.notes],
+            chart=chart.draw(shown.rows, survey.starts) if shown.rows else None,
+            command=partial(self._site.command, entry),
+            **values,
         )
 
-    def contract(self, _: Request, entry: Entry) -> Response:
-        return self._render("contract", entry)
+    def contract(self, request: Request, entry: Entry) -> Response:
+        return self._render("contract", entry, filters=_carried(request))
 
     def letter(self, request: Request, entry: Entry) -> Response:
-        view, notes = self._site.letter(
-            entry, request.path_params["partition"], request.path_params["offset"]
-        )
+        place = [request.path_params[part] for part in Position._fields]
+        if not all(map(_OFFSET.fullmatch, place)):
+            raise NoSuchLetterError(f"{quoted(':'.join(place))} is not a partition and an offset")
+        [look] = look_at(self._site, [entry])
+        if look.error:
+            raise look.error
+        position = Position(*map(int, place))
+        view, event_type, notes = entry.letter(position, reveal=self._site.reveal)
         content = view.content
         return self._render(
             "letter",
             entry,
+            filters=_carried(request),
             view=view,
+            event_type=event_type,
             notes=notes,
             lines=outline(content.value, content.root, view.violations, entry.stream) if content.root else [],
             hex_rows=hex_rows(content.data, content.failing_byte) if content.data else [],
-            command=self._site.command(entry, "show", view.letter.position),
+            command=self._site.command(entry, "show", str(position)),
         )
 
     def of_stream(self, page: Callable[[Request, Entry], Response]) -> Callable[[Request], Response]:
         def respond(request: Request) -> Response:
             topic = request.path_params["topic"]
             if (entry := self._site.entries.get(topic)) is None:
-                return self._problem(
+                return self._refusal(
                     None, 404, "There is no such stream", f"No contract has {quoted(topic)}."
                 )
             try:
                 return page(request, entry)
             except GatewayError as error:
-                status, title = next(
-                    (status, title) for kind, status, title in _FAILURES if isinstance(error, kind)
-                )
-                return self._problem(entry, status, title, str(error))
+                return self._problem(entry, error, filters=_carried(request))
             except Exception:
                 _log.exception("cannot show a page of %s", entry.stream.topic)
-                return self._problem(entry, 500, "The console failed", "Its standard error says where.")
+                return self._refusal(entry, 500, "The console failed", "Its standard error says where.")
 
         return respond
 
     def refusal(self, _: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException) and error.status_code == 405:
-            return self._problem(None, 405, "The console only reads", "Replay with `gateway dlq replay`.")
-        return self._problem(None, 404, "There is no such page", "Choose a stream.")
+            return self._refusal(None, 405, "The console only reads", "Replay with `gateway dlq replay`.")
+        return self._refusal(None, 404, "There is no such page", "Choose a stream.")
 
-    def _problem(self, entry: Entry | None, status: int, title: str, detail: str) -> Response:
-        return self._render("problem", entry, status, title=title, detail=detail)
+    def _diagnosis(self, entry: Entry, filters: Filters, survey: Survey, began: float) -> Diagnosis:
+        # A period that reaches into the future gains letters, and must not start the search at every look.
+        closed, size = survey.total - survey.states[State.OPEN], survey.total.bit_length()
+        key = entry.stream.topic, filters.flags(), closed, size
+        return self._diagnoses.of(key, entry.dead_letters, filters.selection(), began + self._site.patience)
+
+    def _problem(self, entry: Entry, error: GatewayError, **values: Any) -> Response:
+        status, title = next((status, title) for kind, status, title in _FAILURES if isinstance(error, kind))
+        return self._refusal(entry, status, title, str(error), **values)
+
+    def _refusal(self, entry: Entry | None, status: int, title: str, detail: str, **values: Any) -> Response:
+        return self._render("problem", entry, status, title=title, detail=detail, **values)
 
     def _render(self, page: str, entry: Entry | None, status: int = 200, **values: Any) -> Response:
-        template = self._templates.get_template(f"{page}.html")
-        return HTMLResponse(template.render({"page": page, "entry": entry, "notes": []} | values), status)
+        usual: dict[str, Any] = dict.fromkeys(("health", "filters", "preset", "is_pending")) | {"notes": []}
+        html = self._templates.get_template(f"{page}.html").render(usual | values, page=page, entry=entry)
+        return HTMLResponse(html, status, {"Refresh": "1"} if values.get("is_pending") else None)
+
+
+def _carried(request: Request) -> Filters | None:
+    """Gives the filters that a page holds only for the way back to the letters."""
+    return Filters.of(request.query_params) if request.query_params else None
+
+
+def _limits_of(snapshot: Snapshot, filters: Filters) -> list[str]:
+    notes = []
+    if snapshot.is_cut:
+        notes.append(
+            f"Only the newest {MOST_OFFSETS:,} letters are counted here. `gateway dlq stats` reads all."
+        )
+    if snapshot.lacks_keys and filters.key:
+        notes.append("Some keys could not be decoded without the registry, so this may miss letters.")
+    return notes

@@ -35,7 +35,7 @@ def serving(site: Site, host: str, port: int, allowed_hosts: Collection[str] = (
         timeout_graceful_shutdown=_STOP_SECONDS,
     )
     server = uvicorn.Server(settings)
-    with _listen(host, port) as listener:
+    with _listen(host, port) as listener, site.running():
         thread = threading.Thread(target=server.run, args=([listener],), name="console", daemon=True)
         thread.start()
         try:

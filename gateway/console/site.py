@@ -1,47 +1,34 @@
-"""What the console's pages show, read afresh from Kafka for each."""
+"""The console's streams and settings, and the work that goes on while it serves."""
 
 from __future__ import annotations
 
-import heapq
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from threading import Event, Thread
 
-from gateway.authoring.explain import Term, explain_contract
-from gateway.contract.model import Contract, Stream
+from gateway.authoring.explain import explain_contract
+from gateway.console.connection import Connection
+from gateway.console.diagnosis import Diagnoses
+from gateway.console.health.monitor import Monitor
+from gateway.console.health.readings import MetricsSource
+from gateway.console.streams import Entry
+from gateway.contract.model import Contract
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.registry.protocol import Registry
-from gateway.triage.dead_letters import DeadLetters
+from gateway.relay.options import DEFAULT_GROUP_PREFIX
 from gateway.triage.decoding import Decoder
-from gateway.triage.letters import Letter, Selection
-from gateway.triage.report import Report, Row
 from gateway.triage.scan import Cluster
-from gateway.triage.views import View, Viewer
 
-_LATEST = 25
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One stream of one contract."""
-
-    contract: Contract
-    stream: Stream
-    terms: Sequence[Term]
-
-
-@dataclass(frozen=True)
-class Survey:
-    report: Report
-    rows: list[Row]
-    latest: list[View]
-    notes: list[str]
+_STOP_SECONDS = 1
 
 
 @dataclass(frozen=True)
 class Site:
-    """Safe for several threads: each question gets a decoder of its own."""
+    """Safe for several threads, once it is `running`."""
 
     contracts: Sequence[Contract]
     cluster: Cluster
@@ -50,6 +37,24 @@ class Site:
     reveal: bool = False
     program: str = "gateway"
     """How commands that the pages suggest call this installation."""
+    metrics: MetricsSource | None = None
+    group_prefix: str = DEFAULT_GROUP_PREFIX
+    patience: float = 0.8
+    """For how many seconds a page waits for fresh answers, before it shows what it has."""
+    _stopping: Event = field(default_factory=Event)
+
+    @cached_property
+    def connection(self) -> Connection:
+        return Connection(self.cluster)
+
+    @cached_property
+    def diagnoses(self) -> Diagnoses:
+        return Diagnoses(reveal=self.reveal)
+
+    @cached_property
+    def monitor(self) -> Monitor:
+        streams = [entry.stream for entry in self.entries.values()]
+        return Monitor(streams, self.connection, self.group_prefix, self.metrics)
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -61,37 +66,50 @@ class Site:
                 own = [term for term in terms if term.stream in (None, stream.topic)]
                 # Only an observer can share a topic, and the letters there are not its own.
                 if stream.topic not in entries or stream.mode != "observe":
-                    entries[stream.topic] = Entry(contract, stream, own)
+                    decoder = partial(Decoder, stream, self.registry, self.limits)
+                    entries[stream.topic] = Entry(
+                        contract, stream, own, self.connection, decoder, self._stopping
+                    )
         return entries
 
-    def survey(self, entry: Entry, selection: Selection, latest: int = _LATEST) -> Survey:
-        source = self._dead_letters(entry)
-        report, viewer = Report(source.decoder), Viewer(source.decoder, reveal=self.reveal)
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Reads the letters before anyone asks for them, and watches the metrics."""
+        tasks = [
+            self.connection.probe,
+            *self.monitor.tasks,
+            *(each.catch_up for each in self.entries.values()),
+        ]
+        Thread(target=self._read_ahead, name="console-start", daemon=True).start()
+        if self.metrics and self.metrics.poll_seconds:
+            Thread(
+                target=self._poll, args=[self.metrics.poll_seconds], name="console-poll", daemon=True
+            ).start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            deadline = time.monotonic() + _STOP_SECONDS
+            for task in tasks:
+                task.join(deadline)
+            if self.metrics:
+                self.metrics.close()
 
-        def counted(letter: Letter) -> Letter:
-            report.add(letter, letter.causes)
-            return letter
-
-        newest = heapq.nlargest(max(1, latest), map(counted, source.read(selection)), key=_age)
-        report.cover(selection.period.last_moment())
-        return Survey(report, report.rows(viewer), list(map(viewer, newest[:latest])), source.notes)
-
-    def letter(self, entry: Entry, partition: int, offset: int) -> tuple[View, list[str]]:
-        source = self._dead_letters(entry)
-        view = Viewer(source.decoder, reveal=self.reveal)(source.made_whole(source.at(partition, offset)))
-        return view, source.notes
-
-    def command(self, entry: Entry, subcommand: str, arguments: str) -> str:
-        """With the addresses of broker and registry, and never their credentials."""
+    def command(self, entry: Entry, subcommand: str, *arguments: str) -> str:
+        """Gives a `dlq` command with the addresses of broker and registry, and never their credentials."""
         words = ["dlq", subcommand, str(entry.contract.path)]
         words += ["--stream", entry.stream.topic] if len(entry.contract.streams) > 1 else []
         connection = ["-b", self.cluster.settings.bootstrap_servers]
         connection += ["--registry", self.registry.url] if self.registry else []
-        return " ".join(filter(None, (self.program, shlex.join(words), arguments, shlex.join(connection))))
+        return " ".join(filter(None, (self.program, shlex.join(words), *arguments, shlex.join(connection))))
 
-    def _dead_letters(self, entry: Entry) -> DeadLetters:
-        return DeadLetters(entry.contract, self.cluster, Decoder(entry.stream, self.registry, self.limits))
+    def _read_ahead(self) -> None:
+        if self.connection.probe.run().exception() is None:
+            for entry in self.entries.values():
+                if not self._stopping.is_set():
+                    entry.catch_up.run().exception()
 
-
-def _age(letter: Letter) -> tuple[int, int]:
-    return letter.record.timestamp or 0, letter.record.offset
+    def _poll(self, seconds: float) -> None:
+        while not self._stopping.is_set():
+            self.monitor.metrics.run()
+            self._stopping.wait(seconds)

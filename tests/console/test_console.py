@@ -1,45 +1,25 @@
-import http.client
 import re
-import shlex
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from gateway.console.server import serving
-from gateway.console.site import Site
-from gateway.contract.loading import load_contracts
-from gateway.kafka import admin
-from gateway.kafka.settings import KafkaSettings
-from gateway.triage.scan import Cluster
+from gateway.triage.letters import moment_of
+from tests.console.harness import console, copied, get, words
 from tests.support.broker import free_port
 from tests.support.dead_letters import EMAIL, ID, Sales, amount, sale
-from tests.support.environment import ROOT, tool
+from tests.support.environment import ROOT
 from tests.support.streams import DAY, HOUR, contract_text
-from tests.support.topics import Record, unique
+from tests.support.topics import Record, eventually, unique
+from tests.validation.test_event_types import text_of, typed
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SECRET = "ada@example.com"
-
-
-@contextmanager
-def console(paths, brokers):
-    site = Site(load_contracts(paths), Cluster(KafkaSettings({"bootstrap.servers": brokers})))
-    with serving(site, "127.0.0.1", 0, ["console.example.com"]) as url:
-        yield url
-
-
-def get(url, method="GET", **headers):
-    address = urlsplit(url)
-    connection = http.client.HTTPConnection(address.netloc, timeout=90)
-    connection.request(method, f"{address.path or '/'}?{address.query}", headers=headers)
-    with connection.getresponse() as response:
-        return response.status, response.read().decode(), response.headers
 
 
 @pytest.fixture(scope="module")
@@ -67,28 +47,6 @@ def url(kafka, sales, quiet):
         yield url
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = tool("chromium")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test if the page asks another host for anything, or the browser has to block something."""
-    with browser.new_context() as context:
-        page, hosts, blocked = context.new_page(), set(), []
-        page.set_default_timeout(90_000)
-        expect.set_options(timeout=60_000)
-        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-        page.on(
-            "console", lambda message: "Content Security" in message.text and blocked.append(message.text)
-        )
-        yield page
-    assert (hosts, blocked) == ({"127.0.0.1"}, [])
-
-
 def test_from_the_overview_down_to_one_record(page, url, sales):
     page.goto(url)
     card = page.locator(".stream", has_text=sales.topic)
@@ -110,9 +68,34 @@ def test_the_replay_command_selects_what_the_page_shows(cli, page, url, sales):
     page.get_by_label("Key").fill("s0")
     page.get_by_role("button", name="Filter").click()
     expect(page.locator(".latest tbody tr")).to_have_count(1)
-    _, *arguments = shlex.split(page.locator(".command").inner_text())
-    assert arguments[3:9] == ["--since", "7d", "--rule", "amount.range", "--key", "s0"]
+    arguments = copied(page, "Replay")
+    assert arguments[3:11:2] == ["--since", "--until", "--rule", "--key"]
+    since, until = map(datetime.fromisoformat, arguments[4:7:2])
+    assert until - since == timedelta(days=7)
+    assert f"since={arguments[4]}&until={arguments[6]}" in page.url
     assert cli(*arguments, "--format", "json").json_lines[-1]["summary"]["letters"] == 1
+
+
+def test_first_seen_looks_before_the_period_and_says_so(url, sales):
+    first = moment_of(sales.kafka.read(sales.dlq)[0].timestamp)
+    text = words(f"{url}/streams/{sales.topic}")
+    assert f"{first:%Y-%m-%d %H:%M:%S} before this period" in text
+    assert "add 1 older letter" in text
+    assert "before this period" not in words(f"{url}/streams/{sales.topic}?since=7d")
+
+
+def test_a_letter_names_its_type_of_event(kafka, tmp_path):
+    sales = Sales(kafka, tmp_path)
+    placed = typed("Placed", ID, amount(100), topic=sales.topic, eventTypeFrom="field:type")
+    sales.path.write_text(text_of(placed, typed("Refunded", ID, amount(0), topic=sales.topic)))
+    sales.reject([sale(0, type="shop.Placed"), sale(1, type="shop.Refunded")])
+    with console([sales.path], kafka.address) as url:
+        stream = f"{url}/streams/{sales.topic}"
+        assert re.search(r"0:1 \S+ \S+ open shop.Refunded .* 0:0 \S+ \S+ open shop.Placed ", words(stream))
+        assert "Event type shop.Refunded" in words(f"{stream}/letters/0/1")
+        assert "Why shop.Placed/amount.range fails amount is " in words(
+            f"{stream}?rule=shop.Placed/amount.range"
+        )
 
 
 def test_markup_stays_text_and_secrets_stay_out(page, url, sales):
@@ -136,7 +119,7 @@ def test_bytes_that_do_not_decode_show_their_failing_byte(page, kafka, tmp_path)
 
 def test_empty_pages_say_why(url, sales, quiet):
     unborn = re.search(r"/streams/unborn-\w+", get(url)[1])[0]
-    for path, status, words in [
+    for path, status, text in [
         (f"/streams/{quiet.topic}", 200, "No dead letters in this period"),
         (f"/streams/{quiet.topic}?since=all", 200, f"{quiet.dlq} is empty"),
         (f"/streams/{sales.topic}?key=nobody", 200, "No dead letters match"),
@@ -144,29 +127,38 @@ def test_empty_pages_say_why(url, sales, quiet):
         (f"/streams/{sales.topic}?state=lost", 400, "the states are"),
         (f"/streams/{sales.topic}/letters/0/99", 404, "no such letter"),
         (f"/streams/{sales.topic}/letters/0/{10**30}", 404, "no such letter"),
+        (f"/streams/{sales.topic}/letters/0/{'9' * 5000}", 404, "no such letter"),
+        (f"/streams/{sales.topic}/letters/{'9' * 19}/{'9' * 19}", 404, "no such letter"),
+        (f"/streams/{sales.topic}/letters/0/{'9' * 19}", 404, "no such letter"),
+        (f"/streams/{sales.topic}?page={'9' * 5000}", 400, "over 2,000 characters"),
+        (f"/streams/{sales.topic}?page=0", 400, "a number from 1"),
+        (f"/streams/{sales.topic}?page=99", 200, "1 to 5 of 5"),
+        (f"/streams/{sales.topic}?since=1h&until=2h", 400, "must be earlier than To"),
+        (f"/streams/{sales.topic}?since={'9' * 1000}d", 400, "such as 2h"),
+        (f"/streams/{sales.topic}?since=0001-01-01&until=9999-12-31", 200, "1 to 6 of 6"),
         (unborn, 404, "does not exist yet"),
         ("/streams/nothing", 404, "no such stream"),
         ("/metrics", 404, "no such page"),
     ]:
         answer = get(url + path)
-        assert (answer[0], words in answer[1]) == (status, True), path
+        assert (answer[0], text in answer[1]) == (status, True), path
 
 
-def test_without_kafka_contracts_still_show(monkeypatch):
-    monkeypatch.setattr(admin, "TIMEOUT", 0.1)
-    with console([ROOT / "contracts"], f"127.0.0.1:{free_port()}") as url:
+def test_without_kafka_pages_do_not_wait_for_the_client_and_contracts_still_show():
+    with console([ROOT / "contracts"], f"127.0.0.1:{free_port()}", patience=0.1) as url:
         status, html, _ = get(url)
         assert (status, "cannot reach Kafka" in html, "parcel-scans" in html) == (200, True, True)
         status, html, _ = get(f"{url}/streams/orders")
-        assert (status, "Kafka does not answer" in html) == (503, True)
+        assert (status, "Kafka does not answer" in html, "no answer in 0.25 s" in html) == (503, True, True)
+        assert get(f"{url}/streams/orders/letters/0/0")[0] == 503
         html = get(f"{url}/streams/orders/contract")[1]
-    for words in (
+    for text in (
         "#checkout-oncall",
         "One record for each status",
         "discount_needs_coupon",
         "revenue-report",
     ):
-        assert words in html
+        assert text in html
 
 
 def test_only_known_host_names_are_answered_and_nothing_is_written(url):
@@ -191,7 +183,7 @@ def test_the_command_serves_until_it_is_stopped(sales):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = process.stdout.readline().split()[-1]
-            assert SECRET in get(f"{url}/streams/{sales.topic}/letters/0/0")[1]
+            eventually(lambda: SECRET in get(f"{url}/streams/{sales.topic}/letters/0/0")[1])
             process.send_signal(signal.SIGTERM)
             assert process.wait(60) == 0
         finally:

@@ -1,0 +1,48 @@
+"""The console's connection to Kafka, which tells within seconds that Kafka does not answer."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+
+from gateway.console.background import Task, ends_by
+from gateway.errors import OutageError, UsageError
+from gateway.kafka.failures import BrokerError
+from gateway.triage.scan import Cluster
+
+
+class Connection:
+    """Safe for several threads."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        """Connected, once `require` has returned."""
+        self.probe = Task("console-probe", self._probe)
+        self._is_doubtful = False
+
+    def require(self, seconds: float) -> None:
+        """Raises OutageError unless Kafka answers in time, and UsageError if it refuses the login."""
+        run = self.probe.run()
+        if ends_by(run, time.monotonic() + seconds):
+            return run.result()
+        # The client tries for much longer, and only then says why it failed.
+        if self.probe.latest and (earlier := self.probe.latest.exception()):
+            raise BrokerError(str(earlier))
+        address = self.cluster.settings.bootstrap_servers
+        raise BrokerError(f"cannot reach Kafka at {address}: no answer in {seconds:g} s")
+
+    def doubt(self) -> None:
+        """Has the next probe connect afresh. A client from before a restart may never find a coordinator."""
+        self._is_doubtful = True
+
+    def _probe(self) -> None:
+        cluster = Cluster(self.cluster.settings) if self._is_doubtful else self.cluster
+        admin = cluster.admin
+        self.cluster, self._is_doubtful = cluster, False
+        admin.client.poll(0)  # Its log and errors pile up otherwise.
+        try:
+            with suppress(UsageError):  # A denial is an answer too.
+                admin.partitions("__consumer_offsets")
+        except OutageError:
+            self.doubt()
+            raise

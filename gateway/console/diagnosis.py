@@ -1,0 +1,78 @@
+"""Runs `dlq why` and `dlq suggest` for a rule's page, and keeps their answers for the next look."""
+
+from __future__ import annotations
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from threading import Lock, Semaphore
+
+from gateway.console.background import Task, ends_by
+from gateway.errors import GatewayError
+from gateway.triage.dead_letters import DeadLetters
+from gateway.triage.fixes.suggesting import Suggestions, suggest
+from gateway.triage.letters import Selection
+from gateway.triage.views import Viewer
+from gateway.triage.why import Why, why
+
+_KEPT = 32
+_KEPT_SECONDS, _RETRY_SECONDS = 600, 30
+
+
+@dataclass
+class Diagnosis:
+    """What has been found so far. A part is None until it is known, and text if it cannot be."""
+
+    why: Why | str | None = None
+    suggestions: Suggestions | str | None = None
+
+    @property
+    def is_pending(self) -> bool:
+        return self.why is None or self.suggestions is None
+
+
+class _Case:
+    def __init__(self, work: Callable[[_Case], None]) -> None:
+        self.diagnosis, self.expires, self.is_wanted = Diagnosis(), float("inf"), True
+        self.run = Task("console-diagnosis", partial(work, self)).run()
+
+
+class Diagnoses:
+    """Works on one at a time, since each samples Kafka for some seconds."""
+
+    def __init__(self, *, reveal: bool) -> None:
+        self._reveal = reveal
+        self._cases: OrderedDict[Hashable, _Case] = OrderedDict()
+        self._lock, self._turn = Lock(), Semaphore()
+
+    def of(
+        self, key: Hashable, source: Callable[[], DeadLetters], selection: Selection, deadline: float
+    ) -> Diagnosis:
+        """Waits until `deadline` at most. `key` must change whenever the answer can."""
+        with self._lock:
+            if key not in self._cases or self._cases[key].expires < time.monotonic():
+                self._cases[key] = _Case(partial(self._work, source, selection))
+            self._cases.move_to_end(key)
+            case = self._cases[key]
+            if len(self._cases) > _KEPT:
+                self._cases.popitem(last=False)[1].is_wanted = False
+        if ends_by(case.run, deadline):
+            case.run.result()
+        return Diagnosis(case.diagnosis.why, case.diagnosis.suggestions)
+
+    def _work(self, open_source: Callable[[], DeadLetters], selection: Selection, case: _Case) -> None:
+        with self._turn:
+            if not case.is_wanted:
+                return
+            source, found = open_source(), case.diagnosis
+            viewer = Viewer(source.decoder, reveal=self._reveal)
+            try:
+                found.why = why(source, selection, viewer)
+                found.suggestions = suggest(source, selection, viewer, sample=True)
+            except GatewayError as error:
+                found.why, found.suggestions = found.why or str(error), str(error)
+            finally:
+                is_whole = isinstance(found.suggestions, Suggestions) and not source.decoder.outage
+                case.expires = time.monotonic() + (_KEPT_SECONDS if is_whole else _RETRY_SECONDS)

@@ -1,0 +1,79 @@
+"""The console counts from an index of its own, which must agree with `gateway dlq` as the topics change."""
+
+import re
+import time
+from random import Random
+from urllib.parse import urlencode
+
+from confluent_kafka import TopicPartition
+
+from gateway.console import index
+from tests.console.harness import console, words
+from tests.support.dead_letters import ID, Sales, amount, sale
+from tests.support.streams import MINUTE, field
+from tests.support.topics import Record
+
+LINES = field("lines", "array", items={"logicalType": "integer", "logicalTypeOptions": {"minimum": 1}})
+
+
+def counts(url, sales, **filters):
+    """Gives the page's figures that are not zero."""
+    text = words(f"{url}/streams/{sales.topic}?{urlencode({'since': 'all', **filters})}")
+    figures = re.search(r"(\d+ (open|replayed|dismissed|foreign) ){2,}", text.partition("Filter")[2])
+    pairs = re.findall(r"(\d+) (\w+)", figures[0] if figures else "")
+    return {state: int(count) for count, state in pairs if int(count)}
+
+
+def test_each_filter_counts_what_dlq_stats_does(cli, kafka, tmp_path):
+    sales, random, now = Sales(kafka, tmp_path, partitions=2), Random(0), round(time.time() * 1000)
+    sales.agree(ID, amount(100), LINES)
+    sales.reject(
+        sale(
+            n % 40,
+            random.choice([150, 500, "many"]),
+            n % 2,
+            now - random.choice([5, 90, 200]) * MINUTE,
+            lines=random.choices([0, 1], k=3),
+        )
+        for n in range(120)
+    )
+    kafka.produce(sales.dlq, [Record(b"another tool's")])
+    with console([sales.path], kafka.address) as url:
+        assert counts(url, sales) == {"open": 120, "foreign": 1}
+        sales.agree(ID, amount(200))
+        assert sales.replay(cli, "--execute")["sent"]
+        sales.json(cli, "dismiss", "--code", "type", "--reason", "Not numbers", "--execute")
+        sales.reject([sale(200)])
+        for filters in (
+            {},
+            {"since": "2h", "until": "1h"},
+            {"rule": "amount.range"},
+            {"code": "range", "field": "lines"},
+            {"field": "lines[1]"},
+            {"key": "s7"},
+            {"state": "dismissed"},
+        ):
+            flags = [word for name, value in filters.items() for word in (f"--{name}", value)]
+            summary = sales.json(cli, "stats", *flags)[-1]["summary"]
+            expected = {n: summary[n] for n in ("open", "replayed", "dismissed", "foreign") if summary[n]}
+            assert counts(url, sales, **filters) == expected != {}, filters
+
+
+def test_letters_that_are_deleted_or_too_many_leave_the_count_and_the_page_says_so(
+    kafka, tmp_path, monkeypatch
+):
+    sales = Sales(kafka, tmp_path)
+    sales.reject(map(sale, range(10)))
+    with console([sales.path], kafka.address) as url:
+        page = f"{url}/streams/{sales.topic}"
+        assert counts(url, sales) == {"open": 10}
+        for deletion in kafka.admin.delete_records([TopicPartition(sales.dlq, 0, 4)]).values():
+            deletion.result()
+        assert counts(url, sales) == {"open": 6}
+        assert "Older letters have left the topic" in words(page)
+        kafka.replace(sales.dlq)
+        sales.reject(map(sale, range(12)))
+        assert counts(url, sales) == {"open": 12}
+        monkeypatch.setattr(index, "MOST_OFFSETS", 5)
+        assert counts(url, sales) == {"open": 5}
+        assert "Older letters are not counted" in words(page)
