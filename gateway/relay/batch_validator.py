@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, compress, islice, repeat, takewhile
 from typing import Any, NamedTuple
 
@@ -27,8 +27,8 @@ class Task(NamedTuple):
 
     batch: Batch
     key_state: KeyStateStore | None
-    undeliverable: Collection[int]
-    """The indexes of the records that are to leave no key and no count."""
+    undeliverable: Mapping[int, str]
+    """Why the clean topic refuses a record, by its index. It is to leave no key and no count."""
     settled: int
     """Only so many of its first records are old enough to be rejected for their schema's id."""
 

@@ -119,17 +119,11 @@ class Partitions:
     def evicted(self) -> int:
         return self._evicted_before + sum(key_state.evicted for key_state in self.key_states)
 
-    def advance(self, number: int, position: int, changelog_end: int | None) -> None:
-        """Makes a batch final here, now that Kafka has committed it."""
-        partition = self.ready[number]
-        partition.position, partition.outdated_note = position, False
-        if (key_state := partition.key_state) is not None:
-            if warning := self._spread.observe(number, key_state):
-                self._log.warning("key_spread", warning)
-                self._on_spread()
-            key_state.commit()
-            if changelog_end is not None:
-                key_state.index.add(position, changelog_end)
+    def check_key_spread(self, number: int, key_state: KeyStateStore) -> None:
+        """Warns if keys that `key_state` has staged were also seen in another partition."""
+        if warning := self._spread.observe(number, key_state):
+            self._log.warning("key_spread", warning)
+            self._on_spread()
 
     def forget(self, numbers: Iterable[int] | None = None) -> None:
         """Drops these partitions' state.

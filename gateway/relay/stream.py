@@ -13,13 +13,7 @@ from gateway.contract.model import Mode
 from gateway.errors import GatewayError, OutageError, SchemaError, UsageError
 from gateway.kafka.admin import Admin
 from gateway.kafka.batch import Batch, count_bytes, count_records
-from gateway.kafka.failures import (
-    BrokerError,
-    OffsetsLostError,
-    OutputError,
-    RebalanceError,
-    UnknownOutcomeError,
-)
+from gateway.kafka.failures import BrokerError, OffsetsLostError, OutputError, RebalanceError
 from gateway.kafka.refusals import TopicLimits
 from gateway.kafka.settings import NoClientError
 from gateway.kafka.sinks import Sink, TransactionalSink
@@ -39,7 +33,7 @@ from gateway.relay.partitions import HALT_WINDOW, Partition, Partitions, RecentE
 from gateway.relay.preflight import StreamPlan
 from gateway.relay.routing import Router
 from gateway.relay.scheduling import Scheduler, StreamSchedule
-from gateway.relay.topics import PartitionsError, check_key_layout, check_layout
+from gateway.relay.topics import PartitionsError, check_layout
 
 _FETCH_SECONDS = 0.15
 _WATCH_SECONDS = 10.0
@@ -247,7 +241,7 @@ class StreamRelay:
             self._checkpoint, batches, self._options.registry_grace, self.metrics
         ):
             self.heartbeat = time.monotonic()
-            self._settle(committed)
+            self._note_committed(committed)
             done += [routed.batch for routed in committed.routed]
             overdue = done and (self._stop.is_set() or self.heartbeat - began > _SEARCH_SECONDS)
             if overdue or self._pause.cause is Cause.HALTED:
@@ -256,7 +250,8 @@ class StreamRelay:
         self._source.hold(batch.partition for batch in batches if ready[batch.partition].position < batch.end)
         self._size.learn(done, time.monotonic() - began)
 
-    def _settle(self, committed: Committed) -> None:
+    def _note_committed(self, committed: Committed) -> None:
+        """Holds, resumes or halts partitions, according to a batch that is already final."""
         for number in committed.pending:
             self._partitions.ready[number].held_until = time.monotonic() + REREAD_SECONDS
         for routed in committed.routed:
@@ -319,8 +314,6 @@ class StreamRelay:
     def _pause_for(self, error: GatewayError) -> None:
         self._source.hold()
         self.schedule.yield_turn()
-        if isinstance(error, UnknownOutcomeError):
-            self._partitions.forget()
         if self._in_hand:
             self.metrics.count_abort()
             # One record at a time: those before the trouble get through, and a retry costs little.
@@ -392,12 +385,7 @@ class StreamRelay:
     def _new_checkpoint(self) -> Checkpoint:
         router = Router(self.validator.contract, self.validator.stream, self.plan.layout)
         parts = self._source, self._sink, self._limits, self._partitions, self.loss_detector
-        return Checkpoint(self.validator, router, *parts, changelog_of(self._group), self._before_commit)
-
-    def _before_commit(self) -> None:
-        # The client spreads keys over all the partitions that it sees, so never commit once it may see more.
-        if self._sink and not self.plan.layout.keeps_partitions:
-            check_key_layout(self._sink, self.plan.stream, self.plan.layout)
+        return Checkpoint(self.plan, self.validator, router, *parts, changelog_of(self._group))
 
     def _keep_waiting(self, error: BrokerError) -> bool:
         self.heartbeat = time.monotonic()
