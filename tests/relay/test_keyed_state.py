@@ -52,7 +52,9 @@ def test_a_partition_flows_while_one_that_was_gained_cannot_be_restored_yet(pipe
     pipeline.create(partitions=2)
     first, second = pipeline.start(), pipeline.start()
     first.until(lambda: [each.metric("assigned_partitions") for each in (first, second)] == [1, 1])
-    [moving] = map(int, second.events("assigned")[-1]["offsets"])
+    taken = set(map(int, second.events("assigned")[-1]["offsets"]))
+    # Either process can join first, take both partitions and give one up.
+    [moving] = taken if len(taken) == 1 else taken - set(second.events("revoked")[-1]["partitions"])
     dead = Producer(
         {"bootstrap.servers": kafka.address, "transactional.id": unique(), "transaction.timeout.ms": 600_000}
     )
