@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gateway.breaking import comparison
 from gateway.breaking.avro import check as avro
 from gateway.breaking.blame import PURPOSES, CheckRule
-from gateway.breaking.contract.rules import ContractRule
+from gateway.breaking.contract import rules as contract
 from gateway.breaking.json_schema import check as json_schema
 from gateway.breaking.protobuf import catalog as protobuf
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category, rules_in
@@ -33,15 +33,12 @@ class Entry:
 def all_rules() -> list[Entry]:
     """By id. A rule that several formats have is listed once."""
     entries: dict[str, Entry] = {}
-    for rule in (*rules_in(comparison), *protobuf.RULES, *avro.RULES, *json_schema.RULES):
+    for rule in (*rules_in(comparison), *protobuf.RULES, *avro.RULES, *json_schema.RULES, *contract.RULES):
         categories = tuple(each for each in Category if each in rule.categories)
+        level = str(rule.level) if rule.level else None
         entries.setdefault(
-            rule.id, Entry(rule.id, categories, rule.pair.formats, rule.severity, rule.purpose)
+            rule.id, Entry(rule.id, categories, rule.pair.formats, rule.severity, rule.purpose, level)
         )
-    for each in ContractRule:
-        severity = Severity.WARNING if each is ContractRule.SOFT_DELETE else Severity.ERROR
-        level = str(each.level) if each.level else None
-        entries[each.id] = Entry(each.id, (Category.CONTRACT,), tuple(Format), severity, each.purpose, level)
     for check, purpose in PURPOSES.items():
         severity = Severity.ERROR if check is CheckRule.FILE_NOT_PARSED else Severity.WARNING
         entries[check] = Entry(check, (), tuple(Format), severity, purpose)

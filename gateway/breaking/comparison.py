@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum, StrEnum
+from enum import StrEnum
 from pathlib import Path
 from typing import ClassVar
 
 from gateway.breaking.baselines import Baseline
-from gateway.breaking.rules import READERS_OF_OLD_DATA, Breach, Category, rule
+from gateway.breaking.rules import READERS_OF_OLD_DATA, Breach, Category, Level, rule
 from gateway.breaking.settings import Settings
 from gateway.breaking.trees import FolderTree, Tree, same_file
 from gateway.findings import Finding, Party
@@ -43,18 +43,6 @@ class Compatibility(StrEnum):
     @property
     def is_transitive(self) -> bool:
         return self.endswith("transitive")
-
-
-class Level(IntEnum):
-    """How large a change is, in the terms of semantic versioning."""
-
-    NONE = 0
-    PATCH = 1
-    MINOR = 2
-    MAJOR = 3
-
-    def __str__(self) -> str:
-        return self.name.lower()
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gateway.breaking import comparison as file_rules
-from gateway.breaking.comparison import Comparison, Level, Outcome, SchemaFile
-from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
+from gateway.breaking.comparison import Comparison, Outcome, SchemaFile
+from gateway.breaking.rules import DEFAULT_CATEGORIES, Level, Selection, rules_in
 from gateway.errors import Place, SchemaError
 from gateway.formats.source import Format
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gateway.breaking.blame import mark_inherited, unparsable
-from gateway.breaking.comparison import Comparison, Compatibility, Level, Outcome, SchemaFile
+from gateway.breaking.comparison import Comparison, Compatibility, Outcome, SchemaFile
 from gateway.breaking.recognition import text_or_none
+from gateway.breaking.rules import Level
 from gateway.breaking.trees import Tree, same_file
 from gateway.errors import UsageError
 from gateway.findings import Finding

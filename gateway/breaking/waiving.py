@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gateway.breaking.blame import CheckRule
-from gateway.breaking.comparison import Level, Outcome
+from gateway.breaking.comparison import Outcome
+from gateway.breaking.rules import Level
 from gateway.breaking.settings import FILE_NAME, Settings, Waiver
 from gateway.breaking.trees import is_within
 from gateway.findings import Finding

@@ -1,61 +1,51 @@
-"""One difference between two versions of a contract, and how their parts are matched up."""
+"""One difference between two versions of a contract, and how it is put into words."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TypeVar
 
-from gateway.breaking.comparison import Level
-from gateway.breaking.contract.rules import ContractRule
-from gateway.contract.model import Stream
+from gateway.breaking.contract.audience import touched
+from gateway.breaking.rules import Breach, Level, Rule
+from gateway.contract.model import Consumer, Contract, Stream
 from gateway.durations import format_duration
 from gateway.errors import Place
-from gateway.findings import Party
-
-T = TypeVar("T")
-
-PRODUCERS, CONSUMERS = (Party.PRODUCERS,), (Party.CONSUMERS,)
-BOTH = PRODUCERS + CONSUMERS
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    rule: ContractRule
-    message: str
-    place: Place
-    """In the new version."""
-    old: str | None = None
-    new: str | None = None
-    paths: tuple[str, ...] = ()
-    """The fields that it concerns. None at all stands for the whole stream."""
-    breaks: tuple[Party, ...] = CONSUMERS
-    """Where it is major."""
+    """A breach of a rule that has a level."""
+
+    rule: Rule
+    breach: Breach
     stream: Stream | None = None
     """The baseline's. None for a change to the contract as a whole."""
-    team: str | None = None
-    """The one consumer that it concerns."""
 
     @property
     def level(self) -> Level:
         return self.rule.level or Level.NONE
 
 
-def altered(rule: ContractRule, what: str, old: object, new: object, place: Place, *paths: str) -> Change:
+def largest(changes: Iterable[Change]) -> Level:
+    return max((change.level for change in changes), default=Level.NONE)
+
+
+def affected_by(changes: Iterable[Change], old: Contract, *, only_major: bool = True) -> list[Consumer]:
+    """Returns the consumers that the changes name, and those who read what a major one alters."""
+    found: set[Consumer] = set()
+    for change in changes:
+        if change.level is Level.MAJOR:
+            found.update(change.breach.affected or touched(old, change.stream, change.breach.paths))
+        elif not only_major:
+            found.update(change.breach.affected)
+    return [consumer for consumer in old.consumers if consumer in found]
+
+
+def altered(what: str, old: object, new: object, place: Place, *paths: str) -> Breach:
+    """Says that a term was set, removed or changed."""
     verb = "was set" if old in (None, ()) else "was removed" if new in (None, ()) else "changed"
-    return Change(rule, f"{what} {verb}", place, shown(old), shown(new), paths)
-
-
-def described(
-    subject: str, old: object, new: object, place: Callable[[str], Place], *attributes: str
-) -> Iterator[Change]:
-    """A patch for each of these attributes that differs. The order of a list does not count."""
-    for attribute in attributes:
-        before, after = getattr(old, attribute), getattr(new, attribute)
-        if set(before) != set(after) if isinstance(before, tuple) else before != after:
-            what = f"the {attribute} of {subject}"
-            yield altered(ContractRule.DESCRIPTION_CHANGED, what, before, after, place(attribute))
+    return Breach(place, f"{what} {verb}", shown(old), shown(new), paths=paths)
 
 
 def shown(value: object) -> str:
@@ -66,23 +56,3 @@ def shown(value: object) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(shown, value)) or "not set"
     return "not set" if value is None else str(value)
-
-
-def paired(
-    olds: Iterable[T], news: Iterable[T], *identities: Callable[[T], Hashable]
-) -> Iterator[tuple[T | None, T | None]]:
-    """Match by each identity in turn. What is left over comes beside None."""
-    unmatched_old, unmatched_new = list(olds), list(news)
-    for identity in identities:
-        waiting: dict[Hashable, list[T]] = {}
-        for old in unmatched_old:
-            waiting.setdefault(identity(old), []).append(old)
-        candidates, unmatched_new = unmatched_new, []
-        for new in candidates:
-            if partners := waiting.get(identity(new)):
-                yield partners.pop(0), new
-            else:
-                unmatched_new.append(new)
-        unmatched_old = [old for partners in waiting.values() for old in partners]
-    yield from ((old, None) for old in unmatched_old)
-    yield from ((None, new) for new in unmatched_new)

@@ -9,19 +9,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from gateway.breaking.blame import mark_inherited
-from gateway.breaking.comparison import Comparison, Level, Outcome, SchemaFile
-from gateway.breaking.contract.agreement import new_disagreements, soft_deletes
-from gateway.breaking.contract.audience import contacts
+from gateway.breaking.comparison import Comparison, Outcome, SchemaFile
 from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.expectations import check_expectations
 from gateway.breaking.contract.pairing import Pairing, major_of, pair_contracts
+from gateway.breaking.contract.pairs import AddedContract, ContractPart
 from gateway.breaking.contract.review import Review
-from gateway.breaking.contract.rules import ContractRule
+from gateway.breaking.contract.rules.lifecycle import Deletion, Family, TopicClaim, Versions
+from gateway.breaking.contract.rules.links import EncodingPair, SchemaPair, UnframedPair
 from gateway.breaking.contract.schemas import Link, check_linked, links_of
-from gateway.breaking.contract.unframed import misreading
-from gateway.breaking.contract.verdict import judge, while_tuning
-from gateway.breaking.rules import ALL_READERS, DEFAULT_CATEGORIES, Category
-from gateway.contract.loading import shared_topics
-from gateway.contract.model import Mode, Stream
+from gateway.breaking.contract.verdict import check_pair, findings_in, judge, while_tuning
+from gateway.breaking.rules import DEFAULT_CATEGORIES, Category, Level
 from gateway.findings import Finding
 from gateway.violations import Severity
 
@@ -39,13 +37,9 @@ def check_contracts(comparison: Comparison, files: Sequence[SchemaFile], only: s
             return Outcome.combine(outcomes)
         for family in dict.fromkeys(each.contract.family for each in (*pairing.checked, *pairing.deleted)):
             outcomes += _of_family(family, pairing, comparison)
-        outcomes += [
-            check(link) for link in links_of(pairing) for check in (_encoding, _unframed, _beside_schema)
-        ]
+        outcomes += [outcome for link in links_of(pairing) for outcome in _of_link(link)]
         outcomes += _taken_topics(pairing)
         if options.consumers:
-            from gateway.breaking.contract.expectations import check_expectations
-
             outcomes.append(check_expectations(options.consumers, pairing))
         return Outcome.combine(outcomes)
 
@@ -63,11 +57,18 @@ def _of_family(family: str, pairing: Pairing, comparison: Comparison) -> Iterato
         if not pairing.predecessor(new) and not comparison.baseline.descriptor_set:
             yield _added(new)
     for old in among(pairing.deleted):
-        findings = list(review.of_deletion(old, news))
+        findings = [
+            replace(each, level="major")
+            if each.severity is Severity.INFO
+            else replace(each, deleted_file=old.name)
+            for each in findings_in(Deletion(old, news, review))
+        ]
         teams = [consumer.team for consumer in old.contract.consumers]
         yield Outcome(_about(old, findings, binding=old.binds()), {old.name: Level.MAJOR}, affected=teams)
-    shared = mark_inherited(_shared_topics(news), lambda: _shared_topics(olds), comparison.options)
-    findings = [*review.of_new_notices(olds), *shared]
+    shared = mark_inherited(
+        findings_in(Versions(news)), lambda: findings_in(Versions(olds)), comparison.options
+    )
+    findings = [*findings_in(Family(olds, news, review)), *shared]
     if findings:
         yield Outcome(
             _about((news or olds)[-1], findings, binding=not olds or any(old.binds() for old in olds))
@@ -80,21 +81,14 @@ def _about(edition: Edition, findings: Sequence[Finding], *, binding: bool) -> l
 
 
 def _added(new: Edition) -> Outcome:
-    message, place = f"the contract {new.label} was added", new.contract.place_of("id")
-    finding = Finding(ContractRule.ADDED.id, message, place, Severity.INFO, level="minor", contract=new.label)
-    return Outcome([finding], {new.name: Level.MINOR})
-
-
-def _shared_topics(versions: Sequence[Edition]) -> Iterator[Finding]:
-    """Copies of one major version, as for several clusters, do not run in one gateway."""
-    contracts = {major_of(edition): edition.contract for edition in versions}
-    for finding in shared_topics(list(contracts.values())) if len(contracts) > 1 else ():
-        message = f"both versions must run side by side, and {finding.message}"
-        yield replace(finding, rule=ContractRule.SIDE_BY_SIDE.id, message=message)
+    findings = [
+        replace(each, severity=Severity.INFO, level="minor", contract=new.label)
+        for each in findings_in(AddedContract(new))
+    ]
+    return Outcome(findings, {new.name: Level.MINOR})
 
 
 def _taken_topics(pairing: Pairing) -> Iterator[Outcome]:
-    """Under another id, a contract could give a topic new terms that are compared with nothing."""
     served = {(each.contract.family, topic) for each in pairing.olds for topic in each.topics}
     owners = {
         topic: each
@@ -105,66 +99,26 @@ def _taken_topics(pairing: Pairing) -> Iterator[Outcome]:
     for new in pairing.checked:
         for stream in new.contract.objects:
             owner = owners.get(stream.topic)
-            if not owner or (new.contract.family, stream.topic) in served or stream.mode is Mode.OBSERVE:
-                continue
-            finding = Finding(
-                ContractRule.SIDE_BY_SIDE.id,
-                f"the topic {stream.topic} already has the contract {owner.label} ({owner.name})",
-                stream.place_of("topic"),
-                fix=f"change {owner.label} instead, or give {new.label} a topic of its own",
-                affected=contacts(owner.contract.consumers),
-                element=stream.topic,
-            )
-            yield Outcome(_about(new, [finding], binding=owner.binds()))
+            if owner and (new.contract.family, stream.topic) not in served:
+                yield Outcome(_about(new, findings_in(TopicClaim(new, stream, owner)), binding=owner.binds()))
 
 
-def _wire(stream: Stream) -> object:
-    return stream.format, stream.framing, stream.apicurio_id, stream.apicurio_id_bytes, stream.avro_encoding
+def _of_link(link: Link) -> Iterator[Outcome]:
+    """Checks a stream against the one that its topic had, and against its schema file."""
+    binding = link.old.binds(link.before)
+    # Within one major version, another encoding already fails as a change.
+    if link.same_topic and major_of(link.new) != major_of(link.old):
+        yield Outcome(_about(link.new, findings_in(EncodingPair(link)), binding=binding))
+    if link.same_topic and not (link.before.uses_registry or link.after.uses_registry):
+        # It would be a wire break, so warn mode does not excuse it.
+        yield _major_if_broken(UnframedPair(link), link, binding=True)
+    schema_changed = link.old.schema_texts(link.before) != link.new.schema_texts(link.after)
+    if schema_changed or link.old.text != link.new.text:
+        yield _major_if_broken(SchemaPair(link, schema_changed), link, binding=binding)
 
 
-def _encoding(link: Link) -> Outcome:
-    """A wire break that no schema file shows. Within one major version it already fails as a change."""
-    before, after = link.before, link.after
-    messages = {each.message_type.rpartition(".")[2] for each in (before, after) if each.message_type}
-    same = _wire(before) == _wire(after) and len(messages) < 2
-    if same or not link.same_topic or major_of(link.new) == major_of(link.old):
-        return Outcome()
-    finding = Finding(
-        ContractRule.SAME_ENCODING.id,
-        f"{after.topic} would hold two encodings, which no version excuses: publish on a new topic",
-        after.place_of("format"),
-        breaks=ALL_READERS,
-        affected=contacts(link.old.contract.consumers),
-    )
-    return Outcome(_about(link.new, [finding], binding=link.old.binds(before)))
-
-
-def _unframed(link: Link) -> Outcome:
-    """A wire break, so warn mode does not excuse it."""
-    if (change := misreading(link)) is None:
-        return Outcome()
-    consumers = link.old.contract.consumers
-    finding = Finding(
-        ContractRule.SAME_ENCODING.id,
-        f"{link.after.topic} has framing: none, so its records name no schema and would be misread: {change}",
-        link.after.place_of("schemaFile"),
-        breaks=ALL_READERS,
-        fix="undo the change, or publish on a new topic; with framing: registry a schema can evolve",
-        affected=contacts(consumers),
-        contract=link.new.label,
-    )
-    return Outcome([finding], {link.new.name: Level.MAJOR}, affected=[each.team for each in consumers])
-
-
-def _beside_schema(link: Link) -> Outcome:
-    changed = link.old.schema_texts(link.before) != link.new.schema_texts(link.after)
-    if not changed and link.old.text == link.new.text:
-        return Outcome()
-    disagreements = list(new_disagreements(link, schema_changed=changed))
-    findings = [*(finding for finding, _ in disagreements), *soft_deletes(link, schema_changed=changed)]
-    serious = any(finding.severity is Severity.ERROR for finding in findings)
-    return Outcome(
-        _about(link.new, findings, binding=link.old.binds(link.before)),
-        {link.new.name: Level.MAJOR} if serious else {},
-        affected=[consumer.team for _, readers in disagreements for consumer in readers],
-    )
+def _major_if_broken(pair: ContractPart, link: Link, *, binding: bool) -> Outcome:
+    findings, hurt = check_pair(pair)
+    broken = any(finding.severity is Severity.ERROR for finding in findings)
+    levels = {link.new.name: Level.MAJOR} if broken else {}
+    return Outcome(_about(link.new, findings, binding=binding), levels, affected=[each.team for each in hurt])

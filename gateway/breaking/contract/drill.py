@@ -17,7 +17,9 @@ from gateway.breaking.contract.audience import touched, with_contact
 from gateway.breaking.contract.editions import Edition, copy_as_repository
 from gateway.breaking.contract.elements import shape_of
 from gateway.breaking.contract.renumbering import NUMBER_RULES
-from gateway.breaking.contract.rules import ContractRule
+from gateway.breaking.contract.rules.fields import field_removed
+from gateway.breaking.contract.rules.lifecycle import version_rises
+from gateway.breaking.contract.rules.meaning import meaning_changed
 from gateway.breaking.settings import FILE_NAME
 from gateway.breaking.trees import FolderTree
 from gateway.contract.model import Contract, Field, LogicalType, Mode, Stream
@@ -93,7 +95,7 @@ class _Drill:
         edits = {self._edition.name: contract}
         if self._schema and (schema := sabotage.schema_without(self._in_schema(field))):
             edits[self._schema] = schema
-        return self._check("delete", f"delete the field {field.name}", edits, {ContractRule.FIELD_REMOVED.id})
+        return self._check("delete", f"delete the field {field.name}", edits, {field_removed.id})
 
     def reuse(self, field: Field) -> Result | None:
         if not self._schema or (edit := sabotage.schema_reusing(self._in_schema(field))) is None:
@@ -113,7 +115,7 @@ class _Drill:
         text = sabotage.contract_redefining(self._edition.text, field, self._contract.dialect)
         if text is None:
             return None
-        return self._check("redefine", action, {self._edition.name: text}, {ContractRule.MEANING_CHANGED.id})
+        return self._check("redefine", action, {self._edition.name: text}, {meaning_changed.id})
 
     def send_bad_record(self) -> Result:
         validator, stream = Validator(self._stream), self._stream
@@ -190,7 +192,7 @@ class _Drill:
             if each.rule == CheckRule.FILE_NOT_PARSED:
                 raise UsageError(each.message, each.place)
         if caught := [each for each in meant if each in errors]:
-            causes = [each for each in (*caught, *errors) if each.rule != ContractRule.VERSION_RISES.id]
+            causes = [each for each in (*caught, *errors) if each.rule != version_rises.id]
             rules = tuple(dict.fromkeys(each.rule for each in causes))
             told = tuple(dict.fromkeys(team for each in causes for team in each.affected))
             return Result(fault, action, Verdict.CAUGHT, caught[0].message, "gateway breaking", rules, told)

@@ -50,6 +50,15 @@ def expression_essence(text: str | None) -> Hashable:
         return tuple((text or "").split())
 
 
+def unordered(value: Any) -> Hashable:
+    """Plain data, without the order of its lists or the wrapping of its text."""
+    if isinstance(value, dict):
+        return frozenset((key, unordered(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return frozenset(map(unordered, value))
+    return " ".join(value.split()) if isinstance(value, str) else (value,)
+
+
 def _tree(node: Node) -> Hashable:
     # CEL's `&&` and `||` commute, errors included.
     children: Hashable = (frozenset if node.form == "logic" else tuple)(map(_tree, node.children))

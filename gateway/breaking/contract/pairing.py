@@ -10,8 +10,8 @@ from itertools import filterfalse
 from pathlib import Path
 
 from gateway.breaking.baselines import Baseline
-from gateway.breaking.contract.changes import paired
 from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.matching import paired
 from gateway.breaking.contract.versions import rise
 from gateway.breaking.recognition import contract_text
 from gateway.breaking.trees import FolderTree, Tree

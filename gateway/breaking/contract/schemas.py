@@ -11,12 +11,12 @@ from pathlib import Path
 
 from gateway.breaking.comparison import Comparison, Outcome, SchemaFile
 from gateway.breaking.contract.audience import contacts, touched
-from gateway.breaking.contract.differences import compatibility_of, strictest
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.elements import json_paths, paths_of, shape_of
+from gateway.breaking.contract.matching import paired_streams
 from gateway.breaking.contract.pairing import Pairing, major_of
+from gateway.breaking.contract.policy import compatibility_of, strictest
 from gateway.breaking.contract.renumbering import NUMBER_RULES, across_names
-from gateway.breaking.contract.streams import paired_streams
 from gateway.breaking.dispatch import check_schemas
 from gateway.breaking.recognition import text_or_none
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category

@@ -1,25 +1,56 @@
-"""Whether a contract's version and notices allow its changes."""
+"""Runs the rules on a contract, and says whether its version and notices allow its changes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 
-from gateway.breaking.comparison import Level, Outcome
-from gateway.breaking.contract.audience import contacts, touched
-from gateway.breaking.contract.changes import Change
-from gateway.breaking.contract.differences import differences
+from gateway.breaking.comparison import Outcome
+from gateway.breaking.contract.audience import contacts
+from gateway.breaking.contract.changes import Change, affected_by, largest
 from gateway.breaking.contract.editions import Edition
-from gateway.breaking.contract.pairing import Succession, major_of
-from gateway.breaking.contract.review import Review, promises_time
-from gateway.breaking.contract.rules import ContractRule
-from gateway.breaking.contract.versions import next_version, rise
+from gateway.breaking.contract.pairing import Succession
+from gateway.breaking.contract.pairs import ContractPart, DocumentPair
+from gateway.breaking.contract.review import Review
+from gateway.breaking.contract.rules import RULES
+from gateway.breaking.contract.rules.lifecycle import Release
+from gateway.breaking.contract.versions import rise
+from gateway.breaking.contract.walk.contracts import contract_pairs
+from gateway.breaking.rules import Level, Selection
 from gateway.breaking.settings import Settings
-from gateway.contract.model import Consumer
+from gateway.contract.model import Consumer, Stream
 from gateway.findings import Finding
 from gateway.violations import Severity
 
-_REASONS_GIVEN = 3
+_SELECTION = Selection(RULES)
+
+
+def differences(old: Edition, new: Edition, now: datetime) -> list[Change]:
+    """Returns every change between two versions of a contract."""
+    changes = [
+        change for pair, stream in contract_pairs(old, new, now) for change in changes_in(pair, stream)
+    ]
+    # Any other change would show in the document as well, and asks for at least as much.
+    return changes or changes_in(DocumentPair(old.contract, new.contract))
+
+
+def changes_in(pair: ContractPart, stream: Stream | None = None) -> list[Change]:
+    return [Change(each, breach, stream) for each, breach in _SELECTION.breaches(pair)]
+
+
+def findings_in(pair: ContractPart) -> list[Finding]:
+    """Runs the rules that have no level."""
+    return check_pair(pair)[0]
+
+
+def check_pair(pair: ContractPart) -> tuple[list[Finding], list[Consumer]]:
+    """Returns the pair's findings, and the consumers that its errors affect."""
+    findings, hurt = [], list[Consumer]()
+    for each, breach in _SELECTION.breaches(pair):
+        findings.append(replace(each.finding(pair, breach), affected=contacts(breach.affected)))
+        hurt += breach.affected if findings[-1].severity is Severity.ERROR else ()
+    return findings, hurt
 
 
 def judge(step: Succession, review: Review, settings: Settings) -> Outcome:
@@ -29,13 +60,13 @@ def judge(step: Succession, review: Review, settings: Settings) -> Outcome:
     # A change that the team has waived asks for no version and no notice.
     counting = [change for change, each in zip(changes, findings, strict=True) if not settings.allows(each)]
     binding = [change for change in counting if step.old.binds(change.stream)]
-    objections = list(_objections(step, binding, review)) if step.old.binds() else []
+    objections = findings_in(Release(step, binding, review)) if step.old.binds() else []
     if not objections and (len(binding) < len(counting) or not step.old.binds()):
-        objections = list(while_tuning(_objections(step, counting, review)))
+        objections = list(while_tuning(findings_in(Release(step, counting, review))))
     return Outcome(
         [replace(finding, contract=step.new.label) for finding in (*objections, *findings)],
-        {step.new.name: _largest(changes)},
-        affected=[consumer.team for consumer in _to_tell(changes, step.old)],
+        {step.new.name: largest(changes)},
+        affected=[consumer.team for consumer in affected_by(changes, step.old.contract, only_major=False)],
     )
 
 
@@ -45,72 +76,12 @@ def while_tuning(findings: Iterable[Finding]) -> Iterator[Finding]:
         yield replace(finding, severity=Severity.WARNING) if finding.severity is Severity.ERROR else finding
 
 
-def _largest(changes: Iterable[Change]) -> Level:
-    return max((change.level for change in changes), default=Level.NONE)
-
-
-def _affected(changes: Iterable[Change], old: Edition) -> list[Consumer]:
-    hurt = {
-        consumer
-        for change in changes
-        if change.level is Level.MAJOR
-        for consumer in touched(old.contract, change.stream, change.paths)
-        if change.team in (None, consumer.team)
-    }
-    return [consumer for consumer in old.contract.consumers if consumer in hurt]
-
-
-def _to_tell(changes: Sequence[Change], old: Edition) -> list[Consumer]:
-    """Gives those affected. A backfill breaks nobody, but every consumer will get its old events."""
-    if any(change.rule is ContractRule.BACKFILL_ANNOUNCED for change in changes):
-        return list(old.contract.consumers)
-    return _affected(changes, old)
-
-
 def _finding(change: Change, step: Succession, allowed: Level) -> Finding:
     refused = Severity.ERROR if step.old.binds(change.stream) else Severity.WARNING
-    return Finding(
-        change.rule.id,
-        change.message,
-        change.place,
-        refused if change.level > allowed else Severity.INFO,
-        old=change.old,
-        new=change.new,
-        breaks=change.breaks if change.level is Level.MAJOR else (),
-        affected=contacts(_to_tell([change], step.old)),
-        element=", ".join(change.paths) or None,
+    return replace(
+        change.rule.finding(ContractPart(), change.breach),
+        severity=refused if change.level > allowed else Severity.INFO,
+        affected=contacts(affected_by([change], step.old.contract, only_major=False)),
+        element=", ".join(change.breach.paths) or None,
         level=str(change.level),
     )
-
-
-def _objections(step: Succession, changes: Sequence[Change], review: Review) -> Iterator[Finding]:
-    old, new = step.old.contract, step.new.contract
-    allowed, needed, affected = rise(old, new), _largest(changes), _affected(changes, step.old)
-    place = new.place_of("version" if new.version else "id")
-    if allowed is None:
-        message = f"the version fell from {old.version or old.id} to {new.version or new.id}"
-        yield Finding(ContractRule.VERSION_RISES.id, message, place, fix="a version only ever rises")
-    elif needed > allowed:
-        state = f"the version is {'still' if old.version == new.version else 'only'} {new.version}"
-        message = (
-            f"this is a {needed} change, and {state if new.version else 'the major version is the same'}"
-        )
-        fix = _how_to_raise(step, needed, affected)
-        yield Finding(ContractRule.VERSION_RISES.id, message, place, fix=fix, affected=contacts(affected))
-    elif needed is Level.MAJOR:
-        yield from review.of_major_version(step, affected, _reason(changes))
-
-
-def _how_to_raise(step: Succession, needed: Level, affected: Sequence[Consumer]) -> str:
-    new, version = step.new.contract, next_version(step.old.contract, needed)
-    if not new.version:
-        version = f"{new.family}_v{major_of(step.old) + 1}"
-    elif not affected and not (needed is Level.MAJOR and promises_time(step.old.contract)):
-        return f"set version: {version}"
-    return f"add a new field instead, or publish {version} on a new topic, beside this one"
-
-
-def _reason(changes: Sequence[Change]) -> str:
-    messages = [change.message.partition(", which")[0] for change in changes if change.level is Level.MAJOR]
-    more = f"; and {len(messages) - _REASONS_GIVEN} more" if len(messages) > _REASONS_GIVEN else ""
-    return "; ".join(messages[:_REASONS_GIVEN]) + more

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from gateway.breaking.comparison import Level
+from gateway.breaking.rules import Level
 from gateway.contract.model import Contract
 
 _VERSION = re.compile(r"[vV]?([0-9]{1,9})(?![0-9])(?:\.([0-9]{1,9}))?(?:\.([0-9]{1,9}))?(.*)", re.DOTALL)

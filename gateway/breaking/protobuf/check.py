@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gateway.breaking.blame import mark_inherited, not_read
-from gateway.breaking.comparison import Comparison, Level, Outcome, SchemaFile
+from gateway.breaking.comparison import Comparison, Outcome, SchemaFile
 from gateway.breaking.protobuf.buf_config import Module, Workspace
 from gateway.breaking.protobuf.catalog import RULES
 from gateway.breaking.protobuf.compiling import Group, compile_groups
 from gateway.breaking.protobuf.lineages import Past, lineages, read_past
 from gateway.breaking.protobuf.model import File, Schema
 from gateway.breaking.protobuf.pairs import match
-from gateway.breaking.rules import DEFAULT_CATEGORIES, Category, Pair, Selection
+from gateway.breaking.rules import DEFAULT_CATEGORIES, Category, Level, Pair, Selection
 from gateway.findings import Finding
 
 

@@ -2,9 +2,10 @@
 
 import pytest
 
-from gateway.breaking.contract.rules import ContractRule
+from gateway.breaking.contract.rules import RULES
 from tests.breaking.contract.fixtures import FINANCE, FLEET, GOLDEN, LAKE, RIDES, edit
 
+BY_NAME = {rule.id.removeprefix("CONTRACT_"): rule for rule in RULES}
 TIP = "      - {name: tip, logicalType: number, description: As given in the app.}\n"
 PAID = """      - {id: paid, type: custom, engine: cel, implementation: 'state != "done" || fare > 0'}\n"""
 BUSY = next(line for line in RIDES.splitlines(keepends=True) if "id: busy" in line)
@@ -212,11 +213,11 @@ def change(compare):
 
 @pytest.mark.parametrize(("pairs", "rules", "hurt"), CHANGES.values(), ids=CHANGES)
 def test_a_change_fails_under_its_rule_while_the_version_stays(change, pairs, rules, hurt):
-    checked, expected = change(*pairs), [ContractRule[name] for name in rules.split()]
+    checked, expected = change(*pairs), [BY_NAME[name] for name in rules.split()]
     assert (
         checked.rules()
         == checked.rules("error")
-        == {each.id for each in (*expected, ContractRule.VERSION_RISES)}
+        == {each.id for each in (*expected, BY_NAME["VERSION_RISES"])}
     )
     assert checked.status == 100
     assert checked.summary == {
@@ -260,15 +261,15 @@ EVENT_CHANGES = [
 @pytest.mark.parametrize(("base", "pair", "rule"), EVENT_CHANGES, ids=[each[2] for each in EVENT_CHANGES])
 def test_each_type_of_event_is_compared_with_itself(change, base, pair, rule):
     assert change(pair[0], pair[1], base=base).rules() == {
-        ContractRule[rule].id,
-        ContractRule.VERSION_RISES.id,
+        BY_NAME[rule].id,
+        BY_NAME["VERSION_RISES"].id,
     }
 
 
 def test_every_kind_of_change_is_in_the_table():
     tested = {name for _, rules, _ in CHANGES.values() for name in rules.split()}
     tested |= {rule for *_, rule in EVENT_CHANGES} | {"BACKFILL_REMOVED"}  # It has a test of its own.
-    assert tested == {rule.name for rule in ContractRule if rule.level}
+    assert tested == {name for name, rule in BY_NAME.items() if rule.level}
 
 
 @pytest.mark.parametrize("pairs", NO_CHANGES.values(), ids=NO_CHANGES)
@@ -299,7 +300,7 @@ def test_the_version_must_rise_as_far_as_the_change(change, name, version, passe
     )
     checked = change(*CHANGES[name][0], "1.2.3", version, base=unread)
     assert checked.status == (0 if passes else 100)
-    assert checked.summary["classification"] == str(ContractRule[CHANGES[name][1]].level)
+    assert checked.summary["classification"] == str(BY_NAME[CHANGES[name][1]].level)
 
 
 @pytest.mark.parametrize(

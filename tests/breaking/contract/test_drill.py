@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from gateway.breaking.contract import fields
+from gateway.breaking.contract import verdict
+from gateway.breaking.contract.rules import RULES
+from gateway.breaking.rules import Selection
 from tests.breaking.conftest import write
 from tests.breaking.contract.fixtures import FINANCE, PROTO, SMALL, avro, edit, with_schema
 
@@ -65,7 +67,8 @@ def test_a_buf_yaml_that_turns_the_guard_off_fails_the_drill(drill):
 
 
 def test_a_check_that_has_stopped_working_fails_the_drill(drill, monkeypatch):
-    monkeypatch.setattr(fields, "_meanings", lambda *_: ())
+    others = Selection(rule for rule in RULES if rule.id != "CONTRACT_MEANING_CHANGED")
+    monkeypatch.setattr(verdict, "_SELECTION", others)
     assert drill({"rides.yaml": SMALL})[1] == ["redefine"]
 
 

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from gateway.breaking.comparison import Level
-from gateway.breaking.contract import remainder
-from gateway.breaking.contract.differences import differences
 from gateway.breaking.contract.directions import of_check
 from gateway.breaking.contract.editions import Edition
-from gateway.breaking.contract.guarantees import guarantee_changes
-from gateway.breaking.contract.rules import ContractRule
+from gateway.breaking.contract.rules import remainder
+from gateway.breaking.contract.verdict import changes_in, differences
+from gateway.breaking.contract.walk.promises import guarantee_pairs
+from gateway.breaking.rules import Level
 from gateway.breaking.trees import MemoryTree
 from gateway.contract.loading import parse_contract
 from gateway.contract.strictness import Shift, of_threshold
@@ -38,12 +37,8 @@ def test_a_term_that_no_rule_knows_fails_as_unclassified():
     old, new = (contract.streams[0].model_copy(update={"partitions": count}) for count in (1, 2))
     contracts = (edition(contract.model_copy(update={"streams": (stream,)})) for stream in (old, new))
     [found] = differences(*contracts, datetime.now(UTC))
-    assert (found.rule, found.level, found.old, found.new) == (
-        ContractRule.UNCLASSIFIED,
-        Level.MAJOR,
-        "1",
-        "2",
-    )
+    assert (found.rule.id, found.level) == ("CONTRACT_UNCLASSIFIED", Level.MAJOR)
+    assert (found.breach.old, found.breach.new) == ("1", "2")
 
 
 HOUR, HALF = timedelta(hours=1), Decimal("0.5")
@@ -101,8 +96,10 @@ def test_every_attribute_of_a_guarantee_can_weaken_it(kind):
     }
     old = kind(name="promise", place=HERE, **{name: values[0] for name, values in WEAKER[kind].items()})
     for name, (_, weaker) in WEAKER[kind].items():
-        found = guarantee_changes([old], [old.model_copy(update={name: weaker})], HERE)
-        assert ContractRule.GUARANTEE_WEAKENED in {each.rule for each in found}, name
+        pairs = guarantee_pairs([old], [old.model_copy(update={name: weaker})], HERE)
+        assert "CONTRACT_GUARANTEE_WEAKENED" in {
+            each.rule.id for pair in pairs for each in changes_in(pair)
+        }, name
 
 
 @pytest.mark.parametrize(
