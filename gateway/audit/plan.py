@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gateway.audit import placeholders
 from gateway.audit.sources import Files, Topic
 from gateway.binding.attributes import is_attribute
-from gateway.contract.model import Relationship, SqlRule, Stream, UniqueKey
+from gateway.contract.model import Contract, Relationship, SqlRule, Stream, UniqueKey
 from gateway.errors import UsageError
 from gateway.limits import Limits
 from gateway.wording import did_you_mean, quoted
@@ -77,3 +77,11 @@ def mentioned_names(checks: Sequence[Check]) -> set[str]:
         elif isinstance(check, Relationship):
             names |= {check.target, *check.target_fields}
     return names
+
+
+def streams_mentioned(
+    contract: Contract, own: Stream, checks: Sequence[Check], given: Iterable[str]
+) -> list[Stream]:
+    """Returns the contract's other streams that the checks read, unless a table of that name is `given`."""
+    wanted = {name.lower() for name in mentioned_names(checks)} - {name.lower() for name in given}
+    return [other for other in contract.objects if other is not own and other.name.lower() in wanted]

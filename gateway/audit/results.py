@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
 from gateway.contract.terms import Rule
+from gateway.errors import Place
 from gateway.violations import Severity
 
 
@@ -59,6 +60,12 @@ class Report:
     results: tuple[Result, ...]
     missing_history: str | None
     notes: tuple[str, ...]
+
+    def with_record_count(self, place: Place, shortfall: str | None) -> Report:
+        """Adds the result of `--min-records`. `shortfall` says why there are too few, if there are."""
+        rule, status = Rule(name="min_records", place=place), Status.FAILED if shortfall else Status.PASSED
+        result = Result(rule, CheckType.RECORDS, status, shortfall or "", self.records)
+        return replace(self, results=(*self.results, result))
 
     def count(self, status: Status) -> int:
         return sum(result.status is status for result in self.results)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gateway.breaking.baselines import Baseline
-from gateway.breaking.blame import CheckRule
+from gateway.breaking.blame import CheckRule, unparsable
 from gateway.breaking.comparison import Comparison, Options, Outcome, SchemaFile
 from gateway.breaking.discovery import discover
 from gateway.breaking.dispatch import check_schemas
@@ -17,10 +17,10 @@ from gateway.breaking.registered import subject_baseline
 from gateway.breaking.relocation import through_moves
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category
 from gateway.breaking.series import check_series
-from gateway.breaking.settings_files import read_settings
+from gateway.breaking.settings_files import SettingsError, read_settings
 from gateway.breaking.trees import FolderTree, MemoryTree
 from gateway.breaking.waiving import decided
-from gateway.errors import UsageError
+from gateway.errors import SchemaError, UsageError
 from gateway.formats.source import Format
 from gateway.wording import quoted
 
@@ -35,6 +35,16 @@ def open_path(path: Path) -> tuple[FolderTree, str | None]:
     if not path.exists():
         raise UsageError(f"cannot read {path}: there is no such file or folder")
     return (FolderTree(path), None) if path.is_dir() else (FolderTree(path.parent), path.name)
+
+
+def check_path_or_report(path: Path, baseline: Baseline, options: Options) -> Outcome:
+    """Checks as `check_path` does, but makes a finding of a fault in a file that stops the whole check."""
+    try:
+        return check_path(path, baseline, options)
+    except UsageError as error:
+        if isinstance(error, SettingsError) or not (error.place or isinstance(error, SchemaError)):
+            raise
+        return unparsable(str(path), path, error, inherited=False)
 
 
 def check_path(path: Path, baseline: Baseline, options: Options) -> Outcome:

@@ -15,8 +15,8 @@ from typing import Annotated
 import typer
 
 from gateway.audit.metrics_file import write_metrics
-from gateway.audit.plan import FileTable, Plan, TopicTable, choose_checks, mentioned_names
-from gateway.audit.results import CheckType, Result, Status
+from gateway.audit.plan import FileTable, Plan, TopicTable, choose_checks, streams_mentioned
+from gateway.audit.results import Status
 from gateway.audit.sources import Files, Topic
 from gateway.cli.app import FINDINGS_STATUS
 from gateway.cli.audit_report import Form, print_report
@@ -30,7 +30,6 @@ from gateway.cli.connection import (
 from gateway.cli.options import ContractArgument, MaxOption, StreamOption, pick_stream, read_limits
 from gateway.cli.record_input import MinRecordsOption, open_or_standard_input, shortfall
 from gateway.contract.loading import load_contracts
-from gateway.contract.terms import Rule
 from gateway.durations import MOMENTS, parse_moment
 from gateway.errors import UsageError
 from gateway.extras import needing_extra
@@ -105,10 +104,8 @@ def command(
         else replace(whole_topic(), since=start, until=end)
     )
     if not files:
-        wanted = {name.lower() for name in mentioned_names(checks)} - {name.lower() for name in references}
-        for other in contract.objects:
-            if other is not stream and other.name.lower() in wanted:
-                references[other.name] = TopicTable(other, whole_topic())
+        for other in streams_mentioned(contract, stream, checks, references):
+            references[other.name] = TopicTable(other, whole_topic())
     for term in contract.unenforced:
         if term.stream in (None, stream.name):
             print(
@@ -116,14 +113,8 @@ def command(
             )
     with _tidy_on_sigterm():
         report = audit(Plan(stream, source, checks, references, limits, shown, memory_limit))
-    too_few = shortfall(report.records, min_records)
     if min_records:
-        rule, status = (
-            Rule(name="min_records", place=stream.place),
-            Status.FAILED if too_few else Status.PASSED,
-        )
-        result = Result(rule, CheckType.RECORDS, status, too_few or "", report.records)
-        report = replace(report, results=(*report.results, result))
+        report = report.with_record_count(stream.place, shortfall(report.records, min_records))
     if metrics_file:
         write_metrics(metrics_file, report, contract.id, stream.topic, datetime.now(UTC))
     print_report(report, form)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -11,17 +10,17 @@ from typing import Annotated
 import typer
 
 from gateway.breaking.baselines import open_baseline
-from gateway.breaking.blame import CheckRule, unparsable
-from gateway.breaking.check import check_path, check_registered
-from gateway.breaking.comparison import Compatibility, Options, Outcome
+from gateway.breaking.blame import CheckRule
+from gateway.breaking.check import check_path, check_path_or_report, check_registered
+from gateway.breaking.comparison import Compatibility, Options
+from gateway.breaking.reporting import report_of
 from gateway.breaking.rules import Category
-from gateway.breaking.settings_files import SettingsError
 from gateway.cli.app import FINDINGS_STATUS
-from gateway.cli.reports import Report, ReportFormat, print_report
-from gateway.errors import SchemaError, UsageError
-from gateway.findings import Finding
+from gateway.cli.reports import print_report
+from gateway.errors import UsageError
+from gateway.reports.formats import ReportFormat
 from gateway.violations import Severity
-from gateway.wording import counted, printable
+from gateway.wording import printable
 
 
 def command(
@@ -109,9 +108,9 @@ def command(
         raise UsageError("--subject needs --against registry:URL")
     else:
         with open_baseline(against, path, history_since) as baseline:
-            outcome = _unless_stopped(lambda: check_path(path, baseline, options), path, warn=warn)
+            outcome = (check_path_or_report if warn else check_path)(path, baseline, options)
     errors = [each for each in outcome.findings if each.severity is Severity.ERROR]
-    print_report(_report(outcome, form, path), form)
+    print_report(report_of(outcome, form, path), form)
     sys.stdout.flush()
     for warning in outcome.warnings:
         print("warning:", printable(warning), file=sys.stderr)
@@ -120,32 +119,3 @@ def command(
             if each.rule == CheckRule.FILE_NOT_PARSED:
                 raise UsageError(each.message, each.place)
         raise typer.Exit(FINDINGS_STATUS)
-
-
-def _unless_stopped(check: Callable[[], Outcome], path: Path, *, warn: bool) -> Outcome:
-    """Under --warn, even a fault in a file that stops the whole check is only reported."""
-    try:
-        return check()
-    except UsageError as error:
-        if (
-            not warn
-            or isinstance(error, SettingsError)
-            or not (error.place or isinstance(error, SchemaError))
-        ):
-            raise
-        return unparsable(str(path), path, error, inherited=False)
-
-
-def _report(outcome: Outcome, form: ReportFormat, path: Path) -> Report:
-    findings, remark = [each for each in outcome.findings if not each.inherited], None
-    if count := outcome.counts["inherited"]:
-        breaks = ("at least " if outcome.uncounted else "") + counted(count, "break")
-        remark = f"The baseline already has {breaks}, which --all-history shows."
-    if form not in (ReportFormat.TEXT, ReportFormat.JSON):
-        # Whoever reads a CI system's report does not see standard error, so the check's limits go in it too.
-        findings[:0] = (
-            Finding("CHECK_INCOMPLETE", each, None, Severity.WARNING) for each in outcome.warnings
-        )
-        if remark and form is not ReportFormat.MARKDOWN:
-            findings.append(Finding("BASELINE_BREAKS", remark, None, Severity.INFO))
-    return Report(findings, "gateway breaking", [path], outcome.summary, outcome.counts, remark)

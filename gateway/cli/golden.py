@@ -12,7 +12,6 @@ import typer
 from gateway.samples.golden.comparison import Comparison, count_unmet, read_goldens, side_by_side
 from gateway.samples.rows import Rows
 from gateway.validation import Validator
-from gateway.violations import Severity
 from gateway.wording import counted, printable
 
 GoldenOption = Annotated[
@@ -28,14 +27,6 @@ class GoldenReport(Comparison):
             if golden.inputs:
                 note = f"note: {golden.rule.file}: inputs, which are not compared: {', '.join(golden.inputs)}"
                 print(printable(note), file=sys.stderr)
-
-    @property
-    def failed(self) -> bool:
-        return any(difference.severity is Severity.ERROR for difference in self.differences())
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {"examples": self.examples, "unmet": count_unmet(self.differences())}
 
     def print_text(self) -> None:
         differences = self.differences()

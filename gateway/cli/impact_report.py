@@ -5,8 +5,8 @@ from __future__ import annotations
 from enum import StrEnum
 
 from gateway.cli.dlq_screens import say, say_json
-from gateway.cli.reports import markdown_code, markdown_text
 from gateway.contract.model import Contract
+from gateway.reports.markdown import markdown_code, markdown_text
 from gateway.triage.impact import Impact, Turn
 from gateway.wording import counted
 

@@ -10,9 +10,11 @@ from gateway.authoring.lint import lint_files
 from gateway.cli.app import FINDINGS_STATUS
 from gateway.cli.connection import PropertyFileOption, PropertyOption, read_connection
 from gateway.cli.options import ContractsArgument, MaxOption, read_limits
-from gateway.cli.reports import Report, ReportFormat, print_report
+from gateway.cli.reports import print_report
 from gateway.contract.loading import contract_files
 from gateway.registry.factory import open_registry
+from gateway.reports.formats import ReportFormat
+from gateway.reports.report import Report
 
 
 def command(

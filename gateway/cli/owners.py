@@ -10,9 +10,11 @@ import typer
 
 from gateway.breaking.contract import owners
 from gateway.cli.app import FINDINGS_STATUS
-from gateway.cli.reports import Report, ReportFormat, print_report
+from gateway.cli.reports import print_report
 from gateway.contract.loading import contract_files, load_contract
 from gateway.errors import UsageError
+from gateway.reports.formats import ReportFormat
+from gateway.reports.report import Report
 from gateway.wording import printable
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from gateway.breaking.contract.audience import with_contact
-from gateway.breaking.contract.readers import Readership, topics_of
+from gateway.breaking.contract.readers import Readership, find_readers
 from gateway.cli.app import FINDINGS_STATUS
 from gateway.cli.connection import (
     BootstrapOption,
@@ -21,11 +21,9 @@ from gateway.cli.connection import (
 from gateway.cli.options import ContractArgument
 from gateway.contract.loading import load_contracts
 from gateway.contract.model import Mode
-from gateway.errors import UsageError
-from gateway.kafka.groups import Groups
 from gateway.relay.options import DEFAULT_GROUP_PREFIX, group_of
 from gateway.tables.printing import aligned
-from gateway.wording import printable, quoted
+from gateway.wording import printable
 
 
 def command(
@@ -44,18 +42,9 @@ def command(
     """Show the consumer groups on a contract's topics, and whether it is safe to retire."""
     contracts = load_contracts([contract])
     settings = read_connection(bootstrap, registry, properties, property_file).kafka()
-    cluster = Groups(settings)
     streams = [stream for each in contracts for stream in each.streams]
-    for stream in streams:
-        # On the wrong cluster nobody reads anything, and that must not pass for safe.
-        if not any(map(cluster.admin.partitions, (stream.topic, stream.raw_topic))):
-            address = settings.bootstrap_servers
-            raise UsageError(
-                f"Kafka at {address} has no topic {quoted(stream.topic)}; check --bootstrap-servers"
-            )
-    positions = cluster.positions({topic for each in contracts for topic in topics_of(each)})
     own = {group_of(stream.model_copy(update={"mode": mode}), group) for stream in streams for mode in Mode}
-    found = [Readership.of(each, positions, own) for each in contracts]
+    found = find_readers(contracts, settings, own)
     reports = ("\n".join((_json if form == "json" else _text)(each)) for each in found)
     print(*reports, sep="\n" if form == "json" else "\n\n")
     if check and any(each.holding_up for each in found):

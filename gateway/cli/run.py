@@ -7,8 +7,7 @@ import os
 import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from gateway.cli.connection import (
@@ -28,14 +27,12 @@ from gateway.cli.run_options import (
     option,
     parse_start,
 )
-from gateway.contract.loading import contract_files, load_contracts
-from gateway.contract.model import Contract, Mode
+from gateway.contract.model import Contract
 from gateway.durations import parse_duration
-from gateway.errors import GatewayError, UsageError
+from gateway.errors import UsageError
 from gateway.kafka.client_version import require_current_client
-from gateway.limits import Limits
 from gateway.relay.exposition import listening
-from gateway.relay.folder import starting_files
+from gateway.relay.folder import starting_contracts
 from gateway.relay.logs import LogStyle, occupy_standard_streams
 from gateway.relay.options import DEFAULT_GROUP_PREFIX, Delivery, Options
 from gateway.relay.preflight import prepare
@@ -101,7 +98,7 @@ def command(
     if server and bootstrap_servers:
         raise UsageError("give either --server or --bootstrap-servers, not both")
     address, limits = parse_address(listen), read_limits(maxima)
-    files, contracts = _read_contracts(paths, limits, mode, keep_going=keep_going)
+    files, contracts = starting_contracts(paths, limits, mode, keep_going=keep_going)
     if server and keep_going:
         contracts = [
             each for each in contracts if any(server == own.name for own in each.servers)
@@ -134,21 +131,6 @@ def command(
             several = workers * plan.shards > 1
             endpoints.subject = service = Workers(plan, workers, log_style) if several else Service(plan)
             service.run(told_to_stop)
-
-
-def _read_contracts(
-    paths: Sequence[Path], limits: Limits, mode: Mode | None, *, keep_going: bool
-) -> tuple[list[Path], list[Contract]]:
-    """Gives the files to run, and the contracts of those that load. The service reports any others."""
-    if not keep_going:
-        contracts = load_contracts(paths, limits, mode)
-        return [contract.path for contract in contracts], contracts
-    contract_files([path for path in paths if not path.exists()])  # For its words about a mistyped path.
-    files, contracts = starting_files(paths), []
-    for file in files:
-        with suppress(GatewayError):
-            contracts += load_contracts([file], limits, mode)
-    return files, contracts
 
 
 @contextmanager

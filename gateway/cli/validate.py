@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -28,31 +28,15 @@ from gateway.cli.record_input import InputOption, MinRecordsOption, open_or_stan
 from gateway.cli.validate_topic import check_topic
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
-from gateway.guarantees.verdicts import Outcome, Status, judge_contract
+from gateway.guarantees.verdicts import Status, judge_contract
+from gateway.samples.file_checks import FileCheck
 from gateway.samples.files import FileKind
 from gateway.samples.sources import entries_at
+from gateway.samples.summary import Summary
 from gateway.triage.export_checks import check_for
 from gateway.validation import Validator, validator_for
-from gateway.violations import Severity, Violation, first_error
+from gateway.violations import Violation, first_error
 from gateway.wording import counted, printable
-
-
-@dataclass
-class _Summary:
-    records: int = 0
-    rejected: int = 0
-    warned: int = 0
-    guarantees: list[tuple[str | None, Outcome]] = field(default_factory=list)
-    """Each with its file, or None where it is about the contract."""
-    golden: GoldenReport | None = None
-    too_few: str | None = None
-
-    @property
-    def failed(self) -> bool:
-        if self.too_few or (self.golden and self.golden.failed):
-            return True
-        broken = (each for _, each in self.guarantees if each.status is Status.BROKEN)
-        return self.rejected > 0 or any(each.severity is Severity.ERROR for each in broken)
 
 
 def command(
@@ -97,31 +81,28 @@ def command(
         )
         raise typer.Exit(FINDINGS_STATUS if failed else 0)
     validator = validator_for(stream, limits=limits)
-    summary = _Summary(golden=GoldenReport(validator) if golden else None)
+    summary, examples = Summary(), GoldenReport(validator) if golden else None
     for path in files or ():
-        _check_file(path, kind, validator, form, summary)
+        summary.add(path, _check_file(path, kind, validator, form, examples))
     summary.guarantees += ((None, each) for each in judge_contract(contract, datetime.now(UTC)))
     summary.too_few = shortfall(summary.records, min_records)
-    (_print_json_summary if form is Form.JSON else _print_summary)(summary)
-    if summary.failed:
+    (_print_json_summary if form is Form.JSON else _print_summary)(summary, examples)
+    if summary.failed or (examples and examples.failed):
         raise typer.Exit(FINDINGS_STATUS)
 
 
 def _check_file(
-    path: Path, kind: FileKind | None, validator: Validator, form: Form, summary: _Summary
-) -> None:
+    path: Path, kind: FileKind | None, validator: Validator, form: Form, golden: GoldenReport | None
+) -> FileCheck:
     check, entries = check_for(entries_at(path, validator, kind, open_or_standard_input), validator, path)
     for entry in entries:
         if violations := check.check(entry):
             _print_record(entry.file or path, check.records, entry.line, violations, form)
-        if summary.golden:
-            summary.golden.see_entry(entry)
+        if golden:
+            golden.see_entry(entry)
     if not check.records:
         print(printable(f"note: {path} holds no records"), file=sys.stderr)
-    summary.records += check.records
-    summary.rejected += check.rejected
-    summary.warned += check.warned
-    summary.guarantees += ((str(path), each) for each in check.guarantees())
+    return check
 
 
 def _print_record(
@@ -138,17 +119,17 @@ def _print_record(
         print(printable(f"  {violation.severity}: {violation}{f' [{violation.rule}]' if named else ''}"))
 
 
-def _print_json_summary(summary: _Summary) -> None:
+def _print_json_summary(summary: Summary, golden: GoldenReport | None) -> None:
     guarantees = [{"file": file, **asdict(outcome)} for file, outcome in summary.guarantees]
     counts = {"records": summary.records, "rejected": summary.rejected, "warned": summary.warned}
-    if summary.golden:
-        summary.golden.print_json()
-    golden = {"golden": summary.golden.counts} if summary.golden else {}
+    if golden:
+        golden.print_json()
+    met = {"golden": golden.counts} if golden else {}
     too_few = {"too_few": summary.too_few} if summary.too_few else {}
-    print(json.dumps({"summary": {**counts, "guarantees": guarantees, **golden, **too_few}}))
+    print(json.dumps({"summary": {**counts, "guarantees": guarantees, **met, **too_few}}))
 
 
-def _print_summary(summary: _Summary) -> None:
+def _print_summary(summary: Summary, golden: GoldenReport | None) -> None:
     skipped: dict[str, None] = {}
     for file, outcome in summary.guarantees:
         if outcome.status is Status.SKIPPED:
@@ -160,8 +141,8 @@ def _print_summary(summary: _Summary) -> None:
             )
     if skipped:
         print(printable(f"Guarantees not judged, for want of records or a clock: {', '.join(skipped)}"))
-    if summary.golden:
-        summary.golden.print_text()
+    if golden:
+        golden.print_text()
     if summary.too_few:
         print(f"error: {summary.too_few}")
     held = sum(outcome.status is Status.HELD for _, outcome in summary.guarantees)

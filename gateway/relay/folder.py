@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from gateway.contract.loading import holds_contract, yaml_files
-from gateway.errors import ContractError
+from gateway.contract.loading import contract_files, holds_contract, load_contracts, yaml_files
+from gateway.contract.model import Contract, Mode
+from gateway.errors import ContractError, GatewayError
+from gateway.limits import Limits
 from gateway.relay.revisions import Stamp, stamp_of
 
 
@@ -71,3 +74,18 @@ def _may_hold_contract(file: Path) -> bool:
         return holds_contract(file)
     except (ContractError, OSError):
         return True  # It cannot be read, which someone should be told.
+
+
+def starting_contracts(
+    paths: Sequence[Path], limits: Limits, mode: Mode | None, *, keep_going: bool
+) -> tuple[list[Path], list[Contract]]:
+    """Gives the files to run, and the contracts of those that load. The service reports any others."""
+    if not keep_going:
+        contracts = load_contracts(paths, limits, mode)
+        return [contract.path for contract in contracts], contracts
+    contract_files([path for path in paths if not path.exists()])  # For its words about a mistyped path.
+    files, contracts = starting_files(paths), []
+    for file in files:
+        with suppress(GatewayError):
+            contracts += load_contracts([file], limits, mode)
+    return files, contracts

@@ -5,9 +5,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gateway.cli.reports import Report, ReportFormat, print_report
+from gateway.cli.reports import print_report
 from gateway.errors import Place
 from gateway.findings import Finding, Party
+from gateway.reports.formats import ReportFormat
+from gateway.reports.report import Report
 from gateway.violations import Severity
 
 ERROR = Finding(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from gateway.contract.model import Consumer, Contract
-from gateway.kafka.groups import Activity, Position
+from gateway.errors import UsageError
+from gateway.kafka.groups import Activity, Groups, Position
+from gateway.kafka.settings import KafkaSettings
+from gateway.wording import quoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,22 @@ class Readership:
     def unseen(self) -> list[Consumer]:
         seen = {each.consumer for each in self.readers}
         return [consumer for consumer in self.contract.consumers if consumer not in seen]
+
+
+def find_readers(
+    contracts: Sequence[Contract], settings: KafkaSettings, own_groups: Collection[str]
+) -> list[Readership]:
+    """Asks the cluster who reads each contract's topics."""
+    cluster = Groups(settings)
+    for stream in (stream for each in contracts for stream in each.streams):
+        # On the wrong cluster nobody reads anything, and that must not pass for safe.
+        if not any(map(cluster.admin.partitions, (stream.topic, stream.raw_topic))):
+            address = settings.bootstrap_servers
+            raise UsageError(
+                f"Kafka at {address} has no topic {quoted(stream.topic)}; check --bootstrap-servers"
+            )
+    positions = cluster.positions({topic for each in contracts for topic in topics_of(each)})
+    return [Readership.of(each, positions, own_groups) for each in contracts]
 
 
 def topics_of(contract: Contract) -> list[str]:

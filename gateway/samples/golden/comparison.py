@@ -75,6 +75,14 @@ class Comparison:
     def examples(self) -> int:
         return sum(len(golden.by_key) for golden in self.goldens)
 
+    @property
+    def failed(self) -> bool:
+        return any(difference.severity is Severity.ERROR for difference in self.differences())
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"examples": self.examples, "unmet": count_unmet(self.differences())}
+
     def differences(self) -> list[Difference]:
         return [
             difference

@@ -1,0 +1,1 @@
+"""Turns findings into lines of text, for people and for CI systems."""
