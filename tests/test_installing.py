@@ -8,6 +8,7 @@ import tomllib
 import venv
 import zipfile
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 
 import confluent_kafka
@@ -90,6 +91,20 @@ def test_what_writes_records_refuses_an_older_client(cli, monkeypatch, library):
         assert f"needs {library} 2.16 or later" in finished.err and "2.9.0 is installed" in finished.err
     with pytest.raises(NotInstalledError, match="a replay needs"):
         SoleWriter(KafkaSettings({"bootstrap.servers": "127.0.0.1:1"}), "replay")
+
+
+def test_edition_2024_is_read_or_the_message_says_what_to_upgrade(cli, tmp_path):
+    for side, kind in (("old", "string"), ("new", "int32")):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "m.proto").write_text(f'edition = "2024";\nmessage M {{ {kind} id = 1; }}\n')
+    drafted = cli("init", "--from", tmp_path / "old/m.proto")
+    compared = cli("breaking", tmp_path / "new", "--against", tmp_path / "old")
+    if version("protobuf").startswith("5."):
+        assert (drafted.status, compared.status) == (2, 2)
+        advice = "install --upgrade protobuf grpcio-tools"
+        assert advice in drafted.err and advice in compared.out
+    else:
+        assert (drafted.status, compared.status) == (0, 100)
 
 
 @pytest.mark.parametrize("name", CONFLUENT_FILES)

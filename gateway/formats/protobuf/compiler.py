@@ -20,6 +20,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from gateway.errors import GatewayError, Place, SchemaError
 from gateway.formats.protobuf.bundled import bundled_file, google_include
+from gateway.formats.protobuf.edition_support import with_upgrade_advice
 from gateway.textfiles import read_text
 from gateway.wording import quoted
 
@@ -211,7 +212,7 @@ def _collect(compilation: Compilation, folder: Path) -> FileDescriptorSet | Sche
     for line in lines:
         if complaint := _COMPLAINT.fullmatch(line):
             path = compilation.paths.get(complaint["name"], Path(complaint["name"]))
-            message = complaint["message"].removesuffix(".")
+            message = with_upgrade_advice(complaint["message"].removesuffix("."))
             if message.endswith("was not found or had errors"):
                 message = message.removesuffix(" or had errors") + "; supply that file, or correct the path"
             return SchemaError(message, Place(path, int(complaint["line"]), int(complaint["column"])))

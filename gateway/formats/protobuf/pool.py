@@ -14,6 +14,7 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 from google.protobuf.descriptor_pool import DescriptorPool
 
 from gateway.errors import Place, SchemaError
+from gateway.formats.protobuf.edition_support import with_upgrade_advice
 from gateway.formats.protobuf.files import (
     ProtoFile,
     discard,
@@ -60,7 +61,8 @@ def build_pool(files: Sequence[ProtoFile]) -> Any:
         except TypeError as error:
             cause = str(error).removeprefix("Couldn't build proto file into descriptor pool: ")
             named = max((name for name in file.lines if name in cause), key=len, default=None)
-            raise SchemaError(cause, file.place_of(named) if named else Place(file.path)) from None
+            place = file.place_of(named) if named else Place(file.path)
+            raise SchemaError(with_upgrade_advice(cause), place) from None
     return pool
 
 
