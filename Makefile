@@ -2,13 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 FUZZ_SECONDS ?= 60
 
-.PHONY: demo test lint kafka chaos fuzz bench constraints chart
+.PHONY: demo test test-oldest lint kafka chaos fuzz bench constraints chart
 
 demo: .venv/runtime
 	$(BIN)/gateway demo $(ARGS)
 
 test: .venv/development
 	$(BIN)/pytest -q -n 3 --dist loadfile $(ARGS)
+
+# The tests that need no broker, less the slow ones and those that compare us with the newest libraries.
+FAST_TESTS := $(addprefix tests/,audit authoring cli contract formats golden tables triage validation \
+	breaking/test_*_rules.py breaking/test_command.py registry/test_access.py test_installing.py test_textfiles.py)
+LEFT_OUT := against_google agreement avro_idl damaged_envelopes rule_sets time_patterns validate_inputs
+
+test-oldest: .tools/oldest/installed
+	.tools/oldest/bin/pytest -q -n 3 --dist loadfile -m 'not kafka' -k 'not apicurio and not glue' \
+		$(LEFT_OUT:%=--ignore-glob '*/test_%.py') $(FAST_TESTS) $(ARGS)
 
 lint: .venv/development
 	$(BIN)/ruff check .
@@ -51,3 +60,11 @@ $(BIN)/python:
 .venv/development: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/runtime
+
+# uv installs these in seconds, where pip takes over a minute. The old fastavro writes zstd with zstandard.
+.tools/oldest/installed: .venv/development .ci/floors.py
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .tools/oldest
+	$(BIN)/python .ci/floors.py > .tools/oldest/floors.txt
+	$(BIN)/uv pip install -q --python .tools/oldest -c .tools/oldest/floors.txt -e '.[audit,aws,console]' \
+		pip zstandard $$(grep -E '^(hypothesis|pytest)' constraints.txt)
+	@touch $@

@@ -81,10 +81,9 @@ def test_nothing_tells_pip_to_fetch_our_unpublished_name():
 
 @pytest.mark.parametrize("library", ["confluent-kafka", "librdkafka"])
 def test_what_writes_records_refuses_an_older_client(cli, monkeypatch, library):
-    if library == "librdkafka":
-        monkeypatch.setattr(confluent_kafka, "libversion", lambda: ("2.9.0", 0x020900FF))
-    else:
-        monkeypatch.setattr(confluent_kafka, "__version__", "2.9.0")
+    versions = {"confluent-kafka": "2.16.0", "librdkafka": "2.16.0", library: "2.9.0"}
+    monkeypatch.setattr(confluent_kafka, "__version__", versions["confluent-kafka"])
+    monkeypatch.setattr(confluent_kafka, "libversion", lambda: (versions["librdkafka"], 0))
     for command in (["demo"], ["run", ROOT / "contracts", "-b", "127.0.0.1:1"]):
         finished = cli(*command)
         assert finished.status == 2
@@ -107,6 +106,7 @@ def test_edition_2024_is_read_or_the_message_says_what_to_upgrade(cli, tmp_path)
         assert (drafted.status, compared.status) == (0, 100)
 
 
+@pytest.mark.skipif(version("confluent-kafka").startswith("2.6."), reason="that client has no such files")
 @pytest.mark.parametrize("name", CONFLUENT_FILES)
 def test_our_descriptors_of_confluents_files_are_those_of_its_client(name):
     module = import_module(f"confluent_kafka.schema_registry.{name[:-6].replace('/', '.')}_pb2")

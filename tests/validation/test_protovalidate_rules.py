@@ -6,6 +6,7 @@ from google.protobuf import descriptor_pool, message_factory
 
 from gateway.formats.protobuf.compiler import compile_sources
 from gateway.validation.protovalidate_rules import protovalidate_check, uncompilable_rules
+from tests.support.messages import new_message
 
 SCHEMA = """
 syntax = "proto3";
@@ -40,7 +41,7 @@ def pool():
 
 def check(pool, name, classified=(), **values):
     descriptor = pool.FindMessageTypeByName(name)
-    message = message_factory.GetMessageClass(descriptor)(**values)
+    message = new_message(message_factory.GetMessageClass(descriptor), values)
     return protovalidate_check(descriptor, frozenset(classified))(message)
 
 

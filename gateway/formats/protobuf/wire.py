@@ -84,6 +84,17 @@ def measure(payload: bytes, descriptor: Any, limits: Limits) -> None:
                     raise LimitError.past(limits, "items")
 
 
+def failed_for_depth(error: Exception, payload: bytes, descriptor: Any) -> bool:
+    """Tells whether the parser's error is about nesting. Older releases give no cause, so it is measured."""
+    if ": " in str(error):
+        return "depth" in str(error).lower()
+    try:
+        measure(payload, descriptor, Limits(nesting=PARSER_NESTING + 1, items=len(payload)))
+    except (LimitError, MalformedError) as fault:
+        return isinstance(fault, LimitError)
+    return False
+
+
 def groups_as_messages(payload: bytes, descriptor: Any, groups: Container[str]) -> bytes:
     """Rewrites the fields named in `groups`, where they are written as groups, as ordinary messages.
 

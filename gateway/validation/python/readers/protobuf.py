@@ -197,7 +197,7 @@ class ProtobufReader(BinaryReader):
             try:
                 message = cls.FromString(payload)
             except DecodeError as error:
-                if "depth" in str(error).lower():
+                if wire.failed_for_depth(error, payload, schema.message):
                     raise LimitError("nesting", wire.PARSER_NESTING) from None
                 raise MalformedError(f"the bytes are not a valid {schema.message.full_name}") from None
             size = len(cls.SerializePartialToString(message))
