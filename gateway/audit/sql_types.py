@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from gateway.audit.sql_text import identifier
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Encoding
-from gateway.contract.terms import CheckKind
 from gateway.formats import times
 from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import DAY, MICROSECOND, Kind

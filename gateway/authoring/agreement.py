@@ -8,8 +8,8 @@ from gateway.authoring.bound_fields import bound_fields
 from gateway.binding.declared_types import declared_kind, satisfies
 from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Field
-from gateway.contract.terms import CheckKind
 from gateway.findings import Finding
 from gateway.formats.shapes import Kind, Shape
 from gateway.violations import Severity

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Field, Stream
-from gateway.contract.terms import Check, CheckKind
 from gateway.findings import Finding
 from gateway.formats.source import Format
 from gateway.guarantees.counts import (

@@ -8,7 +8,6 @@ from enum import StrEnum
 
 from gateway.authoring.bound_fields import bound_fields
 from gateway.authoring.lint import bind_streams, require_enforceable
-from gateway.authoring.phrases import check_phrase
 from gateway.authoring.unenforced import unenforced_terms
 from gateway.binding.record import RecordBinding
 from gateway.contract.model import Contract, Field, Stream
@@ -117,7 +116,7 @@ def _of_field(field: Field, path: str) -> Iterator[Term]:
         meaning = f"{subject} has the type {field.type}"
         yield Term(Where.RECORD, f"{path}.type", meaning, field.place, Severity.ERROR, path)
     for check in field.checks:
-        yield _of_rule(Where.RECORD, check, f"{subject} {check_phrase(check)}", path)
+        yield _of_rule(Where.RECORD, check, f"{subject} {check.phrase()}", path)
     derived_at = field.derivation_place or field.place
     if field.derivation:
         meaning = f"{subject} equals {' '.join(field.derivation.split())}"

@@ -9,8 +9,8 @@ from gateway.authoring.bound_fields import find_bound_field
 from gateway.binding.attributes import time_unit
 from gateway.binding.fields import BoundField
 from gateway.binding.record import RecordBinding
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Contract, Field, Stream
-from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.findings import Finding
 from gateway.formats.shapes import CONTAINERS, DYNAMIC, NUMERIC, TEXTUAL, Kind

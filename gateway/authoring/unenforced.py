@@ -8,8 +8,8 @@ from gateway.authoring.bound_fields import bound_fields, find_bound_field
 from gateway.authoring.references import references
 from gateway.binding.declared_types import shape_for_rules
 from gateway.binding.record import RecordBinding
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Contract, Unenforced
-from gateway.contract.terms import CheckKind
 from gateway.errors import Place
 from gateway.formats.source import Format
 from gateway.validation import unenforceable

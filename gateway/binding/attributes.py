@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gateway.binding.fields import BoundField
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Field, LogicalType, Stream
-from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import MICROSECOND, MILLISECOND, NANOSECOND
 from gateway.wire.envelopes import envelope_named
 

@@ -25,7 +25,7 @@ from gateway.cel.tokens import ExpressionError
 from gateway.cel.verdicts import Subject, evaluating, values_read
 from gateway.codegen.locations import Location
 from gateway.codegen.scope import Operand, Scope
-from gateway.contract.terms import CheckKind
+from gateway.contract.checks import CheckKind
 from gateway.formats.shapes import Kind
 from gateway.values.exact import EXACT, as_written
 from gateway.values.quoting import HIDDEN, quoter

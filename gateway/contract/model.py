@@ -15,7 +15,8 @@ from typing import Any, Literal
 
 from pydantic import SerializeAsAny
 
-from gateway.contract.terms import Check, Model, Rule, Scalar, Threshold
+from gateway.contract.checks import Check
+from gateway.contract.terms import Model, Rule, Scalar, Threshold
 from gateway.errors import Place, UsageError
 from gateway.findings import Finding
 from gateway.formats.source import Dialect, Format, IdKind

@@ -12,7 +12,8 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from gateway.contract.terms import Check, Scalar
+from gateway.contract.checks import Check
+from gateway.contract.terms import Scalar
 
 if TYPE_CHECKING:
     from gateway.contract.model import Stream

@@ -10,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from gateway.contract.terms import CheckKind
+from gateway.contract.checks import CheckKind
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.json.parsing import parse_json
 from gateway.formats.shapes import CONTAINERS, TEMPORAL, Kind

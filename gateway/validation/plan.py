@@ -13,8 +13,8 @@ from decimal import Decimal
 from gateway.binding.fields import BoundField
 from gateway.binding.record import FieldPath, RecordBinding
 from gateway.cel.terms import Term
+from gateway.contract.checks import Check
 from gateway.contract.model import Stream, UniqueKey
-from gateway.contract.terms import Check
 from gateway.formats.shapes import Kind, Shape
 from gateway.formats.source import Format
 from gateway.keys.definitions import KeyDefinition

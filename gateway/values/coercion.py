@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from gateway.binding.declared_types import may_be_text
 from gateway.binding.fields import BoundField
-from gateway.contract.terms import Check, CheckKind
+from gateway.contract.checks import Check, CheckKind
 from gateway.formats import times
 from gateway.formats.faults import LimitError
 from gateway.formats.scalars import NUMBER_TEXT

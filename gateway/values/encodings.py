@@ -12,8 +12,8 @@ from typing import Any
 
 from gateway.binding.declared_types import physical_scale
 from gateway.binding.fields import BoundField
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Encoding
-from gateway.contract.terms import CheckKind
 from gateway.formats import times
 from gateway.formats.connect import decimals
 from gateway.formats.connect.logical_types import JSON_TEXT

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from decimal import Decimal
+from gateway.breaking.contract.essence import essence
+from gateway.contract.checks import Check, CheckKind
+from gateway.contract.strictness import Shift, of_ceiling, of_floor
 
-from gateway.breaking.contract.essence import essence, value_set
-from gateway.contract.strictness import Shift, of_accepted, of_ceiling, of_floor
-from gateway.contract.terms import Check, CheckKind
-
-_LOWER = (CheckKind.MIN_LENGTH, CheckKind.MIN_ITEMS, CheckKind.MIN_PROPERTIES, CheckKind.MINIMUM)
-_UPPER = (CheckKind.MAX_LENGTH, CheckKind.MAX_ITEMS, CheckKind.MAX_PROPERTIES, CheckKind.MAXIMUM)
 _INCLUSIVE = {CheckKind.EXCLUSIVE_MINIMUM: CheckKind.MINIMUM, CheckKind.EXCLUSIVE_MAXIMUM: CheckKind.MAXIMUM}
 
 
@@ -24,23 +20,8 @@ def of_check(old: Check, new: Check) -> Shift:
         return Shift.NONE
     if kind is not family(new):
         return Shift.EITHER
-    if kind in _LOWER:
+    if kind is CheckKind.MINIMUM:
         return of_floor((old.value, old.kind is not kind), (new.value, new.kind is not kind))
-    if kind in _UPPER:
+    if kind is CheckKind.MAXIMUM:
         return of_ceiling((old.value, old.kind is kind), (new.value, new.kind is kind))
-    if kind in (CheckKind.ALLOWED, CheckKind.MISSING):
-        shift = of_accepted(value_set(old.value).keys(), value_set(new.value).keys())
-        return shift if kind is CheckKind.ALLOWED else shift.reversed
-    if kind is CheckKind.DIGITS:
-        (old_digits, old_scale), (new_digits, new_scale) = old.value, new.value
-        return of_ceiling(old_scale, new_scale) | of_ceiling(old_digits - old_scale, new_digits - new_scale)
-    if kind is CheckKind.MULTIPLE_OF and _divides(old.value, new.value):
-        return Shift.TIGHTER
-    if kind is CheckKind.MULTIPLE_OF and _divides(new.value, old.value):
-        return Shift.LOOSER
-    return Shift.EITHER
-
-
-def _divides(step: Decimal, multiple: Decimal) -> bool:
-    ratio = multiple / step
-    return ratio == ratio.to_integral_value()
+    return kind.traits.compare(old.value, new.value) if kind.traits.compare else Shift.EITHER

@@ -22,8 +22,8 @@ from gateway.breaking.contract.rules.lifecycle import version_rises
 from gateway.breaking.contract.rules.meaning import meaning_changed
 from gateway.breaking.settings import FILE_NAME
 from gateway.breaking.trees import FolderTree
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Contract, Field, LogicalType, Mode, Stream
-from gateway.contract.terms import CheckKind
 from gateway.errors import UsageError
 from gateway.textfiles import read_text
 from gateway.validation import Validator

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 from gateway.cel.syntax import Node, parse
 from gateway.cel.tokens import ExpressionError
+from gateway.contract.checks import Check, CheckKind, value_set
 from gateway.contract.model import Expression, Relationship, SqlRule, UniqueKey
-from gateway.contract.terms import Check, CheckKind, Model, Rule, Scalar
+from gateway.contract.terms import Model, Rule
 
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|('(?:[^']|'')*'|"[^"]*"|\$\$.*?\$\$)|([\w.]+|[^\s;])""", re.DOTALL
@@ -35,11 +36,6 @@ def essence(rule: Rule) -> Hashable:
     if "days" in parts:
         parts["days"] = frozenset(parts["days"])
     return type(rule), _frozen(parts)
-
-
-def value_set(values: Iterable[Scalar]) -> dict[Hashable, Scalar]:
-    """By a key under which true is not 1."""
-    return {(isinstance(value, bool), value): value for value in values}
 
 
 def expression_essence(text: str | None) -> Hashable:

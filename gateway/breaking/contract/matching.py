@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from gateway.breaking.contract import directions
 from gateway.breaking.contract.essence import essence
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Contract, Field, Stream
-from gateway.contract.terms import Check, CheckKind, Rule
+from gateway.contract.terms import Rule
 from gateway.guarantees.base import Guarantee
 
 T = TypeVar("T")

@@ -16,9 +16,10 @@ from typing import Any, ClassVar
 from gateway.breaking.contract.changes import shown
 from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.golden_examples import Example, read_examples
+from gateway.contract.checks import Check
 from gateway.contract.model import Backfill, Consumer, Contract, Field, Golden, Stream
 from gateway.contract.strictness import Shift
-from gateway.contract.terms import Check, Model
+from gateway.contract.terms import Model
 from gateway.errors import Place, UsageError
 from gateway.formats.source import Format
 from gateway.guarantees.base import Guarantee

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gateway.contract.checks import CUSTOM_CHECKS, Check, CheckKind
 from gateway.contract.model import Field, LogicalType, UniqueKey
 from gateway.contract.nodes import Node
 from gateway.contract.odcs.draft import Draft, custom_properties
 from gateway.contract.odcs.options import field_value, read_options, read_zone
 from gateway.contract.odcs.quality import Subject, read_quality
 from gateway.contract.odcs.relationships import read_relationships
-from gateway.contract.terms import Check, CheckKind
 from gateway.violations import Severity
 from gateway.wording import quoted
 
-_CUSTOM = ("definition", "derivation", "unit", "openEnum", "digits")
+_CUSTOM = ("definition", "derivation", "unit", "openEnum", *map(str, CUSTOM_CHECKS))
 _TIMESTAMP_NAMES = re.compile(r"timestamp|date_?-?time|instant", re.IGNORECASE)
 _HOLDERS = {
     "properties": (LogicalType.OBJECT,),
@@ -167,8 +167,9 @@ def _own_checks(
         values = (entry["value"] if entry.is_mapping else entry for entry in node["enum"])
         allowed = tuple(field_value(value, logical_type) for value in values)
         checks.append(check(CheckKind.ALLOWED, allowed, node["enum"]))
-    if digits := _digits(custom["digits"]):
-        checks.append(check(CheckKind.DIGITS, digits, custom["digits"]))
+    for kind, read in CUSTOM_CHECKS.items():
+        if custom[kind] and (value := read(custom[kind])) is not None:
+            checks.append(check(kind, value, custom[kind]))
     return checks
 
 
@@ -179,17 +180,6 @@ def _default_format(node: Node, path: str, draft: Draft) -> list[Check]:
         return []
     place = node["logicalType"].place
     return [Check(name=f"{path}.format", place=place, kind=CheckKind.FORMAT, value=draft.date_format)]
-
-
-def _digits(node: Node) -> tuple[int, int] | None:
-    if not node or not node.require("precision"):
-        return None
-    node.allow_only(("precision", "scale"))
-    precision, scale = node["precision"].count() or 0, node["scale"].count() or 0
-    if not max(scale, 1) <= precision <= 1000:
-        node.refuse(f"a decimal's precision, here {precision}, must be 1 to 1000 and at least its scale")
-        return None
-    return precision, scale
 
 
 def _only_warning(check: Check) -> Check:

@@ -8,9 +8,10 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import LogicalType
 from gateway.contract.nodes import Node, as_number
-from gateway.contract.terms import CheckKind, Scalar
+from gateway.contract.terms import Scalar
 from gateway.wording import quoted
 
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")

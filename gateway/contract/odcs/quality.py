@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Expression, LogicalType, SqlRule, UniqueKey
 from gateway.contract.nodes import Node
 from gateway.contract.odcs.draft import Draft, custom_properties, given, rule_basics
 from gateway.contract.odcs.gateway_checks import read_gateway_check
 from gateway.contract.odcs.options import field_value
-from gateway.contract.terms import Check, CheckKind, Scalar, Threshold
+from gateway.contract.terms import Scalar, Threshold
 from gateway.contract.translation import UNENFORCED_BECAUSE
 from gateway.guarantees.kinds.failure_count import FailureCount
 from gateway.guarantees.kinds.row_count import RowCount

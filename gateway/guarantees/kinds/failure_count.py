@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from gateway.contract.checks import Check
 from gateway.contract.model import Stream
 from gateway.contract.strictness import of_ceiling, of_threshold
-from gateway.contract.terms import Check, Threshold
+from gateway.contract.terms import Threshold
 from gateway.guarantees.base import Alerting, Bounds, Windowed
 from gateway.guarantees.conditions import (
     Condition,

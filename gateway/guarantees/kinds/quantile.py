@@ -5,10 +5,11 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import Any, Self
 
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Stream
 from gateway.contract.nodes import Node
 from gateway.contract.strictness import of_accepted, of_ceiling
-from gateway.contract.terms import CheckKind, Scalar
+from gateway.contract.terms import Scalar
 from gateway.guarantees.base import Alerting, Bounds, Windowed
 from gateway.guarantees.conditions import (
     Condition,

@@ -10,7 +10,7 @@ from functools import reduce
 from gateway.binding.declared_types import physical_scale
 from gateway.cel.syntax import parse
 from gateway.cel.tokens import ExpressionError
-from gateway.contract.terms import CheckKind
+from gateway.contract.checks import CheckKind
 from gateway.formats.shapes import Kind
 from gateway.triage.fixes.guesses import Fault, Guess, X, guesses, literal
 from gateway.triage.fixes.likeness import Likeness, abbreviates, likeness

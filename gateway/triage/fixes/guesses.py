@@ -12,8 +12,8 @@ from statistics import quantiles
 from typing import Any
 
 from gateway.cel.runtime import Duration, Timestamp
+from gateway.contract.checks import CheckKind
 from gateway.contract.model import Field
-from gateway.contract.terms import CheckKind
 from gateway.formats.shapes import MILLISECOND, NUMERIC, SECOND, Kind, Shape
 from gateway.triage.fixes.functions import EPOCH_UNITS
 from gateway.triage.fixes.likeness import Likeness, closest, words

@@ -9,7 +9,8 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from gateway.contract.terms import Check, CheckKind, Scalar
+from gateway.contract.checks import Check, CheckKind
+from gateway.contract.terms import Scalar
 from gateway.formats import times
 from gateway.formats.scalars import NUMBER_TEXT
 from gateway.formats.shapes import DAY, DYNAMIC, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
@@ -55,7 +56,7 @@ class NotApplicableError(ValueError):
 
 
 def requirement_of(check: Check, value: Value) -> Requirement:
-    kinds, bind, guard = _CHECKS[check.kind]
+    kinds, bind, guard, _ = _CHECKS[check.kind]
     if value.shape.kind in DYNAMIC and guard:
         kind, types = guard
         if kind is Kind.DECIMAL and isinstance(check.value, date | time):
@@ -67,6 +68,11 @@ def requirement_of(check: Check, value: Value) -> Requirement:
     if kinds and value.shape.kind not in kinds:
         raise NotApplicableError(f"{check.kind} does not apply to {value.shape}")
     return bind(check, value)
+
+
+def reads_whole(check: Check) -> bool:
+    """Tells whether the check needs every item or member of the value."""
+    return _CHECKS[check.kind].reads_whole
 
 
 def unenforceable(check: Check, shape: Shape) -> str | None:
@@ -268,6 +274,7 @@ class _Kinds(NamedTuple):
     """Empty for all."""
     bind: Callable[[Check, Value], Requirement]
     when_untyped: tuple[Kind, tuple[type, ...]] | None = None
+    reads_whole: bool = False
 
 
 _TEXT = (Kind.STRING, (str,))
@@ -282,8 +289,8 @@ _CHECKS = {
     CheckKind.TIME_ZONE: _Kinds(TEMPORAL, _time_zone),
     CheckKind.MULTIPLE_OF: _Kinds(NUMERIC, _multiple, _NUMBER),
     CheckKind.DIGITS: _Kinds(NUMERIC, _digits, _NUMBER),
-    CheckKind.UNIQUE_ITEMS: _Kinds(frozenset({Kind.ARRAY}), _unique, _LIST),
-    CheckKind.NORMALIZED: _Kinds(frozenset({Kind.ARRAY}), _normalized, _LIST),
+    CheckKind.UNIQUE_ITEMS: _Kinds(frozenset({Kind.ARRAY}), _unique, _LIST, reads_whole=True),
+    CheckKind.NORMALIZED: _Kinds(frozenset({Kind.ARRAY}), _normalized, _LIST, reads_whole=True),
     **dict.fromkeys(_BOUNDS, _Kinds(NUMERIC | TEMPORAL, _bound, _NUMBER)),
     **dict.fromkeys(
         (CheckKind.MIN_LENGTH, CheckKind.MAX_LENGTH), _Kinds(TEXTUAL | {Kind.BYTES}, _count, _TEXT)
@@ -293,6 +300,6 @@ _CHECKS = {
     ),
     **dict.fromkeys(
         (CheckKind.MIN_PROPERTIES, CheckKind.MAX_PROPERTIES),
-        _Kinds(frozenset({Kind.MAP, Kind.RECORD}), _count, (Kind.MAP, (dict,))),
+        _Kinds(frozenset({Kind.MAP, Kind.RECORD}), _count, (Kind.MAP, (dict,)), reads_whole=True),
     ),
 }

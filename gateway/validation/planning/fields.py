@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from gateway.binding.record import FieldPath, RecordBinding
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Field
-from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import Kind
 from gateway.validation.plan import FieldCheck
-from gateway.validation.planning.conditions import NotApplicableError, Requirement, Value, requirement_of
-
-_READ_WHOLE = (
-    CheckKind.UNIQUE_ITEMS,
-    CheckKind.NORMALIZED,
-    CheckKind.MIN_PROPERTIES,
-    CheckKind.MAX_PROPERTIES,
+from gateway.validation.planning.conditions import (
+    NotApplicableError,
+    Requirement,
+    Value,
+    reads_whole,
+    requirement_of,
 )
 
 
@@ -31,7 +30,7 @@ def field_checks(record: RecordBinding) -> Iterator[FieldCheck]:
 def bind_check(check: Check, path: FieldPath) -> FieldCheck:
     bound, requirement = path[-1], Requirement(None)
     if not bound.encrypted:
-        if check.kind in _READ_WHOLE:
+        if reads_whole(check):
             bound.read_whole()
         with suppress(NotApplicableError):  # Lint names it as unenforced.
             requirement = requirement_of(check, Value(bound.shape, bound.scale))

@@ -13,9 +13,10 @@ from gateway.breaking.contract.verdict import changes_in, differences
 from gateway.breaking.contract.walk.promises import guarantee_pairs
 from gateway.breaking.rules import Level
 from gateway.breaking.trees import MemoryTree
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.loading import parse_contract
 from gateway.contract.strictness import Shift, of_threshold
-from gateway.contract.terms import Check, CheckKind, Threshold
+from gateway.contract.terms import Threshold
 from gateway.errors import Place
 from gateway.guarantees import kinds as g
 from tests.breaking.contract.fixtures import RIDES

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import LogicalType
-from gateway.contract.terms import Check, CheckKind
 from gateway.formats.shapes import ANY, DAY
 from tests.validation.cel import harness as h
 

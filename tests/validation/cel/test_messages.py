@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.contract.terms import Check, CheckKind
+from gateway.contract.checks import Check, CheckKind
 from gateway.formats.shapes import ANY, Kind, Shape
 from gateway.validation.planning.expressions import fields_read
 from tests.validation.cel import harness as h

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gateway.authoring.phrases import check_phrase
 from gateway.breaking.contract import directions
 from gateway.breaking.contract.audience import covers, reads_of
 from gateway.breaking.contract.changes import shown
@@ -13,9 +12,9 @@ from gateway.breaking.contract.matching import paired_streams
 from gateway.breaking.contract.pairs import ConsumerPair, ContractPart
 from gateway.breaking.contract.rules.base import CONSUMERS, MAJOR, MINOR, contract_rule
 from gateway.breaking.rules import Breach
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Consumer, Field, LogicalType, Stream
 from gateway.contract.strictness import Shift
-from gateway.contract.terms import Check, CheckKind
 from gateway.errors import Place
 from gateway.violations import first_error
 
@@ -104,7 +103,7 @@ def _unmet_by_field(wanted: Field, given: Field, path: str) -> Iterator[tuple[st
         return
     for check in wanted.checks:
         if check.blocks and not _promises(given, check, wanted):
-            promise = f"a promise that the contract does not make: {path} {check_phrase(check)}"
+            promise = f"a promise that the contract does not make: {path} {check.phrase()}"
             yield promise, given.place, check.place
     yield from _unmet(wanted.fields, given.fields, given.place, f"{path}.")
     blank = Field(name="", wire_name="", place=given.place)

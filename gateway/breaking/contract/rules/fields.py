@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gateway.authoring.phrases import check_phrase
 from gateway.breaking.contract.changes import altered
-from gateway.breaking.contract.essence import value_set
 from gateway.breaking.contract.matching import is_demanded, outline
 from gateway.breaking.contract.pairs import AddedField, FieldPair, RemovedField, RequirementPair, ValuesPair
 from gateway.breaking.contract.rules.base import BOTH, MAJOR, MINOR, PRODUCERS, contract_rule
 from gateway.breaking.rules import Breach
+from gateway.contract.checks import Check, value_set
 from gateway.contract.model import Field
-from gateway.contract.terms import Check
 
 _SYNONYMS = {"int": "integer", "bool": "boolean", "text": "string", "varchar": "string", "numeric": "decimal"}
 
@@ -111,9 +109,9 @@ def _beyond(check: Check, other: Check) -> str:
     """Lists the values that `check` allows and `other` does not."""
     others = value_set(other.value)
     extra = tuple(value for key, value in value_set(check.value).items() if key not in others)
-    return check_phrase(check.model_copy(update={"value": extra})).removeprefix("is one of ")
+    return check.model_copy(update={"value": extra}).phrase().removeprefix("is one of ")
 
 
 def _about_values(pair: ValuesPair, words: str) -> Breach:
-    old, new = check_phrase(pair.old), check_phrase(pair.new)
+    old, new = pair.old.phrase(), pair.new.phrase()
     return Breach(pair.new.place, f"{pair.path} {words}", old, new, paths=(pair.path,))

@@ -11,6 +11,7 @@ from gateway.breaking.contract.essence import essence, unordered
 from gateway.breaking.contract.pairs import ContractPair, DocumentPair, ModelPair, UnenforcedPair
 from gateway.breaking.contract.rules.base import MAJOR, PATCH, contract_rule
 from gateway.breaking.rules import Breach
+from gateway.contract.checks import CUSTOM_CHECKS
 from gateway.contract.model import ChangePolicy, Consumer, Contract, Field, Golden, SqlRule, Stream
 from gateway.contract.terms import Model, Rule
 from gateway.errors import Place
@@ -45,8 +46,9 @@ _KEY_READ = re.compile(
     "invariants|stream|consumers|change_policy|versioning|servicelevels|config"
 ).fullmatch
 _PROPERTY_READ = re.compile(
-    "stream|consumers|changePolicy|definition|derivation|unit|openEnum|digits|window|"
-    "latency|freshness|frequency|error_?rate|retention|end_?of_?support|ly|fy|er|re|es",
+    "stream|consumers|changePolicy|definition|derivation|unit|openEnum|window|"
+    "latency|freshness|frequency|error_?rate|retention|end_?of_?support|ly|fy|er|re|es|"
+    + "|".join(CUSTOM_CHECKS),
     re.IGNORECASE,
 ).fullmatch
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from gateway.authoring.phrases import check_phrase
 from gateway.breaking.contract import directions
 from gateway.breaking.contract.essence import essence
 from gateway.breaking.contract.matching import paired_rules
 from gateway.breaking.contract.pairs import ContractPart, ModelPair, RequirementPair, RulePair, ValuesPair
 from gateway.contract import strictness
+from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Expression, Field, Relationship, SqlRule, UniqueKey
 from gateway.contract.strictness import Shift
-from gateway.contract.terms import Check, CheckKind, Rule
+from gateway.contract.terms import Rule
 from gateway.errors import Place
 from gateway.validation import fields_read
 
@@ -84,7 +84,7 @@ def _paths(rule: Rule) -> Iterable[str]:
 def _phrase(rule: Rule | None, path: str) -> str:
     match rule:
         case Check():
-            words = f"{path} {check_phrase(rule)}"
+            words = f"{path} {rule.phrase()}"
         case Expression():
             words = rule.text
         case UniqueKey():

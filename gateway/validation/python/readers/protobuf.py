@@ -14,7 +14,7 @@ from gateway.binding.fields import BoundField
 from gateway.codegen.builder import CodeBuilder
 from gateway.codegen.locations import Location
 from gateway.codegen.scope import Scope
-from gateway.contract.terms import CheckKind
+from gateway.contract.checks import CheckKind
 from gateway.formats.faults import LimitError, MalformedError
 from gateway.formats.protobuf import wire
 from gateway.formats.protobuf.message_shapes import UNVERIFIED
