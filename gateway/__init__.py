@@ -1,4 +1,6 @@
-"""Data contracts for Kafka. The names in `__all__` are the whole public API; every module is private.
+"""Enforces data contracts on Kafka records.
+
+The names in `__all__` are the whole public API; every module is private.
 
 contract = gateway.load("contracts/orders.odcs.yaml")
 contract.validate(order).raise_for_errors()

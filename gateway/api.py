@@ -51,7 +51,7 @@ _KEY_BYTES = 1024**3
 
 
 class ViolationError(GatewayError):
-    """Records break the contract. `result` has the details."""
+    """Raised when records break the contract. `result` has the details."""
 
     result: Result | GoldenResult
 
@@ -62,7 +62,7 @@ class _Verdict:
         raise NotImplementedError
 
     def raise_for_errors(self) -> None:
-        """Raise ViolationError unless `ok`."""
+        """Raises ViolationError unless `ok`."""
         __tracebackhide__ = True  # pytest then points at the caller.
         if not self.ok:
             assert isinstance(self, Result | GoldenResult)
@@ -82,7 +82,7 @@ class Result(_Verdict):
 
     @property
     def ok(self) -> bool:
-        """Whether a gateway in `enforce` mode would forward it. It may still have warnings."""
+        """Tells whether a gateway in `enforce` mode would forward it. It may still have warnings."""
         return not self.errors
 
     @property
@@ -91,7 +91,7 @@ class Result(_Verdict):
 
     @property
     def warnings(self) -> tuple[Violation, ...]:
-        """The violations that do not stop it."""
+        """Returns the violations that do not stop it."""
         return tuple(each for each in self.violations if each.severity is not Severity.ERROR)
 
     def __str__(self) -> str:
@@ -109,7 +109,7 @@ class GoldenResult(_Verdict):
 
     @property
     def ok(self) -> bool:
-        """Whether every example is met and every record would be forwarded."""
+        """Tells whether every example is met and every record would be forwarded."""
         met = not any(difference.severity is Severity.ERROR for difference in self.differences)
         return met and all(result.ok for result in self.results)
 
@@ -124,7 +124,7 @@ class GoldenResult(_Verdict):
 
 
 def load(path: str | PathLike[str], *, stream: str | None = None) -> Contract:
-    """Read a contract and its schema file. `stream` is a name or topic, where there are several.
+    """Reads a contract and its schema file. `stream` is a name or topic, where there are several.
 
     Raises ContractError. Load once and keep the result.
     """
@@ -169,17 +169,17 @@ class Contract:
 
     @property
     def topic(self) -> str:
-        """The clean topic."""
+        """Returns the clean topic."""
         return self._validator.stream.topic
 
     @property
     def raw_topic(self) -> str:
-        """The topic that producers write to."""
+        """Returns the topic that producers write to."""
         return self._validator.stream.raw_topic
 
     @property
     def unenforced(self) -> tuple[str, ...]:
-        """In words, the terms that nothing checks."""
+        """Lists, in words, the terms that nothing checks."""
         return self._unenforced
 
     def validate(
@@ -190,7 +190,7 @@ class Contract:
         headers: Headers | None = None,
         timestamp: datetime | None = None,
     ) -> Result:
-        """Judge one record on its own: a mapping, a Protobuf message, an unframed payload, or None.
+        """Validates one record on its own: a mapping, a Protobuf message, an unframed payload, or None.
 
         A bad record gives a result and never raises. Time rules apply only where `timestamp` is given.
         """
@@ -207,7 +207,7 @@ class Contract:
         )
 
     def check_golden(self, records: Iterable[Record]) -> GoldenResult:
-        """Judge records as one partition, and compare them with the contract's golden examples.
+        """Validates records as one partition, and compares them with the contract's golden examples.
 
         Raises ContractError where it has none, or their file cannot be read.
         """
@@ -268,7 +268,7 @@ class Contract:
 
 
 def _unframed(stream: Stream) -> Stream:
-    """Before it is sent, a record has no schema id."""
+    """Returns the stream without its framing. Before it is sent, a record has no schema id."""
     return stream.model_copy(
         update={"framing": "none", "event_types": tuple(map(_unframed, stream.event_types))}
     )

@@ -1,4 +1,4 @@
-"""Durations as people write them: `30s`, `15m`, `8w`, `30 minutes`, `1h30m`."""
+"""Reads and writes durations as people write them: `30s`, `15m`, `8w`, `30 minutes`, `1h30m`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _TERM = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?([a-z]+) ?")
 
 
 def parse_duration(text: str) -> timedelta:
-    """Raises ValueError, worded to follow the name of the setting."""
+    """Parses a duration. Raises ValueError, worded to follow the name of the setting."""
     written = " ".join(text.lower().split())
     terms = _TERM.findall(written)
     if not terms or _TERM.sub("", written) or any(unit not in _UNITS for _, unit in terms):
@@ -37,7 +37,7 @@ def parse_duration(text: str) -> timedelta:
 
 
 def parse_moment(flag: str, text: str, now: datetime) -> datetime:
-    """A date or timestamp, in UTC unless it says otherwise; today or yesterday; or how long ago."""
+    """Parses a date or timestamp, in UTC unless it says otherwise; today or yesterday; or how long ago."""
     if text in ("today", "yesterday"):
         return datetime.combine(now.date(), time(), UTC) - timedelta(days=text == "yesterday")
     try:
@@ -48,7 +48,10 @@ def parse_moment(flag: str, text: str, now: datetime) -> datetime:
 
 
 def format_duration(duration: timedelta) -> str:
-    """In the largest unit that is exact. Both `parse_duration` and Prometheus read the result."""
+    """Writes a duration in the largest unit that is exact.
+
+    Both `parse_duration` and Prometheus read the result.
+    """
     for name in ("w", "d", "h", "m", "s"):
         count, rest = divmod(duration, _UNITS[name])
         if count and not rest:

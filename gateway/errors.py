@@ -1,4 +1,4 @@
-"""Failures that a user can act on. A fault in a record is not one: that is a `Violation`."""
+"""Defines the failures that a user can act on. A fault in a record is not one: that is a `Violation`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Span:
 
 
 class GatewayError(Exception):
-    """Something failed, and the message says what and how to mend it."""
+    """A failure whose message says what went wrong and how to mend it."""
 
     exit_status = 1
 

@@ -1,4 +1,4 @@
-"""What `lint` and `breaking` can find wrong with a file."""
+"""Defines what `lint` and `breaking` can find wrong with a file."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from gateway.violations import Severity
 
 
 class Party(StrEnum):
-    """Who a change breaks."""
+    """A party that a change can break."""
 
     OLD_READERS = "old readers"
     NEW_READERS = "new readers"

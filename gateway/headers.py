@@ -54,7 +54,7 @@ def own_headers(headers: Sequence[Header] | None) -> list[Header]:
 
 @dataclass(frozen=True, slots=True)
 class Replay:
-    """What a replayed record says of its past."""
+    """Holds what a replayed record says of its past."""
 
     attempt: int
     timestamp: int | None
@@ -68,7 +68,10 @@ class Replay:
 
 
 def violations_json(violations: Sequence[Violation], max_bytes: int = MAX_VIOLATIONS_BYTES) -> bytes:
-    """A JSON array. Where not all fit in `max_bytes`, errors go first and the rest are left out."""
+    """Writes violations as a JSON array.
+
+    Where not all fit in `max_bytes`, errors go first and the rest are left out.
+    """
     # Joined from cached pieces, since `json.dumps` would cost more than checking the record did.
     pieces = []
     for code, rule, field, severity, message, _ in violations:
@@ -151,7 +154,7 @@ def stub_headers(missing: Collection[str], value: bytes | None) -> list[Header]:
 
 @dataclass(frozen=True, slots=True)
 class DeadLetter:
-    """What a dead letter's headers say."""
+    """Holds what a dead letter's headers say."""
 
     reason: str
     violations: tuple[Violation, ...]
@@ -171,7 +174,7 @@ class DeadLetter:
     own_headers: tuple[Header, ...]
 
     def replay_headers(self) -> list[Header]:
-        """The headers with which its record goes back to the raw topic."""
+        """Returns the headers with which its record goes back to the raw topic."""
         headers = [*self.own_headers, (ATTEMPT, b"%d" % (self.attempt + 1))]
         return headers if self.timestamp is None else [*headers, (TIMESTAMP, b"%d" % self.timestamp)]
 

@@ -1,4 +1,4 @@
-"""Bounds on the work that one record or file can cause. Each is far above real use."""
+"""Defines the bounds on the work that one record or file can cause. Each is far above real use."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Secrets in files, which Kubernetes and Vault replace while we run."""
+"""Reads secrets in files, which Kubernetes and Vault replace while we run."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Text files as editors and shells save them."""
+"""Reads text files as editors and shells save them."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def noting_reads(digests: dict[Path, bytes | None]) -> Iterator[None]:
 
 
 def decode_text(data: bytes, path: Path) -> str:
-    """The text of a file's bytes, with `\\n` line ends."""
+    """Returns the text of a file's bytes, with `\\n` line ends."""
     encoding = detect_encoding(data)
     try:
         text = data.decode(encoding)

@@ -1,4 +1,4 @@
-"""What can be wrong with one record."""
+"""Defines what can be wrong with one record."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Violation(NamedTuple):
 
     @classmethod
     def of_record(cls, code: Code, message: str) -> Violation:
-        """An error of the record as a whole, named after its code."""
+        """Returns an error of the record as a whole, named after its code."""
         return cls(code, code.value, None, Severity.ERROR, message)
 
     def as_json(self) -> dict[str, str | None]:
@@ -74,7 +74,7 @@ TOMBSTONE = Violation.of_record(Code.TOMBSTONE, "the value is null, and the cont
 
 
 def first_error(violations: Iterable[Violation]) -> Violation | None:
-    """The violation that rejects the record, or None where all only warn."""
+    """Returns the violation that rejects the record, or None where all only warn."""
     for violation in violations:
         if violation.severity is _ERROR:
             return violation

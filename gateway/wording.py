@@ -1,4 +1,4 @@
-"""Pieces of messages, written the same way everywhere."""
+"""Words the pieces of messages, the same way everywhere."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ from decimal import Decimal
 
 
 def printable(text: str) -> str:
-    """`text` on one line, with escapes for whatever a terminal or header could act on."""
+    """Returns `text` on one line, with escapes for whatever a terminal or header could act on."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def quoted(text: str, limit: int = 60) -> str:
-    """`text` in double quotes, shortened to `limit` characters."""
+    """Returns `text` in double quotes, shortened to `limit` characters."""
     shown = text if len(text) <= limit else text[:limit] + "…"
     return '"' + printable(shown.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A clause to end a message with, or nothing where no known name is close."""
+    """Returns a clause to end a message with, or nothing where no known name is close."""
     by_folded = {candidate.lower(): candidate for candidate in known}
     close = difflib.get_close_matches(name.lower(), by_folded, n=1)
     return f"; did you mean {quoted(by_folded[close[0]])}?" if close else ""

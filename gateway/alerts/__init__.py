@@ -1,1 +1,1 @@
-"""Prometheus rules and the dashboard, derived from contracts."""
+"""Derives Prometheus rules and the dashboard from contracts."""

@@ -1,4 +1,7 @@
-"""Links from alerts to the console. Prometheus fills in the time and the rule when it sends an alert."""
+"""Writes the links from alerts to the console.
+
+Prometheus fills in the time and the rule when it sends an alert.
+"""
 
 from __future__ import annotations
 

@@ -27,7 +27,10 @@ _NOTICE = timedelta(days=30)
 def contract_group(
     contract: Contract, stream: Stream, settings: RuleSettings, beside: Sequence[Contract] = ()
 ) -> Group:
-    """`beside` holds the contracts whose rules go in the same file."""
+    """Builds the rules for one stream's guarantees.
+
+    `beside` holds the contracts whose rules go in the same file.
+    """
     series = Selection(settings.match).of_stream(contract, stream, beside)
     rules: list[Recording | Alert] = []
     for each in stream.event_types:
@@ -104,7 +107,10 @@ def _violation_rate(
 
 
 def _error_budget(windows: WindowRules, contract: Contract, stream: Stream) -> Iterator[Recording | Alert]:
-    """An hour is missed if a guarantee is broken as it ends, or one with a shorter window was during it."""
+    """Yields the rules that track the error budget.
+
+    An hour is missed if a guarantee is broken as it ends, or one with a shorter window was during it.
+    """
     series, policy = windows.series, contract.change_policy
     counted = [promise for promise in windows.promises if promise.guarantee.blocks]
     if not counted:

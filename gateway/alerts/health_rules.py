@@ -15,7 +15,9 @@ _TOPIC = "The stream is {{ $labels.topic }}."
 
 
 def health_group(contracts: Sequence[Contract], settings: RuleSettings) -> Group:
-    """For the streams of these contracts, or with none for every stream that Prometheus sees."""
+    """Builds the health rules for these contracts' streams, or with none for every stream that Prometheus
+    sees.
+    """
     everything = Selection(settings.match)
     streams = [
         everything.of_stream(contract, stream, contracts)

@@ -1,4 +1,4 @@
-"""Pieces of PromQL. Text from a contract enters a query only through `string`."""
+"""Builds pieces of PromQL. Text from a contract enters a query only through `string`."""
 
 from __future__ import annotations
 
@@ -30,7 +30,9 @@ class Selection:
         return replace(self, others=(*self.others, f"{label}!={string(value)}"))
 
     def of_stream(self, contract: Contract, stream: Stream, beside: Iterable[Contract]) -> Selection:
-        """In any mode, which `run --mode` may set, unless a version on trial runs beside it."""
+        """Selects a stream's series in any mode, which `run --mode` may set, unless a version on trial runs
+        beside it.
+        """
         series = self.where(contract=contract.id, topic=stream.topic)
         others = (each for other in beside if other.id == contract.id for each in other.streams)
         if all(each is stream or each.topic != stream.topic for each in others):
@@ -52,24 +54,26 @@ class Selection:
         return replace(self, others=(*self.others, f"{label}=~{string(_literal(prefix) + '.*')}"))
 
     def metric(self, name: str, **labels: str) -> str:
-        """A series that the gateway exports."""
+        """Returns a series that the gateway exports."""
         if EVENT_TYPE in self.equal and name.endswith("records_total"):
             name = f"event_{name}"
         return self._selector(f"contract_gateway_{name}", labels)
 
     def recorded(self, name: str, **labels: str) -> str:
-        """A series that a recording rule makes."""
+        """Returns a series that a recording rule makes."""
         return self._selector(recorded_name(name), labels)
 
     def by(self, operator: str, expression: str, *more: str) -> str:
-        """Aggregate over partitions and replicas."""
+        """Aggregates over partitions and replicas."""
         return f"{operator} by ({self.labels(*more)}) ({expression})"
 
     def labels(self, *more: str) -> str:
         return ", ".join(dict.fromkeys((*STREAM_LABELS, *self.equal, *more)))
 
     def count(self, selector: str, window: timedelta, *more: str) -> str:
-        """Rounded, since `increase` extrapolates and a count right on its threshold must not break it."""
+        """Counts over a window, rounded, since `increase` extrapolates and a count right on its threshold
+        must not break it.
+        """
         return f"round({self.by('sum', f'increase({selector}[{format_duration(window)}])', *more)})"
 
     def _selector(self, name: str, labels: Mapping[str, str]) -> str:
@@ -100,7 +104,7 @@ def number(value: Decimal | float) -> str:
 
 
 def breach(value: str, threshold: Threshold) -> str:
-    """1 where `value` does not meet the threshold, and 0 where it does."""
+    """Returns a query that gives 1 where `value` does not meet the threshold, and 0 where it does."""
     outside = []
     if threshold.low is not None:
         outside.append(f"({value} {'<' if threshold.includes_low else '<='} bool {number(threshold.low)})")
@@ -113,7 +117,7 @@ def breach(value: str, threshold: Threshold) -> str:
 
 
 def behind(series: Selection, allowance: timedelta, interval: timedelta) -> str:
-    """The lag of each stream that has more waiting than it gets through in `allowance`."""
+    """Returns the lag of each stream that has more waiting than it gets through in `allowance`."""
     # A transaction's marker can leave a partition one short of its end for good.
     lag = series.by("sum", f"{series.metric('consumer_lag_records')} > 1")
     speed = series.by("sum", f"rate({series.metric('records_total')}[{format_duration(4 * interval)}])")

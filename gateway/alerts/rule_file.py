@@ -1,4 +1,4 @@
-"""Rules, and the two files that hold them: Prometheus's own and the Prometheus Operator's."""
+"""Defines rules, and the two files that hold them: Prometheus's own and the Prometheus Operator's."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class Alert:
-    """Prometheus runs an alert's texts as templates. Only `reading` is meant as one."""
+    """An alerting rule. Prometheus runs an alert's texts as templates. Only `reading` is meant as one."""
 
     name: str
     expression: str
@@ -51,7 +51,7 @@ class Alert:
 
 @dataclass(frozen=True)
 class Group:
-    """Rules that are evaluated in order, and whose alerts go to one team."""
+    """A group of rules that are evaluated in order, and whose alerts go to one team."""
 
     name: str
     rules: Sequence[Recording | Alert]
@@ -109,12 +109,15 @@ def _rule(rule: Recording | Alert, group: Group, settings: RuleSettings) -> dict
 
 
 def _inert(text: str) -> str:
-    """A template that gives exactly this text."""
+    """Returns a template that gives exactly this text."""
     return text.replace("{{", '{{ "{{" }}')
 
 
 def _quoted(texts: Mapping[str, str]) -> dict[str, str]:
-    """Kubernetes reads YAML 1.1, where a team called `no` would be a boolean."""
+    """Marks each text to be written in quotes.
+
+    Kubernetes reads YAML 1.1, where a team called `no` would be a boolean.
+    """
     return {name: DoubleQuotedScalarString(text) for name, text in texts.items()}
 
 

@@ -27,7 +27,7 @@ _SLACK = 0.05
 
 @dataclass(frozen=True)
 class WindowRules:
-    """For one stream."""
+    """Writes the rules that judge one stream's windows."""
 
     series: Selection
     promises: list[Promise]
@@ -49,7 +49,7 @@ class WindowRules:
                 yield Recording("guarantee_broken", breach(value, condition.threshold), labels)
 
     def measurable(self, window: timedelta) -> timedelta:
-        """A counter's increase needs two scrapes."""
+        """Lengthens a window that is too short to measure. A counter's increase needs two scrapes."""
         return max(window, 2 * self.interval)
 
     def _windows_of(self, total: Total) -> list[timedelta]:
@@ -75,7 +75,9 @@ class WindowRules:
         return Recording("keeping_up", f"{held_up}\nor {series.by('group', series.metric('contract_info'))}")
 
     def _watched(self, window: timedelta, slack: timedelta) -> str:
-        """Where the gateway kept up at both ends of the window, and for all but `slack` in between."""
+        """Returns a query that holds where the gateway kept up at both ends of the window, and for all but
+        `slack` in between.
+        """
         keeping_up, steps = self.series.recorded("keeping_up"), -(-window // self.interval)
         # Half a step more, because Prometheus 2 counts a sample on the edge of a range and 3 does not.
         span = format_duration((steps + 0.5) * self.interval)
@@ -97,7 +99,7 @@ class WindowRules:
         return Recording("sent_records", expression, {"window": format_duration(window)})
 
     def _usual(self, window: timedelta) -> Recording:
-        """History counts whichever mode the gateway was in."""
+        """Records the usual count for this window. History counts whichever mode the gateway was in."""
         sent = self.series.recorded("sent_records", window=format_duration(window))
         weeks = "\n+ ".join(f"max without (mode) ({sent} offset {n + 1}w)" for n in range(_WEEKS_OF_HISTORY))
         expression = f"0 * {sent}\n+ ignoring (mode) group_left () ({weeks}) / {_WEEKS_OF_HISTORY}"
@@ -157,7 +159,9 @@ class WindowRules:
 
 
 def _spellings(edge: float) -> list[str]:
-    """Of a bucket's edge: as the gateway writes it, as other stores shorten it, and as Prometheus 3 does."""
+    """Spells a bucket's edge as the gateway writes it, as other stores shorten it, and as
+    Prometheus 3 does.
+    """
     digits, _, exponent = f"{edge:.15e}".partition("e")
     scientific = [f"{digits.rstrip('0').rstrip('.')}e{exponent}"] if edge >= 1e6 else []
     return list(dict.fromkeys([str(edge), number(edge), *scientific]))

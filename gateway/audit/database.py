@@ -19,7 +19,7 @@ _MOST_THREADS = 4
 
 
 def reason(error: duckdb.Error) -> str:
-    """DuckDB's message on one line, without its picture of the query."""
+    """Returns DuckDB's message on one line, without its picture of the query."""
     return " ".join(str(error).partition("\n\nLINE ")[0].partition("\nPossible fixes")[0].split())
 
 
@@ -49,16 +49,16 @@ class Database:
         self._views: dict[str, tuple[str, str]] = {}
 
     def new_table(self) -> str:
-        """The name for a table that is yet to be created."""
+        """Returns the name for a table that is yet to be created."""
         self._tables += 1
         return f"{_STORE}.main.table_{self._tables}"
 
     def publish(self, name: str, query: str) -> None:
-        """Let SQL rules read `query` as `name`."""
+        """Lets SQL rules read `query` as `name`."""
         self._views[name.lower()] = name, query
 
     def seal(self) -> None:
-        """From here on nothing can be written, no file opened, and no setting changed."""
+        """Seals the database: from here on nothing can be written, no file opened, and no setting changed."""
         self.sql.execute(f"DETACH {_STORE}; ATTACH {self._file} AS {_STORE} (READ_ONLY)")
         for name, query in self._views.values():
             self._create_view(name, query)
@@ -68,7 +68,7 @@ class Database:
         self.sql.close()
 
     def _create_view(self, name: str, query: str) -> None:
-        """`a.b` answers to both `"a.b"` and `a.b`."""
+        """Creates a view. `a.b` answers to both `"a.b"` and `a.b`."""
         self.sql.execute(f"CREATE VIEW {identifier(name)} AS {query}")
         parts = [identifier(part) for part in name.split(".")]
         if len(parts) not in (2, 3) or '""' in parts:

@@ -1,4 +1,6 @@
-"""Keys across all partitions, and relationships: what a gateway that sees one partition cannot check."""
+"""Checks keys across all partitions, and relationships: what a gateway that sees one partition
+cannot check.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +32,10 @@ class Integrity:
     shown: int
 
     def key(self, key: UniqueKey) -> Result:
-        """A key may come again after `uniqueWithin`. Files have no timestamps, so there it never may."""
+        """Checks that a key is unique.
+
+        A key may come again after `uniqueWithin`. Files have no timestamps, so there it never may.
+        """
         names = ", ".join(_aliases(key.fields))
         window = milliseconds(self.own.stream.unique_within)
         try:
@@ -53,7 +58,10 @@ class Integrity:
         return Result.of_offenders(key, CheckType.KEY, sample, message)
 
     def relationship(self, rule: Relationship, tables: Collection[str], target: StreamTable | None) -> Result:
-        """`target` is given where the other side is a stream too."""
+        """Checks that each value is among those of the other side.
+
+        `target` is given where the other side is a stream too.
+        """
         names = _aliases(rule.fields)
         try:
             if rule.target.lower() not in tables:
@@ -79,7 +87,7 @@ class Integrity:
         return Result.of_offenders(rule, CheckType.RELATIONSHIP, sample, message)
 
     def _values(self, paths: Sequence[str], *, elements: bool = False) -> str:
-        """The query for these fields and their origin, without rows in which one is null."""
+        """Returns the query for these fields and their origin, without rows in which one is null."""
         names = _aliases(paths)
         values = ", ".join(
             f"{_select(self.own.root, p, elements=elements)[0]} AS {n}"
@@ -89,7 +97,10 @@ class Integrity:
         return f"FROM (SELECT {values}, {PART}, {NUMBER}, {TIMESTAMP} FROM {self.own.table}) WHERE {whole}"
 
     def _sample(self, query: str, paths: Sequence[str], positions: Sequence[str]) -> Sample:
-        """The query gives the fields, then a part and a number for each of `positions`."""
+        """Collects the offending rows of a query.
+
+        The query gives the fields, then a part and a number for each of `positions`.
+        """
         found, width = sample_of(self.database.sql.sql(query), self.shown), len(paths)
         rows = tuple(
             (*row[:width], *map(self.own.source.position, row[width::2], row[width + 1 :: 2]))
@@ -111,7 +122,10 @@ def _aliases(paths: Sequence[str]) -> list[str]:
 
 
 def _match(name: str, own_type: str, their_type: str) -> str:
-    """Left to itself DuckDB casts text to the other side's type: "007" matches 7, and "guest" is an error."""
+    """Returns the SQL that compares a field with the other side's.
+
+    Left to itself DuckDB casts text to the other side's type: "007" matches 7, and "guest" is an error.
+    """
     own, theirs = f"own.{name}", f"theirs.{name}"
     if own_type == "VARCHAR" and their_type.endswith(("INT", "INTEGER")):
         return f"{own} = {theirs}::VARCHAR"
@@ -123,7 +137,10 @@ def _match(name: str, own_type: str, their_type: str) -> str:
 
 
 def _read_as(text: str, type: str) -> str:
-    """NULL where the text is no such value. A cast alone would round 1.5 to 2."""
+    """Returns the SQL that reads text as this type, or gives NULL where the text is no such value.
+
+    A cast alone would round 1.5 to 2.
+    """
     cast = f"TRY_CAST({text} AS {type})"
     if type.endswith(("INT", "INTEGER")) or type.startswith("DECIMAL"):
         return f"CASE WHEN {cast}::VARCHAR::DOUBLE = TRY_CAST({text} AS DOUBLE) THEN {cast} END"
@@ -135,7 +152,7 @@ def _dotted(path: str) -> str:
 
 
 def _select(root: Column, path: str, *, elements: bool = False) -> tuple[str, Column]:
-    """The SQL for a field, and its column. One inside an array or map gives a row for each element.
+    """Returns the SQL for a field, and its column. One inside an array or map gives a row for each element.
 
     With `elements`, so does one that is itself an array or map.
     """

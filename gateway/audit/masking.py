@@ -1,4 +1,4 @@
-"""Which columns of a query's result could hold a classified value. In doubt, a column is masked."""
+"""Decides which columns of a query's result could hold a classified value. In doubt, a column is masked."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ _READS_ANY_TABLE = ("query", "query_table")
 
 class Masking:
     def __init__(self, tree: Node, columns: Iterable[str], secrets: Iterable[str]) -> None:
-        """`columns` are those of all tables, and `secrets` those among them that hold classified values."""
+        """Prepares to mask a query's result.
+
+        `columns` are those of all tables, and `secrets` those among them that hold classified values.
+        """
         self._tree = tree
         self._secrets = {name.lower() for name in secrets}
         nodes = list(walk(tree))
@@ -36,7 +39,7 @@ class Masking:
         self._renames = any(map(_renames, nodes))
 
     def masked(self, names: Sequence[str]) -> list[bool]:
-        """For each column of the result."""
+        """Tells, for each column of the result, whether it is masked."""
         if not self.reads_secrets:
             return [False] * len(names)
         selected = self._tree.get("select_list", ())

@@ -12,7 +12,10 @@ from gateway.errors import UsageError
 
 
 def write_metrics(path: Path, report: Report, contract: str, topic: str, now: datetime) -> None:
-    """The file is written beside its place and then renamed, so a reader never sees a part of it."""
+    """Writes the results as Prometheus text.
+
+    The file is written beside its place and then renamed, so a reader never sees a part of it.
+    """
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:

@@ -1,4 +1,4 @@
-"""Filling in `{object}`, `$tolerance` and the like. Strings and comments are left as they are."""
+"""Fills in `{object}`, `$tolerance` and the like. Strings and comments are left as they are."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 def values_for(
     rule: SqlRule, stream: Stream, since: datetime | None, until: datetime | None
 ) -> dict[str, str]:
-    """Each placeholder as SQL."""
+    """Returns the value of each placeholder as SQL."""
     values = dict.fromkeys(("object", "model", "table"), identifier(stream.name))
     if rule.field:
         column = ".".join(map(identifier, rule.field.split(".")))
@@ -44,7 +44,7 @@ def placeholders_in(query: str) -> set[str]:
 
 
 def names_in(query: str) -> set[str]:
-    """Keywords among them."""
+    """Returns the names in a query, with its keywords among them."""
     names = (token["word"] or (token["quoted"] or "").replace('""', '"') for token in _TOKEN.finditer(query))
     return set(names) - {""}
 

@@ -1,4 +1,4 @@
-"""What an audit is to read and check."""
+"""Decides what an audit is to read and check."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Plan:
 
 
 def choose_checks(stream: Stream, names: Sequence[str], schedule: str | None) -> list[Check]:
-    """Those with these names, or all. A rule that names no schedule runs on every one."""
+    """Returns the checks with these names, or all. A rule that names no schedule runs on every one."""
     if stream.event_types:
         types = ", ".join(each.event_type or "" for each in stream.event_types)
         raise UsageError(f"{stream.topic} has several types of event; choose one with --stream: {types}")
@@ -69,7 +69,7 @@ def choose_checks(stream: Stream, names: Sequence[str], schedule: str | None) ->
 
 
 def mentioned_names(checks: Sequence[Check]) -> set[str]:
-    """Whatever the checks might mean as a table or column outside the stream."""
+    """Returns whatever the checks might mean as a table or column outside the stream."""
     names: set[str] = set()
     for check in checks:
         if isinstance(check, SqlRule):

@@ -1,4 +1,4 @@
-"""Reference files, copied into the database: CSV, JSON, Parquet, and tables of a DuckDB file."""
+"""Copies reference files into the database: CSV, JSON, Parquet, and tables of a DuckDB file."""
 
 from __future__ import annotations
 
@@ -76,7 +76,10 @@ class ReferenceReader:
             raise UsageError(f"cannot read {path}: {reason(error)}") from None
 
     def _likely_columns(self, table: str) -> set[str]:
-        """A table's own name is likelier in its title, and `IN` is likelier India."""
+        """Returns the names that the table's header probably holds.
+
+        A table's own name is likelier in its title, and `IN` is likelier India.
+        """
         listing = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category = 'reserved'"
         keywords = {word for (word,) in self.database.sql.execute(listing).fetchall()}
         unlikely = keywords | {table.lower(), *table.lower().split(".")}
@@ -123,13 +126,16 @@ class ReferenceReader:
         return Reference(staging.create_table(columns), doubts)
 
     def _name(self, header: str, number: int) -> str:
-        """As the rules spell it, else in snake case."""
+        """Names a column as the rules spell it, else in snake case."""
         snake = re.sub(r"\W+", "_", header).strip("_").lower() or f"column_{number}"
         spellings = sorted(name for name in self.mentioned if header and folded(name) == folded(header))
         return min(spellings, key=lambda name: name.lower() not in (header.lower(), snake), default=snake)
 
     def _doubts(self, table: Table, readings: dict[str, Reading]) -> dict[str, str]:
-        """Raises where a rule reads a column that is ambiguous."""
+        """Describes the columns whose notation is unclear.
+
+        Raises where a rule reads a column that is ambiguous.
+        """
         doubts, secrets = {}, set(map(folded, self.secrets))
         for name, reading in readings.items():
             if cell := reading.ambiguous or reading.odd:
@@ -141,7 +147,10 @@ class ReferenceReader:
         return doubts
 
     def _json(self, path: Path) -> Reference:
-        """DuckDB finds the types, but would make doubles of decimals. Those travel as text."""
+        """Loads a JSON file.
+
+        DuckDB finds the types, but would make doubles of decimals. Those travel as text.
+        """
         digits: dict[str, Digits] = defaultdict(Digits)
         others: set[str] = set()
         for record in self._json_records(path):

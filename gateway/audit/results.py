@@ -1,4 +1,4 @@
-"""What an audit finds."""
+"""Defines what an audit finds."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Sample:
-    """Some offending rows, with classified values masked already."""
+    """A sample of offending rows, with classified values masked already."""
 
     columns: tuple[str, ...] = ()
     rows: tuple[tuple[Any, ...], ...] = ()
@@ -48,7 +48,10 @@ class Result:
 
     @classmethod
     def of_offenders(cls, rule: Rule, type: CheckType, sample: Sample, message: str) -> Result:
-        """`message` is for the case that there are any."""
+        """Makes the result of a rule that fails on any offending row.
+
+        `message` is for the case that there are any.
+        """
         if not sample.total:
             return cls(rule, type, Status.PASSED, "", 0)
         return cls(rule, type, Status.FAILED, message, sample.total, sample)

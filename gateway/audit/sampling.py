@@ -1,4 +1,4 @@
-"""Counting a query's rows and keeping the first few, without holding them all."""
+"""Counts a query's rows and keeps the first few, without holding them all."""
 
 from __future__ import annotations
 

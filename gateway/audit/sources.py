@@ -87,7 +87,7 @@ class Topic:
         return f"partition {part} offset {number}"
 
     def missing_history(self, topic: str) -> str | None:
-        """In words, where the topic does not reach back to `since`."""
+        """Says in words that the topic does not reach back to `since`, where that is so."""
         if self.since is None:
             return None
         partitions = range(Admin(self.kafka).partitions(topic) or 0)

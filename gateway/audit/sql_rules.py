@@ -1,4 +1,4 @@
-"""Running a contract's SQL rules in a sealed database."""
+"""Runs a contract's SQL rules in a sealed database."""
 
 from __future__ import annotations
 

@@ -55,7 +55,7 @@ class Digits:
         return "BIGINT" if self.whole <= 18 else "HUGEINT" if self.whole <= _WIDEST else "DOUBLE"
 
     def decimal_type(self, precision: int | None = None, scale: int | None = None) -> str:
-        """As declared, where every value fits that."""
+        """Returns a SQL type for these decimals: the declared one, where every value fits that."""
         if precision and self.scale <= (scale or 0) and self.whole <= precision - (scale or 0) <= _WIDEST:
             return f"DECIMAL({min(precision, _WIDEST)},{min(scale or 0, _WIDEST - self.whole)})"
         scale = max(self.scale, scale or 0)
@@ -63,7 +63,7 @@ class Digits:
 
 
 def sql_names(names: Iterable[str]) -> list[str]:
-    """SQL ignores case, so the second of `id` and `ID` becomes `ID_`."""
+    """Makes names distinct for SQL. SQL ignores case, so the second of `id` and `ID` becomes `ID_`."""
     taken: dict[str, str] = {}
     for name in names:
         while not name or name.lower() in taken:
@@ -77,7 +77,10 @@ def named_members(column: Column) -> list[tuple[str, Column]]:
 
 
 class SqlTypes:
-    """Ask for a column's type only after all its values have gone through `writer`."""
+    """Chooses each column's SQL type.
+
+    Ask for a column's type only after all its values have gone through `writer`.
+    """
 
     def __init__(self) -> None:
         self._digits: dict[Column, Digits] = {}
@@ -131,7 +134,10 @@ def _in_calendar(nanos: int) -> int:
 
 
 def _or_infinite(write: Coerce, nanos: int) -> Any:
-    """Debezium has PostgreSQL's infinities as the largest counts of microseconds, or more."""
+    """Writes a time, or an infinity where it is out of range.
+
+    Debezium has PostgreSQL's infinities as the largest counts of microseconds, or more.
+    """
     return write(nanos) if abs(nanos) < _INFINITE else "infinity" if nanos > 0 else "-infinity"
 
 

@@ -1,4 +1,4 @@
-"""Rows on their way into DuckDB. They wait in files, since types are known only after the last row."""
+"""Stages rows on their way into DuckDB. They wait in files, since types are known only after the last row."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Staging:
         return table
 
     def _write_file(self, lines: Iterable[bytes]) -> bool:
-        """Whether it filled up."""
+        """Writes one staging file, and tells whether it filled up."""
         self._files.append(self._database.folder / f"rows-{len(self._files)}.jsonl")
         size = 0
         with self._files[-1].open("wb") as file:

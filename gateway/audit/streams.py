@@ -1,4 +1,4 @@
-"""Loading a stream into a table."""
+"""Loads a stream into a table."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ Node = dict[str, Any]
 
 
 def parse(database: Database, query: str) -> Node | None:
-    """None for anything but a single SELECT."""
+    """Returns a query's tree, or None for anything but a single SELECT."""
     [(text,)] = database.sql.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
     statements = json.loads(text).get("statements", ())
     return dict(statements[0]["node"]) if len(statements) == 1 else None
@@ -27,7 +27,7 @@ def walk(tree: Any) -> Iterator[Node]:
 
 
 def counted_rows(database: Database, tree: Node) -> str | None:
-    """For `SELECT count(*) FROM ...`, the query for the rows that it counts."""
+    """Returns, for `SELECT count(*) FROM ...`, the query for the rows that it counts."""
     selected = [each.get("function_name") for each in tree.get("select_list", ())]
     if selected != ["count_star"] or tree["select_list"][0].get("filter"):
         return None

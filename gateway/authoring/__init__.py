@@ -1,1 +1,1 @@
-"""Help with writing a contract: lint, explain, init."""
+"""Helps with writing a contract: lint, explain, init."""

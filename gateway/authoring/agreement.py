@@ -1,4 +1,4 @@
-"""Where a contract and its schema file disagree."""
+"""Finds where a contract and its schema file disagree."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ def disagreements(binding: RecordBinding) -> Iterator[Finding]:
 
 
 def values_listed_for_containers(binding: RecordBinding) -> Iterator[Finding]:
-    """No array, map or object equals a listed value, so the rule would reject every record."""
+    """Finds lists of allowed values on containers.
+
+    No array, map or object equals a listed value, so the rule would reject every record.
+    """
     for field, bound, _ in bound_fields(binding.root):
         for check in field.checks:
             if check.kind is CheckKind.ALLOWED and (where := _INNER_PARTS.get(bound.shape.kind)):
@@ -44,7 +47,9 @@ def values_listed_for_containers(binding: RecordBinding) -> Iterator[Finding]:
 
 
 def _lists_members(shape: Shape) -> bool:
-    """Not so a map, or a JSON object of which its schema says nothing."""
+    """Tells whether a shape names its members, unlike a map or a JSON object of which its schema says
+    nothing.
+    """
     options = shape.options or (shape,)
     if any(option.kind in (Kind.MAP, Kind.ANY) or (option.open and not option.members) for option in options):
         return False
@@ -87,7 +92,10 @@ def _compare(field: Field, bound: BoundField, shape: Shape, file: str) -> Iterat
 
 
 def _nullable_by_choice(bound: BoundField, shape: Shape) -> bool:
-    """In Protobuf, a field that can be unset is the only way to have `required` checked."""
+    """Tells whether the schema needlessly lets the field be null.
+
+    In Protobuf, a field that can be unset is the only way to have `required` checked.
+    """
     member = bound.expected_member
     return shape.nullable and shape.kind is not Kind.ANY and member is not None and member.number is None
 

@@ -25,7 +25,7 @@ def bound_fields(parent: BoundField) -> Iterator[tuple[Field, BoundField, BoundF
 def find_bound_field(
     parent: BoundField, path: str, *, through_collections: bool = False
 ) -> BoundField | None:
-    """By the contract's names or the schema's. A name can itself hold dots."""
+    """Finds a field by the contract's names or the schema's. A name can itself hold dots."""
     if through_collections and parent.shape.kind in (Kind.ARRAY, Kind.MAP):
         return find_bound_field(parent.bind_items(), path, through_collections=True)
     steps = path.split(".")

@@ -1,4 +1,4 @@
-"""Terms that cannot work as written, whatever the schema says."""
+"""Finds terms that cannot work as written, whatever the schema says."""
 
 from __future__ import annotations
 

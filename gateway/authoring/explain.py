@@ -1,4 +1,4 @@
-"""Each term of a contract, in words, and where it is enforced."""
+"""Words each term of a contract, and says where it is enforced."""
 
 from __future__ import annotations
 
@@ -51,7 +51,10 @@ class Term:
 
 
 def explain_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[Term]:
-    """Raises ContractError for a contract that could not be run, of which nothing is enforced."""
+    """Lists a contract's terms.
+
+    Raises ContractError for a contract that could not be run, of which nothing is enforced.
+    """
     findings = require_enforceable(contract, limits)
     bindings, _ = bind_streams(contract, limits)
     objects = {stream.name: stream for stream in contract.objects}

@@ -1,4 +1,4 @@
-"""Whether a contract is valid, can be enforced, and agrees with its schema."""
+"""Checks whether a contract is valid, can be enforced, and agrees with its schema."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _SEMANTIC_VERSION = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+].+)?")
 def lint_files(
     files: Sequence[Path], limits: Limits = DEFAULT_LIMITS, registry: Registry | None = None
 ) -> list[Finding]:
-    """A file that does not load gives findings too, rather than an exception."""
+    """Lints contract files. A file that does not load gives findings too, rather than an exception."""
     findings: list[Finding] = []
     contracts = []
     for file in files:
@@ -74,7 +74,10 @@ def lint_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[F
 
 
 def require_enforceable(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[Finding]:
-    """Raises ContractError on errors. Returns the findings that name what is written and not enforced."""
+    """Refuses a contract that cannot be run.
+
+    Raises ContractError on errors. Returns the findings that name what is written and not enforced.
+    """
     findings = lint_contract(contract, limits)
     errors = [finding for finding in findings if finding.severity is Severity.ERROR]
     refuse([error for error in errors if error.rule not in _NO_BAR_TO_RUNNING])
@@ -82,7 +85,7 @@ def require_enforceable(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> 
 
 
 def bind_streams(contract: Contract, limits: Limits) -> tuple[list[RecordBinding], list[Finding]]:
-    """A binding for each stream whose schema file can be read, and the findings about those files."""
+    """Returns a binding for each stream whose schema file can be read, and the findings about those files."""
     bindings, findings = [], []
     for stream in contract.objects:
         try:

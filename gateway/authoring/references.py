@@ -1,4 +1,6 @@
-"""Field paths that a contract names: each must exist, and be of a type that its use can work with."""
+"""Checks the field paths that a contract names: each must exist, and be of a type that its use
+can work with.
+"""
 
 from __future__ import annotations
 
@@ -65,7 +67,7 @@ def unknown_fields(binding: RecordBinding) -> Iterator[Finding]:
 
 
 def unknown_reads(contract: Contract, bindings: Sequence[RecordBinding]) -> Iterator[Finding]:
-    """A path may start with its stream's name."""
+    """Finds consumers' `reads` that name no field. A path may start with its stream's name."""
     for consumer in contract.consumers:
         for path in consumer.reads or ():
             if not any(
@@ -112,7 +114,7 @@ def _of_guarantees(stream: Stream) -> Iterator[Reference]:
 
 
 def _unreadable_holder(binding: RecordBinding, path: str) -> BoundField | None:
-    """A union on the way to the path: only CEL can look into one."""
+    """Returns a union on the way to the path, if there is one: only CEL can look into it."""
     outer = (path[:index] for index, char in enumerate(path) if char == ".")
     for bound in (find_bound_field(binding.root, each, through_collections=True) for each in outer):
         while bound and bound.shape.kind in (Kind.ARRAY, Kind.MAP):
@@ -123,7 +125,9 @@ def _unreadable_holder(binding: RecordBinding, path: str) -> BoundField | None:
 
 
 def _surprising_keys(binding: RecordBinding) -> Iterator[Finding]:
-    """Keyed rules that work as documented, and are likely to reject records that their author thinks good."""
+    """Finds keyed rules that work as documented, and are likely to reject records that their author thinks
+    good.
+    """
     stream = binding.stream
     bound = find_bound_field(binding.root, stream.ordered_by.field) if stream.ordered_by else None
     if bound and bound.shape.kind in TEXTUAL and (bound.shape.symbols or _lists_values(bound.declared)):
@@ -149,7 +153,10 @@ def _lists_values(field: Field | None) -> bool:
 
 
 def _values_never_seen(stream: Stream) -> Iterator[Finding]:
-    """A misspelt value in a guarantee would make it measure nothing."""
+    """Finds values in guarantees that the field does not allow.
+
+    A misspelt value in a guarantee would make it measure nothing.
+    """
     for rule in stream.guarantees:
         if isinstance(count := rule.counted, EqualValues):
             field, values = stream.field(count.field), [count.value]

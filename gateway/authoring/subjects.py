@@ -19,7 +19,7 @@ from gateway.wording import quoted
 
 
 def lint_subjects(stream: Stream, registry: Registry, limits: Limits) -> Iterator[Finding]:
-    """Raises OutageError."""
+    """Checks a stream's subjects in the registry. Raises OutageError."""
 
     def findings(
         subjects: Sequence[str], place: Place, rules: Stream, resolver: Resolver
@@ -53,7 +53,10 @@ def lint_subjects(stream: Stream, registry: Registry, limits: Limits) -> Iterato
 
 
 def _unenforced(version: RegisteredSchema, rules: Stream, resolver: Resolver, limits: Limits) -> list[str]:
-    """Raises SchemaError where no record of the version could be checked."""
+    """Lists the rules of a registered version that are not enforced.
+
+    Raises SchemaError where no record of the version could be checked.
+    """
     writer = resolver.registered_writer(version.source)
     try:
         return [*writer.unenforced, *compile_writer(rules, writer, limits).unenforced]

@@ -1,1 +1,1 @@
-"""Which changes to schemas and contracts break someone."""
+"""Finds out which changes to schemas and contracts break someone."""

@@ -1,4 +1,4 @@
-"""What a change is compared with, and the versions before that."""
+"""Opens what a change is compared with, and the versions before that."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Baseline:
 
     @cached_property
     def history(self) -> list[Revision]:
-        """Newest first. It can repeat the baseline's own versions."""
+        """Returns the earlier versions, newest first. It can repeat the baseline's own versions."""
         return list(self.walk())
 
     @property
@@ -66,7 +66,7 @@ class Baseline:
 
 @contextmanager
 def open_baseline(spelling: str, path: Path, history_since: str | None = None) -> Iterator[Baseline]:
-    """The file, folder, descriptor set or git reference that `path` is compared with."""
+    """Opens the file, folder, descriptor set or git reference that `path` is compared with."""
     if not spelling:  # An unset variable in CI. As a path it is the current folder, which always passes.
         raise UsageError("--against is empty; give a file, a folder, .git#branch=main or registry:URL")
     location, _, fragment = spelling.partition("#")
@@ -86,7 +86,10 @@ def open_baseline(spelling: str, path: Path, history_since: str | None = None) -
 
 
 def _repository_of(path: Path) -> str:
-    """A plain `.git` means the repository that holds the checked files, wherever the command is run."""
+    """Returns the folder in which git is run.
+
+    A plain `.git` means the repository that holds the checked files, wherever the command is run.
+    """
     location = path.resolve()
     return str(next((each for each in (location, *location.parents) if (each / ".git").exists()), "."))
 
@@ -156,7 +159,7 @@ def _in_git(repository: Repository, options: dict[str, str], path: Path, since: 
 
 
 def _branch(repository: Repository, options: dict[str, str]) -> str:
-    """The branch that the options name. A tag or a commit is meant exactly, and gives none."""
+    """Returns the branch that the options name. A tag or a commit is meant exactly, and gives none."""
     if "tag" in options or "ref" not in options:
         return options.get("branch", "")
     ref = options["ref"]
@@ -167,7 +170,7 @@ def _branch(repository: Repository, options: dict[str, str]) -> str:
 
 
 def _merge_base(repository: Repository, commit: str, path: Path) -> str | None:
-    """The last commit that the checked files' own branch shares with `commit`."""
+    """Returns the last commit that the checked files' own branch shares with `commit`."""
     own = Path(_repository_of(path))
     with suppress(UsageError):
         if not (own / ".git").exists() or not _folder_of(path).is_relative_to(own.resolve()):
@@ -199,7 +202,7 @@ def _folder_of(path: Path) -> Path:
 
 
 def _subdir(repository: Repository, given: str | None, path: Path) -> str:
-    """The folder of the commit that stands for the checked one: by default, the same folder."""
+    """Returns the folder of the commit that stands for the checked one: by default, the same folder."""
     folder = _folder_of(path)
     top = repository.work_tree and repository.work_tree.resolve()
     if top and folder.is_relative_to(top / (given or "")):

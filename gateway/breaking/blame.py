@@ -16,7 +16,7 @@ from gateway.violations import Severity
 
 
 class CheckRule(StrEnum):
-    """Findings about the check itself."""
+    """The ids of findings about the check itself."""
 
     FILE_NOT_PARSED = "FILE_NOT_PARSED"
     FILE_NOT_READ = "FILE_NOT_READ"
@@ -35,7 +35,7 @@ PURPOSES = {
 def mark_inherited(
     findings: Iterable[Finding], of_baseline: Callable[[], Iterable[Finding]], options: Options
 ) -> list[Finding]:
-    """Mark the errors that are also found when the baseline stands in for the change.
+    """Marks the errors that are also found when the baseline stands in for the change.
 
     Each of the baseline's errors excuses one error, and never one against the baseline itself.
     """
@@ -53,12 +53,15 @@ def mark_inherited(
 
 
 def _fault(finding: Finding) -> object:
-    """What stays the same of a break while its field is edited in other ways."""
+    """Returns what stays the same of a break while its field is edited in other ways."""
     return finding.rule, finding.element, finding.old, finding.against, finding.breaks
 
 
 def unparsable(name: str, path: Path, error: UsageError, *, inherited: bool) -> Outcome:
-    """The outcome for a file that cannot be checked. It is `inherited` if the baseline has it just so."""
+    """Returns the outcome for a file that cannot be checked.
+
+    It is `inherited` if the baseline has it just so.
+    """
     place = error.place or Place(path)
     if inherited:
         message = f"{name} was not checked, and does not parse in the baseline either: {error.message}"
@@ -70,7 +73,7 @@ def unparsable(name: str, path: Path, error: UsageError, *, inherited: bool) -> 
 
 
 def not_read(tree: Tree, name: str, reason: str, *, changed: bool) -> Outcome:
-    """The outcome for a file that looks like a schema, and that no rule is applied to."""
+    """Returns the outcome for a file that looks like a schema, and that no rule is applied to."""
     place = Place(tree.path(name)) if tree.has(name) else None
     finding = Finding(
         CheckRule.FILE_NOT_READ,

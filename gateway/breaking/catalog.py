@@ -1,4 +1,4 @@
-"""Every rule, as `gateway rules` and the manual list them."""
+"""Collects every rule, as `gateway rules` and the manual list them."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Entry:
 
 
 def all_rules() -> list[Entry]:
-    """By id. A rule that several formats have is listed once."""
+    """Returns every rule, sorted by id. A rule that several formats have is listed once."""
     entries: dict[str, Entry] = {}
     for rule in (*rules_in(comparison), *protobuf.RULES, *avro.RULES, *json_schema.RULES, *contract.RULES):
         categories = tuple(each for each in Category if each in rule.categories)

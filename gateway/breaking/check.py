@@ -31,7 +31,7 @@ _OF_AVRO_AND_JSON = {Category.RESOLUTION, Category.STREAM}
 
 
 def open_path(path: Path) -> tuple[FolderTree, str | None]:
-    """The tree that holds `path`, and its name there if it is a file."""
+    """Returns the tree that holds `path`, and its name there if it is a file."""
     if not path.exists():
         raise UsageError(f"cannot read {path}: there is no such file or folder")
     return (FolderTree(path), None) if path.is_dir() else (FolderTree(path.parent), path.name)
@@ -77,7 +77,10 @@ def check_path(path: Path, baseline: Baseline, options: Options) -> Outcome:
 
 
 def _left_unchecked(files: Sequence[SchemaFile], options: Options) -> Outcome:
-    """A script that was written for buf names only buf's categories."""
+    """Warns of the files that the chosen categories leave unchecked.
+
+    A script that was written for buf names only buf's categories.
+    """
     chosen = (options.categories or DEFAULT_CATEGORIES) - {Category.CONTRACT}
     skipped = [
         file.element
@@ -94,7 +97,7 @@ def _left_unchecked(files: Sequence[SchemaFile], options: Options) -> Outcome:
 def check_registered(
     path: Path, client: Registry, subjects: Sequence[str], since: str | None, options: Options
 ) -> Outcome:
-    """Compare each schema with its contract's subjects, or the one schema at `path` with `subjects`."""
+    """Compares each schema with its contract's subjects, or the one schema at `path` with `subjects`."""
     tree, only = open_path(path)
     settings = read_settings(tree, only, (), datetime.now(UTC).date())
     nothing = Baseline(MemoryTree("", {}), left_out=settings.ignores)

@@ -1,4 +1,4 @@
-"""What the checker of each format is given, and what it gives back."""
+"""Defines what the checker of each format is given, and what it gives back."""
 
 from __future__ import annotations
 
@@ -95,7 +95,9 @@ class Comparison:
         return self.options.compatibility or file.compatibility or Compatibility.FULL_TRANSITIVE
 
     def earlier(self, file: SchemaFile, referred: set[str]) -> list[tuple[Tree, str]]:
-        """The versions in which the file or one of `referred` changed, newest first, as tree and name."""
+        """Returns the versions in which the file or one of `referred` changed, newest first, as tree and
+        name.
+        """
         name, then = file.old or file.element, None
         versions = []
         for each in reversed(self.baseline.history):
@@ -105,7 +107,7 @@ class Comparison:
         return versions[::-1]
 
     def ahead(self, file: SchemaFile) -> list[tuple[Tree, str]]:
-        """The versions that the target branch has gained since the merge base."""
+        """Returns the versions that the target branch has gained since the merge base."""
         name = file.old or file.element
         return [(each.tree, name) for each in self.baseline.ahead if name in each.changed]
 
@@ -131,7 +133,10 @@ class Outcome:
 
     @property
     def classification(self) -> Level:
-        """A schema's error is major. A contract's can be a smaller change whose version did not rise."""
+        """Returns the level of the whole change.
+
+        A schema's error is major. A contract's can be a smaller change whose version did not rise.
+        """
         breaks = (each for each in self.findings if each.severity is Severity.ERROR)
         if any(not each.contract for each in breaks):
             return Level.MAJOR
@@ -152,7 +157,7 @@ class Outcome:
 
     @classmethod
     def combine(cls, outcomes: Iterable[Outcome]) -> Outcome:
-        """With each finding once, in the order of files and lines."""
+        """Merges outcomes, with each finding once, in the order of files and lines."""
         parts = list(outcomes)
         levels: dict[str, Level] = {}
         for name, level in (item for part in parts for item in part.levels.items()):
@@ -173,7 +178,7 @@ def _position(finding: Finding) -> tuple[str, int, int, str]:
 
 
 def across_versions(versions: Iterable[tuple[str, Iterable[Finding]]]) -> list[Finding]:
-    """Merge the findings against the baseline and each labelled earlier version: a fault is told once."""
+    """Merges the findings against the baseline and each labelled earlier version: a fault is told once."""
     merged: dict[object, Finding] = {}
     for index, (label, findings) in enumerate(versions):
         for finding in findings:

@@ -71,7 +71,10 @@ def discover(tree: FolderTree, baseline: Baseline, only: str | None) -> Found:
 
 
 def _is_link_to_version(tree: FolderTree, name: str, checked: Container[str]) -> bool:
-    """A link such as `latest.json` is another name for a version's file, which is checked under its own."""
+    """Tells whether a file is a link to a checked version.
+
+    A link such as `latest.json` is another name for a version's file, which is checked under its own.
+    """
     path = tree.path(name)
     target = tree.name_of(path.resolve()) if path.is_symlink() and path.exists() else ""
     return target in checked and version_of(target) is not None

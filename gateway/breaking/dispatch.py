@@ -13,7 +13,7 @@ from gateway.formats.source import Format
 
 
 def check_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
-    """Apply the rules to schemas that are already paired."""
+    """Applies the rules to schemas that are already paired."""
     try:
         return Outcome.combine(_outcomes(comparison, files))
     except RecursionError:
@@ -21,7 +21,7 @@ def check_schemas(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcom
 
 
 def _outcomes(comparison: Comparison, files: Sequence[SchemaFile]) -> Iterator[Outcome]:
-    """Each format's libraries are imported only if it is there."""
+    """Runs each format's checker. Each format's libraries are imported only if it is there."""
     selection = Selection.of(rules_in(file_rules), comparison.options.categories or DEFAULT_CATEGORIES)
     by_format: dict[Format, list[SchemaFile]] = {form: [] for form in Format}
     for file in files:

@@ -1,4 +1,4 @@
-"""Commits as trees of files, read through the `git` program. Nothing is checked out."""
+"""Reads commits as trees of files, through the `git` program. Nothing is checked out."""
 
 from __future__ import annotations
 
@@ -57,11 +57,11 @@ class Repository:
         return run_git(self.folder, *arguments, given=given)
 
     def paths(self, *arguments: str) -> list[str]:
-        """What a command lists in the work tree, from its top."""
+        """Returns the paths that a command lists in the work tree, from its top."""
         return run_git(self.work_tree, *arguments).split("\0")[:-1] if self.work_tree else []
 
     def commit(self, *spellings: str) -> str:
-        """The commit of the first spelling that names one."""
+        """Returns the commit of the first spelling that names one."""
         for spelling in spellings:
             with suppress(UsageError):
                 return self.run("rev-parse", "--verify", "--end-of-options", f"{spelling}^{{commit}}").strip()
@@ -105,7 +105,10 @@ class GitTree(Tree):
         on_disk: bool = False,
         branch: str | None = None,
     ) -> None:
-        """`on_disk` says that the checked folder is `subdir` of the repository's own work tree."""
+        """Opens one commit.
+
+        `on_disk` says that the checked folder is `subdir` of the repository's own work tree.
+        """
         super().__init__(f"commit {commit[:7]}", f"{_TOP}/{subdir}".removesuffix("/."), _TOP)
         self.repository = repository
         self.commit = commit
@@ -151,7 +154,10 @@ class GitTree(Tree):
         return [self.join(_TOP, path) for path in paths]
 
     def history(self, since: str | None) -> Iterator[Revision]:
-        """Newest first, files by their names then. Only the trunk: a branch's drafts were not released."""
+        """Yields the earlier commits, newest first, with files by their names then.
+
+        Only the trunk: a branch's drafts were not released.
+        """
         start = (
             since and self.repository.run("merge-base", self.repository.commit(since), self.commit).strip()
         )
@@ -170,7 +176,7 @@ class GitTree(Tree):
             yield self._revision(commit, parents[commit], filter(None, words))
 
     def _revision(self, commit: str, parent: str, words: Iterator[str]) -> Revision:
-        """`words` are the statuses and paths of `git diff-tree`."""
+        """Describes what one commit changed. `words` are the statuses and paths of `git diff-tree`."""
         changed, created, deleted = {}, {}, []
         for status in (word.strip()[:1] for word in words):
             before = self.join(_TOP, next(words)) if status == "R" else None
@@ -184,7 +190,7 @@ class GitTree(Tree):
         return Revision(tree, changed, earlier if parent else None, created, tuple(deleted))
 
     def _trunk(self, commits: str) -> Iterator[tuple[str, str]]:
-        """Each commit, with the parent that was the trunk before it."""
+        """Yields each commit, with the parent that was the trunk before it."""
         trunk = re.escape(self._branch.removeprefix("origin/")) if self._branch else "main|master"
         trunk_merged = re.compile(_TRUNK_MERGED.format(trunk))
         parents = {}

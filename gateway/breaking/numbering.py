@@ -1,4 +1,4 @@
-"""Rules on what a number or a name has meant over time: Protobuf's numbers, and Avro's `field-id`s."""
+"""The rules on what a number or a name has meant over time: Protobuf's numbers, and Avro's `field-id`s."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Lineage:
     """How the target branch has numbered it since the merge base."""
 
     def swapped_with(self, slot: Slot) -> Slot | None:
-        """The baseline's holder of the slot's number, if the slot had another number then."""
+        """Returns the baseline's holder of the member's number, if the member had another number then."""
         before = self.earlier[0].slots
         if slot.name not in (old.name for old in before if old.number != slot.number):
             return None
@@ -81,7 +81,10 @@ def _reused_numbers(lineage: Lineage) -> Iterator[Breach]:
 
 
 def _taken_meanwhile(slot: Slot, lineage: Lineage) -> Breach | None:
-    """Two branches that each add a field choose the same next number."""
+    """Finds a number that the target branch has given out meanwhile.
+
+    Two branches that each add a field choose the same next number.
+    """
     if any(each.number == slot.number for each in lineage.earlier[0].slots):
         return None
     holders = [
@@ -120,7 +123,7 @@ def _clash_of(slot: Slot, lineage: Lineage) -> Breach | None:
 
 
 def _reuse_of(slot: Slot, lineage: Lineage) -> Breach | None:
-    """Follow the number back through renames, to the first version in which it meant something else."""
+    """Follows the number back through renames, to the first version in which it meant something else."""
     later = [each for each in lineage.slots if each.number == slot.number]
     vacant_in = None
     for version in lineage.earlier:
@@ -153,7 +156,10 @@ def _continues(old: Slot, new: Slot, current: Slot, *, gap: bool) -> bool:
 
 
 def _rename_of(slot: Slot, lineage: Lineage) -> Breach | None:
-    """In Protobuf, a rename looks exactly like a deletion and a reuse in one step."""
+    """Finds a number that has another name than in the baseline.
+
+    In Protobuf, a rename looks exactly like a deletion and a reuse in one step.
+    """
     holders = [old for old in lineage.earlier[0].slots if old.number == slot.number]
     names = {each.name for each in lineage.slots if each.number == slot.number}
     if slot.aliases is not None or not holders or any(old.name in names for old in holders):

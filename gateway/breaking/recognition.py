@@ -47,7 +47,10 @@ _FIELDS = re.compile(r"""^["']?schema["']? *:[ \t]*(?:[\[{]|(?:#.*)?\n)""", re.M
 
 
 def format_of(tree: Tree, name: str, *, named: bool) -> Format | None:
-    """A file that the user `named` is a schema unless it is plainly something else."""
+    """Returns a file's schema format, if it has one.
+
+    A file that the user `named` is a schema unless it is plainly something else.
+    """
     suffix = _suffix(name)
     if suffix in FORMAT_BY_SUFFIX:
         return FORMAT_BY_SUFFIX[suffix]
@@ -67,7 +70,10 @@ def format_of(tree: Tree, name: str, *, named: bool) -> Format | None:
 
 @lru_cache(maxsize=64)
 def _format_by_content(text: str, is_yaml: bool) -> Format | None:
-    """Cached, since the baseline's file comes next and is mostly the same."""
+    """Recognises a schema's format from its text.
+
+    It is cached, since the baseline's file comes next and is mostly the same.
+    """
     if not (_JSON_HINT.search(text) or (is_yaml and _YAML_HINT.search(text))):
         return None
     try:
@@ -92,7 +98,7 @@ def is_named_like_a_schema(name: str) -> bool:
 
 
 def contract_text(tree: Tree, name: str) -> str | None:
-    """None where the file is missing or is no contract."""
+    """Returns a contract's text, or None where the file is missing or is no contract."""
     text = text_or_none(tree, name) if name.lower().endswith(YAML_SUFFIXES) else None
     if text is None or not _CONTRACT_HINT.search(text):
         return None
@@ -103,7 +109,10 @@ def contract_text(tree: Tree, name: str) -> str | None:
 
 
 def _is_configuration(text: str) -> bool:
-    """A training job or a warehouse's settings have a `dataset` too, among keys that no contract has."""
+    """Tells whether a file is another program's configuration.
+
+    A training job or a warehouse's settings have a `dataset` too, among keys that no contract has.
+    """
     from gateway.contract.one_page import KEYS
 
     keys = set(_TOP_KEY.findall(text))
@@ -116,7 +125,9 @@ def _is_configuration(text: str) -> bool:
 
 
 def text_or_none(tree: Tree, name: str) -> str | None:
-    """None too for a file that is not text, which need not be a schema at all."""
+    """Returns a file's text, or None if it is missing or is not text, since it need not be a
+    schema at all.
+    """
     with suppress(UsageError):
         return tree.read(name)
     return None

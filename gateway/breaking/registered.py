@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 def subject_baseline(
     client: Registry, subject: str, name: str, since: str | None
 ) -> tuple[Baseline, Format] | None:
-    """The latest version as the file `name`, and the others as its history. None for an unknown subject."""
+    """Returns the latest version as the file `name`, and the others as its history.
+
+    None for an unknown subject.
+    """
     if since and not since.isdecimal():
         raise UsageError(f"--history-since is {quoted(since)}; for a registry, give a version number")
     versions = list(client.versions(subject))
@@ -40,7 +43,10 @@ def subject_baseline(
 
 
 def _tree(version: RegisteredSchema, name: str) -> MemoryTree:
-    """References lie beside the file, which is where each format looks for them."""
+    """Lays out a registered version as files.
+
+    References lie beside the file, which is where each format looks for them.
+    """
     suffix = ".avsc" if version.source.format is Format.AVRO else ""
     files = {
         posixpath.join(posixpath.dirname(name), reference.removesuffix(suffix) + suffix): source.text

@@ -23,7 +23,7 @@ _FILE_KEYWORDS = ("$schema", "$id")
 def with_moves(
     files: list[SchemaFile], outside: list[SchemaFile], tree: Tree, old_tree: Tree
 ) -> list[SchemaFile]:
-    """Pair deleted files with their new selves. `outside` were deleted beyond what is being checked."""
+    """Pairs deleted files with their new versions. `outside` were deleted beyond what is being checked."""
     added = {file: _identities(tree, file.element, file.format) for file in files if not file.old}
     deleted = [file for file in files if not file.new]
     # Among the checked files, Protobuf pairs by full names, and to buf's FILE rules a move is a break.
@@ -45,7 +45,10 @@ def with_moves(
 
 
 def through_moves(history: Iterable[Revision], formats: Mapping[str, Format]) -> Iterator[Revision]:
-    """The history, with each file under its name in the baseline. `formats` has those that are checked."""
+    """Yields the history, with each file under its name in the baseline.
+
+    `formats` has those that are checked.
+    """
     today: dict[str, str] = {}
     for revision in history:
         names = {name: today.get(name, name) for name in revision.changed}
@@ -55,7 +58,10 @@ def through_moves(history: Iterable[Revision], formats: Mapping[str, Format]) ->
 
 
 def _origins(revision: Revision, schemas: Mapping[str, Format]) -> dict[str, str | None]:
-    """What each new file was called before. Likeness alone misses a rewritten schema, and pairs strangers."""
+    """Returns what each new file was called before.
+
+    Likeness alone misses a rewritten schema, and pairs strangers.
+    """
     origins = dict(revision.created)
     if revision.parent is None or not revision.deleted:
         return origins
@@ -79,7 +85,10 @@ def _origins(revision: Revision, schemas: Mapping[str, Format]) -> dict[str, str
 
 
 def _are_strangers(one: set[tuple[str, str]], other: set[tuple[str, str]], form: Format) -> bool:
-    """Whether both name themselves, and differently. A namespace or an `$id`'s folder moves with the file."""
+    """Tells whether both name themselves, and differently.
+
+    A namespace or an `$id`'s folder moves with the file.
+    """
     separator = "/" if form is Format.JSON else "."
     ours, theirs = (
         {name.rpartition(separator)[2] for kind, name in marks if kind == "name"} for marks in (one, other)
@@ -88,7 +97,9 @@ def _are_strangers(one: set[tuple[str, str]], other: set[tuple[str, str]], form:
 
 
 def _identities(tree: Tree, name: str, form: Format) -> set[tuple[str, str]]:
-    """What a schema is known by: the names that it gives itself, else its content and its file's name."""
+    """Returns what a schema is known by: the names that it gives itself, else its content and its file's
+    name.
+    """
     if form is Format.PROTOBUF:
         from gateway.breaking.protobuf.outline import outline
 
@@ -106,7 +117,9 @@ def _identities(tree: Tree, name: str, form: Format) -> set[tuple[str, str]]:
 
 
 def _inlined(old: SchemaFile, hosts: list[SchemaFile], tree: Tree, old_tree: Tree) -> list[SchemaFile]:
-    """An Avro type is compared with its new definition. A JSON Schema must be there word for word.
+    """Pairs a deleted schema with the files that now define it inline.
+
+    An Avro type is compared with its new definition. A JSON Schema must be there word for word.
 
     A copy that was there before does not count: the deleted file may have been a topic's own schema.
     """

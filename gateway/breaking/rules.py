@@ -1,4 +1,4 @@
-"""What a rule is: an id, a purpose, and a short function over a matched old and new pair."""
+"""Defines what a rule is: an id, a purpose, and a short function over a matched old and new pair."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Category(StrEnum):
 
 
 class Level(IntEnum):
-    """How large a change is, in the terms of semantic versioning."""
+    """The size of a change, in the terms of semantic versioning."""
 
     NONE = 0
     PATCH = 1
@@ -48,7 +48,7 @@ READERS_OF_OLD_DATA = (Party.NEW_READERS, Party.STORED_DATA)
 
 @dataclass(frozen=True, slots=True)
 class Breach:
-    """What a rule's function found. Whatever is left out comes from the rule."""
+    """One fault that a rule's function found. Whatever is left out comes from the rule."""
 
     at: Span | Place | None
     message: str
@@ -68,13 +68,13 @@ class Breach:
 
 
 class Pair(Protocol):
-    """What a rule looks at: one thing as the baseline has it, and as it is now."""
+    """The subject of a rule: one thing as the baseline has it, and as it is now."""
 
     formats: ClassVar[tuple[Format, ...]]
 
     @property
     def element(self) -> str | None:
-        """The full name of what is compared, such as `shop.Order.total`."""
+        """Returns the full name of what is compared, such as `shop.Order.total`."""
 
 
 P = TypeVar("P", bound=Pair)
@@ -137,7 +137,7 @@ def rule(
 
 
 def rules_in(*modules: ModuleType) -> tuple[Rule, ...]:
-    """The rules that the modules define, alone or in lists."""
+    """Returns the rules that the modules define, alone or in lists."""
     values = (value for module in modules for value in vars(module).values())
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
     return tuple(item for item in items if isinstance(item, Rule))
@@ -147,7 +147,10 @@ class Selection:
     """The rules that run."""
 
     def __init__(self, rules: Iterable[Rule], excepted: frozenset[str] = frozenset()) -> None:
-        """A change that one of the `excepted` rules would report is no other rule's error either."""
+        """Selects these rules.
+
+        A change that one of the `excepted` rules would report is no other rule's error either.
+        """
         self._excepted = excepted
         self._by_pair: dict[type[Pair], list[Rule]] = defaultdict(list)
         self._ids: set[str] = set()

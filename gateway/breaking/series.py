@@ -1,4 +1,6 @@
-"""Repositories that keep a file for each version: a new minor or patch is compared with the one before it."""
+"""Checks repositories that keep a file for each version: a new minor or patch is compared with the one before
+it.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +44,10 @@ def check_series(comparison: Comparison, files: Sequence[SchemaFile], only: str 
 
 
 def _in_other_packages(tree: FolderTree, file: SchemaFile, earlier: str) -> bool:
-    """Protobuf messages of two packages are strangers, whatever their files are called."""
+    """Tells whether two files are in different packages.
+
+    Protobuf messages of two packages are strangers, whatever their files are called.
+    """
     if file.format is not Format.PROTOBUF:
         return False
     from gateway.formats.protobuf.compiler import package_of

@@ -1,4 +1,4 @@
-"""What a team has decided: the rules and paths to leave out, and the breaks to let through."""
+"""Holds what a team has decided: the rules and paths to leave out, and the breaks to let through."""
 
 from __future__ import annotations
 

@@ -62,7 +62,10 @@ def read_settings(tree: FolderTree, only: str | None, ignored: tuple[str, ...], 
 
 
 def _is_ours(text: str) -> bool:
-    """Kubernetes manifests and other programs' settings are often called gateway.yaml too."""
+    """Tells whether a gateway.yaml is meant for this program.
+
+    Kubernetes manifests and other programs' settings are often called gateway.yaml too.
+    """
     keys = set(_TOP_KEY.findall(text))
     known = ("breaking", "waivers", *_LISTS)
     return keys.isdisjoint({"apiVersion", "kind"}) and any(did_you_mean(key, known) for key in keys)

@@ -21,7 +21,10 @@ from gateway.textfiles import decode_text, read_text
 
 @lru_cache(maxsize=8192)
 def _relative(path: str, start: str) -> str:
-    """Cached, since history asks for the same few hundred paths in every commit."""
+    """Returns a relative path.
+
+    It is cached, since history asks for the same few hundred paths in every commit.
+    """
     return posixpath.relpath(path, start)
 
 
@@ -37,22 +40,25 @@ def is_skipped(folder: str) -> bool:
 
 class Tree(ABC):
     def __init__(self, label: str, root: str, top: str) -> None:
-        """`root` and `top` are absolute POSIX paths. Nothing is sought above `top`."""
+        """Opens a tree. `root` and `top` are absolute POSIX paths. Nothing is sought above `top`."""
         self.label = label
         self._root = root
         self._top = top
 
     @abstractmethod
     def read(self, name: str) -> str | None:
-        """A file's text, or None where there is no such file. Raises UsageError if it is not text."""
+        """Returns a file's text, or None where there is no such file. Raises UsageError if it is not text."""
 
     @abstractmethod
     def names(self, folder: str = ".") -> list[str]:
-        """The files in and under a folder, in order. Dot-folders and installed packages are left out."""
+        """Returns the files in and under a folder, in order.
+
+        Dot-folders and installed packages are left out.
+        """
 
     @abstractmethod
     def path(self, name: str) -> Path:
-        """How findings and errors name a file."""
+        """Returns the path by which findings and errors name a file."""
 
     def has(self, name: str) -> bool:
         try:
@@ -61,15 +67,15 @@ class Tree(ABC):
             return True
 
     def ignored(self) -> tuple[str, ...]:
-        """For a commit, the folders on disk that git ignores, each with a closing `/`."""
+        """Returns, for a commit, the folders on disk that git ignores, each with a closing `/`."""
         return ()
 
     def deleted_since(self) -> list[str]:
-        """For a commit, its files anywhere in the repository that are no longer on disk."""
+        """Returns, for a commit, its files anywhere in the repository that are no longer on disk."""
         return []
 
     def join(self, folder: str, relative: str) -> str:
-        """The one name of a file or folder, however `relative` reaches it."""
+        """Returns the one name of a file or folder, however `relative` reaches it."""
         return _relative(posixpath.join(self._root, folder, relative), self._root)
 
     def relative(self, name: str, folder: str) -> str:
@@ -79,14 +85,14 @@ class Tree(ABC):
         return self.join(name, "..")
 
     def folders_above(self, name: str) -> Iterator[str]:
-        """Nearest first, up to the top of the repository."""
+        """Yields the folders above a file, nearest first, up to the top of the repository."""
         location = self._locate(name)
         while location not in (self._top, "/"):
             location = posixpath.dirname(location)
             yield _relative(location, self._root)
 
     def materialise(self, names: list[str], folder: Path) -> dict[str, Path]:
-        """Copy files under `folder`, as they lie to one another, for code that reads only from disk."""
+        """Copies files under `folder`, as they lie to one another, for code that reads only from disk."""
         copies = {}
         for name in names:
             if (text := self.read(name)) is not None:
@@ -158,7 +164,7 @@ class Revision:
 
 
 def same_file(tree: Tree, name: str, other_tree: Tree, other_name: str) -> bool:
-    """Whether two files have the same text, or fail in the same way to be text."""
+    """Tells whether two files have the same text, or fail in the same way to be text."""
 
     def content(source: Tree, file: str) -> tuple[str | None, ...]:
         try:

@@ -60,7 +60,7 @@ def _cost(tree: Tree, name: str) -> int:
 
 @dataclass(frozen=True)
 class Checker(Generic[T]):
-    """What a format supplies to have its files checked."""
+    """The base of a format's checker, which says what the format must supply."""
 
     load: Callable[[SchemaFile, Tree, str], T]
     """Reads one version of a file, from a tree and its name there."""
@@ -117,7 +117,10 @@ class Checker(Generic[T]):
     def _loaded(
         self, file: SchemaFile, versions: Iterable[tuple[Tree, str | None]], faults: list[UsageError]
     ) -> Iterator[tuple[str, T | None]]:
-        """Nothing was ever written with a version that does not parse, so it only goes to `faults`."""
+        """Loads each earlier version.
+
+        Nothing was ever written with a version that does not parse, so it only goes to `faults`.
+        """
         for tree, name in versions:
             try:
                 is_there = name is not None and tree.read(name) is not None

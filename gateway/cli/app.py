@@ -49,7 +49,7 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Run one command line and return its exit status."""
+    """Runs one command line and returns its exit status."""
     debug = "--debug" in arguments
     arguments = [argument for argument in arguments if argument != "--debug"]
     try:
@@ -79,7 +79,7 @@ def _report(error: Exception) -> int:
 
 
 def _build(chosen: str | None) -> typer.Typer:
-    """Import only the chosen command, so that none pays for another's libraries."""
+    """Builds the application with only the chosen command, so that none pays for another's libraries."""
     app = typer.Typer(
         callback=_global_options,
         no_args_is_help=True,

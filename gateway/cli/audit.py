@@ -162,7 +162,10 @@ def _references(
 
 @contextmanager
 def _tidy_on_sigterm() -> Iterator[None]:
-    """The scratch folder holds records, so it must go even when a job is stopped."""
+    """Turns SIGTERM into an exception, so that clean-up runs.
+
+    The scratch folder holds records, so it must go even when a job is stopped.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return

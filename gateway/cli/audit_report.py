@@ -84,7 +84,7 @@ def _cell(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """SQL has a few types that records have not, such as UUID."""
+    """Converts a SQL value to a plain one. SQL has a few types that records have not, such as UUID."""
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

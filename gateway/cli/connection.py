@@ -53,7 +53,7 @@ class Connection:
     properties: Mapping[str, str] = field(repr=False)
 
     def kafka(self, brokers: str | None = None) -> KafkaSettings:
-        """`brokers` serves where the user gave none."""
+        """Returns the Kafka settings. `brokers` serves where the user gave none."""
         properties = {
             key: value for key, value in self.properties.items() if key not in (*REGISTRY_KEYS, USER_INFO)
         }
@@ -69,7 +69,7 @@ class Connection:
 def read_connection(
     bootstrap_servers: str | None, registry: str | None, properties: Sequence[str] | None, file: Path | None
 ) -> Connection:
-    """Flags beat variables, which beat the file."""
+    """Merges the connection's settings. Flags beat variables, which beat the file."""
     flags = dict(_pair(text, "-X") for text in properties or ())
     named = {"bootstrap.servers": bootstrap_servers, "registry.url": registry}
     layers = [_from_file(file) if file else {}, _from_environment(os.environ), flags]

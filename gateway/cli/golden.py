@@ -1,4 +1,4 @@
-"""What `gateway validate --golden` adds."""
+"""Prints what `gateway validate --golden` adds."""
 
 from __future__ import annotations
 

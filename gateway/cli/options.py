@@ -1,4 +1,4 @@
-"""Arguments and options that several commands share."""
+"""The arguments and options that several commands share."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ MaxOption = Annotated[
 
 
 def read_limits(settings: Sequence[str] | None) -> Limits:
-    """The defaults, overridden by GATEWAY_MAX_<NAME>, overridden by `--max NAME=VALUE`."""
+    """Returns the defaults, overridden by GATEWAY_MAX_<NAME>, overridden by `--max NAME=VALUE`."""
     values = {}
     for name in _LIMIT_NAMES:
         variable = f"GATEWAY_MAX_{name.upper()}"

@@ -15,7 +15,7 @@ from gateway.errors import UsageError
 
 @contextmanager
 def output_file(path: Path | None) -> Iterator[IO[str]]:
-    """A file appears whole or not at all, and only its owner can read it."""
+    """Opens a file for writing. A file appears whole or not at all, and only its owner can read it."""
     if path is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")

@@ -1,4 +1,6 @@
-"""What `validate` and `audit` share about their input: where it comes from, and how much there must be."""
+"""Holds what `validate` and `audit` share about their input: where it comes from, and how much
+there must be.
+"""
 
 from __future__ import annotations
 

@@ -135,7 +135,10 @@ def command(
 
 @contextmanager
 def _stop_signals() -> Iterator[Callable[[], bool]]:
-    """The first signal asks to finish the batch in hand. A second ends the process, which is safe too."""
+    """Catches the signals that stop the gateway.
+
+    The first signal asks to finish the batch in hand. A second ends the process, which is safe too.
+    """
     received: list[int] = []
 
     def note(number: int, _: object) -> None:

@@ -16,7 +16,7 @@ from gateway.wording import quoted
 
 
 def option(name: str, help: str, metavar: str | None = None) -> typer.models.OptionInfo:
-    """An option that a variable can set too: GATEWAY_LOG_LEVEL for --log-level."""
+    """Makes an option that a variable can set too: GATEWAY_LOG_LEVEL for --log-level."""
     variable = "GATEWAY_" + name.removeprefix("--").replace("-", "_").upper()
     made: typer.models.OptionInfo = typer.Option(name, help=help, metavar=metavar, envvar=variable)
     return made

@@ -1,1 +1,1 @@
-"""What a contract says: one model, and a reader for each file dialect."""
+"""Defines what a contract says: one model, and a reader for each file dialect."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Traits(NamedTuple):
-    """What the gateway knows about one kind of check."""
+    """The facts that the gateway needs about one kind of check."""
 
     code: Code
     """The code of its violations."""

@@ -124,7 +124,10 @@ class _Fields:
     def translate(
         self, node: Node, name: str, above: tuple[str, ...] = (), primary_key: Node | None = None
     ) -> Node:
-        """`above` has, for each field that holds this one, its `$ref` or nothing."""
+        """Translates one field to an ODCS property.
+
+        `above` has, for each field that holds this one, its `$ref` or nothing.
+        """
         self._room -= 1
         if self._room < 0 or len(above) > self._deepest:
             raise ContractError("with each $ref expanded, the contract is too large or deep", node.place)

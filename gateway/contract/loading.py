@@ -1,4 +1,4 @@
-"""From files and folders to contracts."""
+"""Loads contracts from files and folders."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ _MARK_ANYWHERE, _MARK_AT_TOP = re.compile(_MARK), re.compile(f"^{_MARK}", re.MUL
 def load_contracts(
     paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS, mode: Mode | None = None
 ) -> list[Contract]:
-    """The contracts of these files and folders, which share no topic. `mode` overrides their own."""
+    """Loads the contracts of these files and folders, which must share no topic.
+
+    `mode` overrides their own.
+    """
     contracts = [load_contract(file, limits) for file in contract_files(paths)]
     if mode:
         contracts = [_in_mode(contract, mode) for contract in contracts]
@@ -43,7 +46,10 @@ def load_contract(path: Path, limits: Limits = DEFAULT_LIMITS) -> Contract:
 
 
 def parse_contract(text: str, path: Path, limits: Limits = DEFAULT_LIMITS) -> Contract:
-    """`path` names the text in messages, and is what the contract's own paths are relative to."""
+    """Parses a contract's text.
+
+    `path` names the text in messages, and is what the contract's own paths are relative to.
+    """
     root = parse_yaml(text, path, limits)
     contract = read_tree(root, limits)
     refuse(root.problems.refusals)
@@ -58,7 +64,7 @@ def read_contract_text(path: Path, limits: Limits = DEFAULT_LIMITS) -> str:
 
 
 def read_tree(root: Node, limits: Limits) -> Contract:
-    """The contract as far as it can be read. What could not be is in `root.problems`."""
+    """Returns the contract as far as it can be read. What could not be is in `root.problems`."""
     dialect, odcs = as_odcs(root, limits)
     contract = read_odcs(odcs)
     if dialect == "odcs":
@@ -68,7 +74,7 @@ def read_tree(root: Node, limits: Limits) -> Contract:
 
 
 def as_odcs(root: Node, limits: Limits) -> tuple[str, Node]:
-    """The file's dialect, and what it says in the terms of ODCS."""
+    """Returns the file's dialect, and what it says in the terms of ODCS."""
     if "dataContractSpecification" in root:
         return "dcs", translate_dcs(root, limits)
     if "dataset" in root and "kind" not in root:
@@ -87,7 +93,7 @@ def as_odcs(root: Node, limits: Limits) -> tuple[str, Node]:
 
 
 def refuse(errors: Sequence[Finding]) -> None:
-    """Raise the first of these in its file, if there are any."""
+    """Raises the first of these in its file, if there are any."""
     if errors:
         first = min(errors, key=lambda error: error.place.line if error.place else 0)
         others = len(set(errors)) - 1
@@ -96,7 +102,10 @@ def refuse(errors: Sequence[Finding]) -> None:
 
 
 def is_contract(text: str) -> bool:
-    """True also for a contract with a syntax error, which must be reported rather than skipped."""
+    """Tells whether a text is a contract.
+
+    One with a syntax error is, and must be reported rather than skipped.
+    """
     if not _MARK_ANYWHERE.search(text):
         return False
     if _MARK_AT_TOP.search(text):
@@ -109,7 +118,10 @@ def is_contract(text: str) -> bool:
 
 
 def contract_files(paths: Sequence[Path]) -> list[Path]:
-    """Each file once. A path that gives none is an error, since checking nothing would pass."""
+    """Returns the contract files at these paths, each once.
+
+    A path that gives none is an error, since checking nothing would pass.
+    """
     files: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
@@ -123,7 +135,10 @@ def contract_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def find_contract_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's contracts. Not those in dot-folders: a ConfigMap has each twice."""
+    """Returns the file itself, or a folder's contracts.
+
+    Not those in dot-folders: a ConfigMap has each twice.
+    """
     if not path.is_dir():
         return [path]
     return [file for file in yaml_files(path) if holds_contract(file)]
@@ -148,7 +163,10 @@ def yaml_files(path: Path) -> list[Path]:
 
 
 def shared_topics(contracts: Sequence[Contract]) -> Iterator[Finding]:
-    """Observers write nothing, so they may share with others, though not a group with each other."""
+    """Finds topics that two streams share.
+
+    Observers write nothing, so they may share with others, though not a group with each other.
+    """
     users: dict[tuple[str, bool], tuple[str, Stream]] = {}
     for stream in (stream for contract in contracts for stream in contract.streams):
         observer = stream.mode is Mode.OBSERVE
@@ -167,7 +185,9 @@ def shared_topics(contracts: Sequence[Contract]) -> Iterator[Finding]:
 
 
 def _start_of(file: Path) -> str:
-    """Leniently, so that a contract with one bad byte is still found, and then reported."""
+    """Reads a file's start leniently, so that a contract with one bad byte is still found, and
+    then reported.
+    """
     try:
         with file.open("rb") as opened:
             data = opened.read(DEFAULT_LIMITS.contract_bytes)

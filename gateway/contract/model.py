@@ -91,12 +91,12 @@ class Field(Model):
 
     @property
     def children(self) -> tuple[Field, ...]:
-        """The fields one dot further down a path."""
+        """Returns the fields one dot further down a path."""
         return self.items.children if self.items else self.fields
 
 
 class Expression(Rule):
-    """CEL that must be true for each record."""
+    """An expression in CEL that must be true for each record."""
 
     text: str
 
@@ -220,12 +220,12 @@ class Stream(Model):
 
     @property
     def objects(self) -> tuple[Stream, ...]:
-        """The objects of the contract that make it up, each of which has its own rules."""
+        """Returns the objects of the contract that make it up, each of which has its own rules."""
         return self.event_types or (self,)
 
     @property
     def title(self) -> str:
-        """What tells it from every other object of its contract."""
+        """Returns what tells it from every other object of its contract."""
         return f"{self.topic} {self.event_type}" if self.event_type else self.topic
 
     def qualified(self, rule: str) -> str:
@@ -234,7 +234,7 @@ class Stream(Model):
 
     @property
     def uses_registry(self) -> bool:
-        """Whether its values name their schemas in a registry."""
+        """Tells whether its values name their schemas in a registry."""
         return FRAMINGS[self.framing].uses_registry
 
     def of_keys(self) -> Stream:
@@ -270,7 +270,7 @@ class Stream(Model):
         return self.setting_places.get(setting, self.place)
 
     def walk(self) -> Iterator[tuple[str, Field]]:
-        """Every named field with its path, parents first."""
+        """Yields every named field with its path, parents first."""
         return _walk("", self.fields)
 
     def field(self, path: str) -> Field | None:
@@ -343,12 +343,16 @@ class Contract(Model):
 
     @property
     def objects(self) -> tuple[Stream, ...]:
-        """Its streams, with each type of event apart."""
+        """Returns its streams, with each type of event apart."""
         return tuple(each for stream in self.streams for each in stream.objects)
 
     @property
     def major(self) -> int | None:
-        """From `version`; without one, from a suffix such as `_v2` on the id, else 1. None if unreadable."""
+        """Returns the major version: from `version`; without one, from a suffix such as `_v2` on the id, else
+        1.
+
+        None if unreadable.
+        """
         if self.version:
             number = re.match(r"[vV]?([0-9]{1,9})(?![0-9])", self.version)
             return int(number[1]) if number else None
@@ -357,7 +361,7 @@ class Contract(Model):
 
     @property
     def family(self) -> str:
-        """What all majors of this contract share: the id, less a one-page contract's `_v2`."""
+        """Returns what all majors of this contract share: the id, less a one-page contract's `_v2`."""
         return _MAJOR_SUFFIX.sub("", self.id) if self.dialect == "one-page" else self.id
 
     def place_of(self, attribute: str) -> Place:

@@ -31,7 +31,7 @@ _PERIODS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "1mo", "ye
 
 @dataclass
 class Problems:
-    """What was found while reading one file."""
+    """The problems that were found while reading one file."""
 
     refusals: list[Finding] = field(default_factory=list)
     """The file does not say one clear thing, so it does not load."""
@@ -57,7 +57,7 @@ class Node:
         return isinstance(self.value, dict) and key in self.value
 
     def __getitem__(self, key: str) -> Node:
-        """A mapping's entry. A missing one is an empty node at the mapping's place."""
+        """Returns a mapping's entry. A missing one is an empty node at the mapping's place."""
         return self.entries().get(key, Node(None, self.place, self.problems, key))
 
     def __iter__(self) -> Iterator[Node]:
@@ -96,11 +96,11 @@ class Node:
         return self.written if self else None
 
     def texts(self) -> tuple[str, ...]:
-        """A list of names, where a single one needs no brackets."""
+        """Reads a list of names, where a single one needs no brackets."""
         return tuple(text for node in self.one_or_many() if (text := node.text()))
 
     def prose(self) -> str | None:
-        """Text for people, where wrapping the lines anew changes nothing."""
+        """Reads text for people, where wrapping the lines anew changes nothing."""
         return " ".join((self.text() or "").split()) or None
 
     def flag(self) -> bool | None:
@@ -123,7 +123,7 @@ class Node:
         return int(number)
 
     def share(self, most: int = 1) -> Decimal | None:
-        """`25%` or `0.25`. Only a percentage may pass 1, since a bare 5 could mean either."""
+        """Reads a share: `25%` or `0.25`. Only a percentage may pass 1, since a bare 5 could mean either."""
         percent = self.written.endswith("%")
         number = as_number(self.written.removesuffix("%").strip())
         if number is None or not 0 <= number <= (100 * most if percent else 1):
@@ -139,7 +139,7 @@ class Node:
         return duration
 
     def day(self) -> date | None:
-        """A date, or the day in UTC of a moment."""
+        """Reads a date, or the day in UTC of a moment."""
         try:
             moment = datetime.fromisoformat(self.written.upper())
             return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
@@ -148,7 +148,7 @@ class Node:
             return None
 
     def path(self) -> Path | None:
-        """A file, named relative to the contract."""
+        """Reads a file's path, which is relative to the contract."""
         text = self.text()
         return self.place.path.parent / text if text else None
 
@@ -180,7 +180,7 @@ class Node:
         return replace(self, label=label)
 
     def holding(self, value: Any) -> Node:
-        """A node at this place, made of plain values and other nodes. Empty entries are left out."""
+        """Makes a node at this place, made of plain values and other nodes. Empty entries are left out."""
         if isinstance(value, Node):
             return value
         if isinstance(value, Mapping):
@@ -209,7 +209,9 @@ def as_number(text: str) -> Decimal | None:
 
 
 def as_duration(text: str) -> timedelta | None:
-    """Our own spellings, and two that other tools write: `daily` and ISO 8601's `PT15M`."""
+    """Reads a duration in our own spellings, and in two that other tools write: `daily` and ISO 8601's
+    `PT15M`.
+    """
     if iso := _ISO_DURATION.fullmatch(text):
         text = iso[1].replace("M", "mo") + (iso[2] or "")
     try:

@@ -80,7 +80,7 @@ def translate_one_page(root: Node) -> Node:
 
 
 def _fields(schema: Node) -> tuple[list[Node], list[Node]]:
-    """The properties, and a rule for each `unique_per` but the first, which is the primary key."""
+    """Returns the properties, and a rule for each `unique_per` but the first, which is the primary key."""
     if schema.is_mapping:
         nodes = [
             node.holding({"name": name, **(_as_meant(node).entries() if node.is_mapping else {"type": node})})
@@ -144,7 +144,7 @@ def _field(node: Node, primary_key: Node | None) -> Node:
 
 
 def _freshness(node: Node) -> tuple[list[Node], list[Node]]:
-    """Service levels, and quality rules."""
+    """Returns service levels, and quality rules."""
     if node.is_mapping:
         remark_unknown_keys(node, ("landed_by",))
         time = node["landed_by"]
@@ -183,7 +183,10 @@ def _invariant(node: Node) -> Node:
 
 
 def _golden(node: Node, fields: list[Node]) -> Node:
-    """A file's name alone, or a mapping. The key is by default the contract's own."""
+    """Translates a golden rule, which is a file's name alone, or a mapping.
+
+    The key is by default the contract's own.
+    """
     settings = node if node.is_mapping else node.holding({"file": node})
     remark_unknown_keys(settings, ("name", "file", "key", "description", "severity"))
     primary, unique = (
@@ -196,7 +199,7 @@ def _golden(node: Node, fields: list[Node]) -> Node:
 
 
 def _change_policy(policy: Node, versioning: Node) -> tuple[Node, list[Node]]:
-    """ODCS's `changePolicy`, and rules in words for what it cannot hold."""
+    """Returns ODCS's `changePolicy`, and rules in words for what it cannot hold."""
     remark_unknown_keys(policy, ("additive", "breaking", "compatibility"))
     remark_unknown_keys(versioning, ("policy", "major_if", "deprecation_window_days"))
     days, breaking = versioning["deprecation_window_days"], policy["breaking"]

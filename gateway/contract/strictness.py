@@ -22,7 +22,7 @@ class Shift(Flag):
 
 
 def of_ceiling(old: Any, new: Any) -> Shift:
-    """For a limit that nothing may exceed. None is no limit."""
+    """Compares two limits that nothing may exceed. None is no limit."""
     if old == new:
         return Shift.NONE
     if old is None or new is None:

@@ -29,7 +29,7 @@ class Rule(Model):
 
 
 class Threshold(Model):
-    """ODCS's `mustBe...` operators as one interval. `mustBeBetween` includes both ends."""
+    """An interval that stands for ODCS's `mustBe...` operators. `mustBeBetween` includes both ends."""
 
     low: Decimal | None = None
     high: Decimal | None = None

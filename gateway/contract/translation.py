@@ -1,4 +1,4 @@
-"""Pieces of ODCS, for the readers that translate another dialect into it.
+"""Builds pieces of ODCS, for the readers that translate another dialect into it.
 
 They build from the file's own nodes, so that messages keep its lines and its names for things.
 """
@@ -19,7 +19,7 @@ UNENFORCED_BECAUSE = "unenforcedBecause"
 
 
 def as_text(node: Node) -> Node:
-    """`1.10` as text, where ODCS wants text."""
+    """Returns a value such as `1.10` as text, where ODCS wants text."""
     return node.holding(node.text())
 
 
@@ -32,14 +32,14 @@ def as_list(node: Node) -> Node:
 
 
 def several(node: Node) -> list[Node]:
-    """A list, where a single entry needs no brackets. Text that looks like several is remarked on."""
+    """Reads a list, where a single entry needs no brackets. Text that looks like several is remarked on."""
     if isinstance(node.value, str) and ("," in node.value or "|" in node.value):
         node.remark("INVALID_VALUE", f"{quoted(node.written)} is one value; write several as [a, b]")
     return node.one_or_many()
 
 
 def custom(**values: Node) -> list[Node]:
-    """Entries for `customProperties`."""
+    """Returns entries for `customProperties`."""
     filled = {name: node for name, node in values.items() if node.value not in (None, [], {})}
     return [node.holding({"property": name, "value": node}) for name, node in filled.items()]
 
@@ -49,7 +49,7 @@ def gateway_rule(at: Node, name: Node | str, **settings: Any) -> Node:
 
 
 def text_rule(at: Node, name: str, reason: str) -> Node:
-    """A term that nothing can check, kept as a rule in words."""
+    """Returns a term that nothing can check, kept as a rule in words."""
     because = custom(**{UNENFORCED_BECAUSE: at.holding(reason)})
     return at.holding(
         {"name": name, "type": "text", "description": at.written or None, "customProperties": because}
@@ -63,7 +63,7 @@ def allowed_values(values: Node, logical_type: str | None) -> Node:
 
 
 def typed_property(type_name: Node, field: str) -> dict[str, Any]:
-    """The keys that a type gives its property, with the lists and mappings that others add to."""
+    """Returns the keys that a type gives its property, with the lists and mappings that others add to."""
     empty: dict[str, Any] = {"logicalTypeOptions": {}, "customProperties": [], "quality": []}
     name = type_name.text()
     keys, unread = property_of_type(name) if name else ({}, "")
@@ -77,7 +77,10 @@ def typed_property(type_name: Node, field: str) -> dict[str, Any]:
 
 
 def with_whole_type(field: Node) -> Node:
-    """In `{type: DECIMAL(10,2)}` YAML ends the type at its comma, and makes a key without a value of `2)`."""
+    """Mends a type that YAML has cut in two.
+
+    In `{type: DECIMAL(10,2)}` YAML ends the type at its comma, and makes a key without a value of `2)`.
+    """
     if "type" not in field:
         return field
     entries = dict(field.entries())
@@ -98,7 +101,10 @@ def remark_unknown_keys(node: Node, known: Collection[str]) -> None:
 
 
 def remark_misspelt_keys(node: Node, enforced: Collection[str], others: Collection[str]) -> None:
-    """For a dialect that allows keys of one's own. `others` are those that it defines besides."""
+    """Remarks on keys that look misspelt, in a dialect that allows keys of one's own.
+
+    `others` are those that it defines besides.
+    """
     for key, entry in node.entries().items():
         if key not in enforced and key not in others and (hint := did_you_mean(key, enforced)):
             entry.remark("UNKNOWN_KEY", f"nothing reads or enforces {quoted(key)}{hint}")

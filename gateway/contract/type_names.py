@@ -1,4 +1,4 @@
-"""SQL's names for types, which the one-page forms and the Data Contract Specification use."""
+"""Translates SQL's names for types, which the one-page forms and the Data Contract Specification use."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _BINARIES = ("bytes", "binary", "varbinary")
 
 
 def property_of_type(name: str) -> tuple[dict[str, Any] | None, str]:
-    """The keys of an ODCS property of this type, and the part of the name that they leave out.
+    """Returns the keys of an ODCS property of this type, and the part of the name that they leave out.
 
     The keys are None for an unknown type.
     """

@@ -1,4 +1,7 @@
-"""YAML text to nodes. Only `true`, `false`, `null` and plain decimal numbers are anything but text."""
+"""Parses YAML text into nodes.
+
+Only `true`, `false`, `null` and plain decimal numbers are anything but text.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,10 @@ _LEADING_ZERO = re.compile(r"[-+]?0[0-9]")
 
 
 def parse_yaml(text: str, path: Path, limits: Limits) -> Node:
-    """Raises ContractError where the text is not YAML. Lesser problems are noted on the nodes."""
+    """Parses YAML text into nodes.
+
+    Raises ContractError where the text is not YAML. Lesser problems are noted on the nodes.
+    """
     try:
         return _Builder(YAML(typ="base", pure=True).parse(text), path, limits).document()
     except MarkedYAMLError as error:
@@ -151,7 +157,10 @@ def _is_tagged_text(event: Any) -> bool:
 
 
 def _whole_characters(text: str, place: Place) -> str:
-    """JSON writes an emoji as two escapes, which the parser leaves apart."""
+    """Joins surrogate pairs into characters.
+
+    JSON writes an emoji as two escapes, which the parser leaves apart.
+    """
     try:
         return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeDecodeError:

@@ -1,1 +1,1 @@
-"""Wire formats and their schemas."""
+"""Reads and writes the wire formats and their schemas."""

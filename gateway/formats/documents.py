@@ -1,4 +1,6 @@
-"""JSON and YAML files as plain data, with positions that are worked out only when a finding needs one."""
+"""Reads JSON and YAML files as plain data, with positions that are worked out only when a
+finding needs one.
+"""
 
 from __future__ import annotations
 
@@ -34,14 +36,14 @@ class Document:
 
     @classmethod
     def parse(cls, text: str, path: Path) -> Document:
-        """YAML or JSON, by the file's name or else its start. Fractions are exact."""
+        """Parses YAML or JSON, by the file's name or else its start. Fractions are exact."""
         suffix = path.suffix.lower()
         may_be_yaml = suffix in YAML_SUFFIXES or (suffix != ".json" and not text.lstrip().startswith("{"))
         is_yaml = may_be_yaml and not _is_json(text)
         return cls(path, text, _loads(_yaml_as_json(text, path) if is_yaml else text, path, Decimal), is_yaml)
 
     def span(self, pointer: Pointer) -> Span:
-        """Where the value, or the key that holds it, starts; else the nearest that encloses it."""
+        """Returns where the value, or the key that holds it, starts; else the nearest that encloses it."""
         while (offset := self.offset(pointer)) is None and pointer:
             pointer = pointer[:-1]
         return Span(place_at(self.path, self.text, offset or 0))
@@ -62,7 +64,7 @@ def place_at(path: Path, text: str, offset: int) -> Place:
 
 
 def shown(value: Any) -> str:
-    """A JSON value, short enough for a message."""
+    """Returns a JSON value, short enough for a message."""
     if isinstance(value, str):
         return quoted(value, 100)
     text = str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=float)
@@ -95,7 +97,10 @@ def _is_json(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _converted(text: str) -> str:
-    """Cached, since YAML is slow to parse, and a file is the same in most commits."""
+    """Converts YAML to JSON.
+
+    It is cached, since YAML is slow to parse, and a file is the same in most commits.
+    """
     from ruamel.yaml import YAML
 
     yaml = YAML(typ="safe", pure=True)

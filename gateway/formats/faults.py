@@ -1,4 +1,4 @@
-"""Why a decoder gives up on a record. The validator turns each into a violation."""
+"""Defines the errors with which a decoder gives up on a record. The validator turns each into a violation."""
 
 from __future__ import annotations
 

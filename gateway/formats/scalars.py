@@ -45,7 +45,7 @@ class UnfitError(UsageError):
 
 
 def members_of(value: Any, shape: Shape, field: str) -> Iterator[tuple[Member, Any, str]]:
-    """Each member of a record with its value, or its default, and its path."""
+    """Yields each member of a record with its value, or its default, and its path."""
     if not isinstance(value, dict):
         raise UnfitError.expected(shape, field)
     given = dict(value)
@@ -113,7 +113,10 @@ def as_units(value: Any, shape: Shape, field: str) -> int:
 
 
 def as_bytes(value: Any, shape: Shape, field: str, *, or_characters: bool = False) -> bytes:
-    """Text is base64. With `or_characters` it may be Avro's JSON form too: a character for each byte."""
+    """Converts a plain value to bytes.
+
+    Text is base64. With `or_characters` it may be Avro's JSON form too: a character for each byte.
+    """
     readings = [bytes(value)] if isinstance(value, bytes | bytearray) else []
     if isinstance(value, str):
         with suppress(ValueError):
@@ -175,7 +178,10 @@ def allowed_nanos(shape: Shape) -> range | None:
 
 
 def from_nanos(nanos: int, shape: Shape) -> Any:
-    """Text where Python's type is too coarse, and None where it is out of the calendar or the day."""
+    """Converts nanoseconds to a plain value.
+
+    Text where Python's type is too coarse, and None where it is out of the calendar or the day.
+    """
     exact = nanos % MICROSECOND == 0
     if shape.kind is Kind.DURATION:
         return timedelta(microseconds=nanos // MICROSECOND) if exact else format_seconds(nanos)
@@ -197,7 +203,9 @@ def format_seconds(nanos: int) -> str:
 
 
 def shortest_float32(number: float) -> float:
-    """0.1, where widening to 64 bits gave 0.10000000149011612."""
+    """Returns the shortest number with these 32 bits: 0.1, where widening to 64 bits gave
+    0.10000000149011612.
+    """
     stored = struct.pack("<f", number)
     for digits in range(1, 10):
         with suppress(OverflowError):

@@ -1,4 +1,7 @@
-"""What a schema of any format offers, and how to get one. A format's libraries load when it is first used."""
+"""Defines what a schema of any format offers, and how to get one.
+
+A format's libraries load when it is first used.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +40,7 @@ class Schema(Hashable, Protocol):
 
     @property
     def unenforced(self) -> tuple[str, ...]:
-        """In words, the schema's own rules that could not be read, and so are not checked."""
+        """Lists, in words, the schema's own rules that could not be read, and so are not checked."""
 
     def decode(self, payload: bytes, limits: Limits = DEFAULT_LIMITS) -> Any:
         """Gives the plain value, for people and SQL to read. Raises MalformedError or LimitError.

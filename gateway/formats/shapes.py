@@ -12,7 +12,7 @@ DAY = 86_400 * SECOND
 
 
 class Kind(StrEnum):
-    """Beside each kind: the Python value that rules get for it."""
+    """A kind of value. Beside each kind stands the Python value that rules get for it."""
 
     NULL = "null"  # None
     BOOLEAN = "boolean"  # bool
@@ -42,7 +42,7 @@ DYNAMIC = frozenset({Kind.UNION, Kind.ANY})
 
 @dataclass(frozen=True, eq=False)
 class Stated:
-    """What a schema says that a value is, where it is stored as another type: a decimal in bytes, say."""
+    """The type that a schema states for a value that is stored as another: a decimal in bytes, say."""
 
     name: str
     kind: Kind

@@ -14,7 +14,10 @@ IdKind = Literal["global", "content"]
 
 
 class ApicurioId(NamedTuple):
-    """Apicurio counts versions and their contents apart, so one number can name two schemas."""
+    """An id in Apicurio.
+
+    Apicurio counts versions and their contents apart, so one number can name two schemas.
+    """
 
     kind: IdKind
     number: int
@@ -39,7 +42,7 @@ SchemaId = int | UUID | ApicurioId | Coordinates
 
 
 class Dialect(NamedTuple):
-    """How a registry's own serializers frame a record, unless they are told otherwise."""
+    """The way in which a registry's own serializers frame a record, unless they are told otherwise."""
 
     framing: str = "registry"
     id_kind: IdKind = "content"
@@ -74,7 +77,7 @@ class SchemaSource:
         return tuple(rule.name for rule in self.rule_set.rules)
 
     def all_references(self) -> dict[str, SchemaSource]:
-        """Direct and indirect references, each once and after those that it needs."""
+        """Returns direct and indirect references, each once and after those that it needs."""
         ordered: dict[str, SchemaSource] = {}
         seen: set[str] = set()
 

@@ -1,4 +1,4 @@
-"""Dates and times as counts of nanoseconds, to and from text and Python's own types."""
+"""Converts dates and times, as counts of nanoseconds, to and from text and Python's own types."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _SECONDS = re.compile(r"(-?)(\d{1,12})(?:\.(\d{1,9}))?s", re.ASCII).fullmatch
 
 
 def from_datetime(moment: datetime, zone: tzinfo = UTC) -> int:
-    """`zone` applies where the datetime has none."""
+    """Converts a datetime to nanoseconds. `zone` applies where the datetime has none."""
     return ((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - EPOCH) // _ONE_MICROSECOND * 1000
 
 
@@ -40,12 +40,12 @@ def from_timedelta(duration: timedelta) -> int:
 
 
 def to_datetime(nanos: int) -> datetime:
-    """Raises OverflowError outside the years 1 to 9999."""
+    """Converts nanoseconds to a datetime. Raises OverflowError outside the years 1 to 9999."""
     return EPOCH + timedelta(microseconds=nanos // MICROSECOND)
 
 
 def parse_timestamp(text: str, zone: tzinfo = UTC) -> int:
-    """RFC 3339, where the offset may be left out. Like the other parsers, raises ValueError."""
+    """Parses RFC 3339, where the offset may be left out. Like the other parsers, raises ValueError."""
     match = _TIMESTAMP(text)
     if not match:
         raise ValueError(text)
@@ -63,7 +63,7 @@ def parse_date(text: str) -> int:
 
 
 def parse_time(text: str) -> int:
-    """The time on the writer's clock: an offset is allowed and not applied."""
+    """Parses the time on the writer's clock: an offset is allowed and not applied."""
     match = _TIME(text)
     if not match:
         raise ValueError(text)
@@ -71,7 +71,7 @@ def parse_time(text: str) -> int:
 
 
 def parse_seconds(text: str) -> int:
-    """A duration as Protobuf's JSON writes it: `1.5s`."""
+    """Parses a duration as Protobuf's JSON writes it: `1.5s`."""
     match = _SECONDS(text)
     if not match:
         raise ValueError(text)

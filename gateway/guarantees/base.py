@@ -100,7 +100,7 @@ class Guarantee(Rule):
 
 
 class Windowed(Guarantee):
-    """Such a guarantee is judged over a sliding window, whose length the contract may set."""
+    """A guarantee that is judged over a sliding window, whose length the contract may set."""
 
     window: timedelta = timedelta(hours=1)
 

@@ -36,7 +36,7 @@ class Tallied:
 
 @dataclass(frozen=True)
 class Lagging:
-    """From the lag histogram: the records within this lag, or all."""
+    """A count from the lag histogram: the records within this lag, or all."""
 
     within: timedelta | None = None
 

@@ -38,7 +38,7 @@ def promises(stream: Stream) -> list[Promise]:
 
 
 def named_guarantees(stream: Stream) -> dict[str, Guarantee]:
-    """By name, numbered where a name comes twice."""
+    """Returns a stream's guarantees by name, numbered where a name comes twice."""
     named, uses = {}, Counter[str]()
     for guarantee in stream.guarantees:
         name = guarantee.name

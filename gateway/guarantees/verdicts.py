@@ -1,4 +1,4 @@
-"""Guarantees judged over a whole file, as if it were one window."""
+"""Judges guarantees over a whole file, as if it were one window."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class _Counts:
 
 
 def judge_file(stream: Stream, tally: Tally, records: int, failing: int) -> list[Outcome]:
-    """One outcome for each guarantee, and for each segment of a quantile that has `by`."""
+    """Returns one outcome for each guarantee, and for each segment of a quantile that has `by`."""
     counts = _Counts(dict(zip(cells(stream), tally.counts, strict=True)), records, failing)
     return [
         _judge(promise, segment, counts)
@@ -65,7 +65,10 @@ def judge_file(stream: Stream, tally: Tally, records: int, failing: int) -> list
 
 
 def judge_contract(contract: Contract, now: datetime) -> list[Outcome]:
-    """The two guarantees that are about no record. A contract past its end warns, and fails no build."""
+    """Judges the two guarantees that are about no record.
+
+    A contract past its end warns, and fails no build.
+    """
     found = []
     if contract.retention is not None:
         found.append(Outcome("retention", Status.SKIPPED, Severity.WARNING, "it is a setting of the topic"))

@@ -29,7 +29,10 @@ Statement = dict[str, Any]
 def iam_policy(
     cluster_arn: str, acls: Iterable[Acl], registry: str, subjects: Iterable[str]
 ) -> dict[str, Any]:
-    """`registry` is the URL of the registry in use, which counts only if it is Glue's."""
+    """Builds the policy for these ACLs.
+
+    `registry` is the URL of the registry in use, which counts only if it is Glue's.
+    """
     if not (cluster := _CLUSTER.fullmatch(cluster_arn)):
         raise UsageError("--format iam needs --cluster-arn arn:aws:kafka:REGION:ACCOUNT:cluster/NAME/ID")
     statements = list(_kafka(cluster, list(acls)))
@@ -69,5 +72,5 @@ def _allow(service: str, actions: Iterable[str], resources: Iterable[str]) -> St
 
 
 def _literal(name: str) -> str:
-    """IAM would read these signs as wildcards and variables."""
+    """Escapes a name for a policy. IAM would read these signs as wildcards and variables."""
     return re.sub(r"[*?$]", r"${\g<0>}", name)

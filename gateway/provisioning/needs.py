@@ -22,7 +22,7 @@ ROLES = {"run": "`gateway run`", "dlq": "`gateway dlq` and `console`", "replay":
 
 @dataclass(frozen=True)
 class StreamNeeds:
-    """What must exist on the cluster before a stream can run."""
+    """The topics and ACLs that must exist before a stream can run."""
 
     contract: Contract
     stream: Stream

@@ -1,1 +1,1 @@
-"""Schemas from a registry."""
+"""Fetches schemas from a registry."""

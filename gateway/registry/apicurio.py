@@ -1,4 +1,4 @@
-"""Apicurio Registry's own API, in its versions 2 and 3.
+"""A client of Apicurio Registry's own API, in its versions 2 and 3.
 
 A subject is an artifact's id in the default group, or `group:artifact`.
 """

@@ -1,4 +1,4 @@
-"""Which schema ids belong to a stream.
+"""Decides which schema ids belong to a stream.
 
 An id is accepted from memory. It is rejected only by a reading of the stream's own subjects that began
 after its record was fetched, so a schema registered a moment ago is never missed. One reading serves a
@@ -44,7 +44,10 @@ class Catalog:
         *,
         in_a_hurry: bool = False,
     ) -> None:
-        """With `in_a_hurry`, a batch that needs many questions raises OutageError after each few seconds."""
+        """Prepares to look up the subjects' schemas.
+
+        With `in_a_hurry`, a batch that needs many questions raises OutageError after each few seconds.
+        """
         self._in_a_hurry = in_a_hurry
         self.patient = False
         """While it is set, an id that is not the stream's raises SchemaPendingError."""
@@ -63,7 +66,10 @@ class Catalog:
         self._cut_short = False
 
     def begin_batch(self, reuse_seconds: float = 0) -> None:
-        """Call after fetching records. A reading of the subjects that began so long ago will do for them."""
+        """Begins a batch.
+
+        Call after fetching records. A reading of the subjects that began so long ago will do for them.
+        """
         if self._ration.clock() - self._refreshed_at >= reuse_seconds:
             self._refreshed = False
             self._asked.clear()
@@ -73,7 +79,10 @@ class Catalog:
         self._cut_short = False
 
     def resolve(self, schema_id: SchemaId) -> SchemaSource | Violation:
-        """May block on the registry, and raise `OutageError`. A violation holds for this batch only."""
+        """Returns the schema with this id, or the violation of a record that names it.
+
+        May block on the registry, and raise `OutageError`. A violation holds for this batch only.
+        """
         if schema_id not in self._members and not self._refreshed:
             self._refresh_for(schema_id)
         if schema_id not in self._members and self._by_id_alone:
@@ -87,7 +96,7 @@ class Catalog:
         return version.source
 
     def probe(self) -> list[str]:
-        """Read the subjects and name those that are missing. Raises `OutageError` if it cannot."""
+        """Reads the subjects and names those that are missing. Raises `OutageError` if it cannot."""
         try:
             return [self._missing(subject) for subject in self._versions if not self._read(subject)]
         except DeniedError as error:
@@ -98,7 +107,7 @@ class Catalog:
         return self._registry.unmirrored(self._versions, subject)
 
     def mirror(self, subject: str) -> list[str]:
-        """Register under `subject` what it lacks, and name that. Raises `SchemaError` if it is refused."""
+        """Registers under `subject` what it lacks, and names that. Raises `SchemaError` if it is refused."""
         lacking = self.unmirrored(subject)
         for version in lacking:
             self._registry.mirror(version, subject)
@@ -122,7 +131,7 @@ class Catalog:
             raise OutageError(f"cannot judge schema {schema_id}: {self._missing(suspect[0])}")
 
     def _read(self, subject: str) -> bool:
-        """Learn the subject's new versions, and tell whether it exists."""
+        """Learns the subject's new versions, and tells whether it exists."""
         known, found = self._versions[subject], {}
         # Each is kept as it comes, so that an outage loses none of a long subject's progress.
         for version in self._registry.versions(subject, dict(known)):

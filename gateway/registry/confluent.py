@@ -1,4 +1,4 @@
-"""Confluent's Schema Registry API, which Karapace, Redpanda and Apicurio speak too.
+"""A client of Confluent's Schema Registry API, which Karapace, Redpanda and Apicurio speak too.
 
 Confluent's own client caches by subject and version, and so cannot tell what is registered now.
 """
@@ -124,7 +124,7 @@ class ConfluentRegistry:
         return self._add(subject, self._definition_of(source))
 
     def version_numbers(self, subject: str, *, deleted: bool = True) -> list[int]:
-        """Empty where there is no such subject."""
+        """Lists a subject's versions, or none where there is no such subject."""
         path = f"{_subject_path(subject)}/versions" + ("?deleted=true" if deleted else "")
         return sorted(self._find(path, list[int], _NO_SUBJECT) or ())
 
@@ -148,7 +148,7 @@ class ConfluentRegistry:
         return Elsewhere()
 
     def _version(self, subject: str, number: int | Literal["latest"]) -> Version:
-        """A version that the registry has said it holds. One that is gone is an outage."""
+        """Fetches a version that the registry has said it holds. One that is gone is an outage."""
         found = self._find(
             f"{_subject_path(subject)}/versions/{number}?deleted=true", Version, _NO_SUBJECT, _NO_VERSION
         )
@@ -178,7 +178,7 @@ class ConfluentRegistry:
             ) from None
 
     def _look_up(self, subject: str, definition: Definition) -> Version | None:
-        """The version of `subject` that is this schema."""
+        """Returns the version of `subject` that is this schema."""
         body = definition.as_request()
         return self._find(_subject_path(subject), Version, _NO_SUBJECT, _NO_SCHEMA, body=body)
 
@@ -220,7 +220,7 @@ class ConfluentRegistry:
         )
 
     def _find(self, path: str, kind: type[T], *absent: int, body: dict[str, Any] | None = None) -> T | None:
-        """The answer, or None for a 404 with one of the `absent` error codes."""
+        """Returns the answer, or None for a 404 with one of the `absent` error codes."""
         try:
             return self._connection.request(path, kind, body)
         except RefusedError as error:
@@ -239,7 +239,10 @@ def _subject_path(subject: str) -> str:
 
 
 def _in_context_of(referrer: Definition, subject: str) -> str:
-    """A schema in a context, such as `:.eu:orders-value`, refers to subjects of the same context."""
+    """Qualifies a subject with the context of the one that refers to it.
+
+    A schema in a context, such as `:.eu:orders-value`, refers to subjects of the same context.
+    """
     if isinstance(referrer, Version) and referrer.subject.startswith(":.") and not subject.startswith(":."):
         return f":{referrer.subject.split(':')[1]}:{subject}"
     return subject

@@ -1,4 +1,4 @@
-"""Requests to a registry's HTTP API: which of its URLs to ask, and what counts as an answer."""
+"""Sends requests to a registry's HTTP API: which of its URLs to ask, and what counts as an answer."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ class Connection:
     """Waits for nothing but an answer, so that the caller can keep polling Kafka. Safe in threads."""
 
     def __init__(self, settings: RegistrySettings, api: str, media_type: str = "application/json") -> None:
-        """`api` names, for messages, the API that the URL should be the root of."""
+        """Prepares to send requests.
+
+        `api` names, for messages, the API that the URL should be the root of.
+        """
         example = "https://registry.example.com:8081"
         addresses = [split_url(url.strip(), "the registry URL", example) for url in settings.url.split(",")]
         self._urls = [url for url, _ in addresses]
@@ -52,7 +55,7 @@ class Connection:
 
     @property
     def url(self) -> str:
-        """The address in use, without credentials."""
+        """Returns the address in use, without credentials."""
         return self._urls[0]
 
     def close(self) -> None:

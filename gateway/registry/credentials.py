@@ -23,7 +23,7 @@ _RETRY_SECONDS = 1.0
 
 
 class Credentials:
-    """Safe in threads."""
+    """Supplies the authorization for each request. It is safe in threads."""
 
     def __init__(self, settings: RegistrySettings, in_url: str | None, http: Http) -> None:
         self._basic, self._token, self._http = settings.basic_auth or in_url, settings.bearer_token, http
@@ -40,7 +40,7 @@ class Credentials:
             self._issuer.close()
 
     def header(self) -> str | None:
-        """May block, and raise OutageError."""
+        """Returns the Authorization header, if there is one. It may block, and raise OutageError."""
         if not self._issuer:
             return self._given(OutageError)
         self._http.hide(token := self._issuer.token())

@@ -1,4 +1,4 @@
-"""Choosing the client for a registry's URL."""
+"""Chooses the client for a registry's URL."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""AWS Glue Schema Registry. A subject is a schema's name.
+"""A client of AWS Glue Schema Registry. A subject is a schema's name.
 
 A role may have no right to list a schema's versions. `GetSchemaVersion` then gives them, number by number.
 """
@@ -53,7 +53,7 @@ class _Version(_Listed):
 
     @property
     def owner(self) -> tuple[str, str]:
-        """The names of its registry and its schema."""
+        """Returns the names of its registry and its schema."""
         registry, _, schema = self.schema_arn.partition(":schema/")[2].partition("/")
         return registry, schema
 
@@ -202,5 +202,8 @@ class GlueRegistry:
 
 
 def _is_usable(version: _Listed) -> bool:
-    """A version that failed its compatibility check has an id, which Glue gives to no serializer."""
+    """Tells whether a serializer could have written with this version.
+
+    A version that failed its compatibility check has an id, which Glue gives to no serializer.
+    """
     return version.status != "FAILURE"

@@ -1,4 +1,4 @@
-"""Calls to AWS Glue through the SDK: within a time limit, and with its failures sorted."""
+"""Calls AWS Glue through the SDK: within a time limit, and with its failures sorted."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class UnservedError(OutageError):
 
 
 class GlueCalls:
-    """Never retries. Safe in threads."""
+    """Makes calls to Glue. Never retries. Safe in threads."""
 
     def __init__(self, url: str, region: str, settings: RegistrySettings) -> None:
         self._url, self._timeout = url, settings.timeout
@@ -88,7 +88,10 @@ class GlueCalls:
 
 
 def _in_time(call: Callable[[], Any], seconds: float) -> Any:
-    """The SDK times each read, and not the whole answer or its search for credentials."""
+    """Runs a call, and gives up on it after this long.
+
+    The SDK times each read, and not the whole answer or its search for credentials.
+    """
     outcome: Future[Any] = Future()
 
     def run() -> None:

@@ -20,7 +20,7 @@ _SECRETS_KEPT = 16
 
 
 class Http:
-    """Never retries, and follows no redirect. Safe in threads."""
+    """Sends HTTP requests. Never retries, and follows no redirect. Safe in threads."""
 
     def __init__(self, tls: ssl.SSLContext, timeout: float) -> None:
         self._timeout = timeout

@@ -1,4 +1,4 @@
-"""What the gateway needs of a schema registry, whichever API it speaks."""
+"""Defines what the gateway needs of a schema registry, whichever API it speaks."""
 
 from __future__ import annotations
 
@@ -32,19 +32,22 @@ class RegisteredSchema(Protocol):
 
     @property
     def id(self) -> SchemaId:
-        """The id by which a serializer names it, unless told otherwise."""
+        """Returns the id by which a serializer names it, unless told otherwise."""
 
     @property
     def ids(self) -> tuple[SchemaId, ...]:
-        """Each id by which a record can name it."""
+        """Returns each id by which a record can name it."""
 
     @property
     def label(self) -> str:
-        """How messages name it, such as `orders.raw-value version 3`."""
+        """Returns the name that messages give it, such as `orders.raw-value version 3`."""
 
     @property
     def source(self) -> SchemaSource:
-        """Its text and references, which are fetched on first use. Raises OutageError or SchemaError."""
+        """Returns its text and references, which are fetched on first use.
+
+        Raises OutageError or SchemaError.
+        """
 
 
 Versions = Mapping[int, RegisteredSchema]
@@ -66,7 +69,7 @@ class Registry(Protocol):
 
     @property
     def url(self) -> str:
-        """Its address, which is safe to print: it holds no credentials."""
+        """Returns its address, which is safe to print: it holds no credentials."""
 
     @property
     def dialect(self) -> Dialect: ...

@@ -22,7 +22,7 @@ class Ration:
         self._counted_at = clock()
 
     def take_spare(self) -> bool:
-        """Take one request if that leaves half a second's worth, so that needed ones do not wait for it."""
+        """Takes one request if that leaves half a second's worth, so that needed ones do not wait for it."""
         self._refill()
         if self._tokens < 1 + self._per_second // 2:
             return False

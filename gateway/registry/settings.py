@@ -1,4 +1,4 @@
-"""How to reach a registry, and as whom."""
+"""Holds the settings for how to reach a registry, and as whom."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class OAuthSettings:
-    """OAuth's client credentials."""
+    """The settings for OAuth's client credentials."""
 
     token_url: str = field(repr=False)
     client_id: str
@@ -18,7 +18,10 @@ class OAuthSettings:
 
 @dataclass(frozen=True, slots=True)
 class RegistrySettings:
-    """Each secret can be a `FileSecret`, which is read again for each request."""
+    """The address and credentials of a registry.
+
+    Each secret can be a `FileSecret`, which is read again for each request.
+    """
 
     url: str = field(repr=False)
     """One URL, or several with commas between them. It may hold `user:password@`."""

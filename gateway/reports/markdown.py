@@ -63,7 +63,7 @@ def _markdown_details(finding: Finding) -> Iterator[str]:
 
 
 def markdown_text(text: str) -> str:
-    """`text` with nothing in it that Markdown, HTML or a forge's mentions would act on."""
+    """Returns `text` with nothing in it that Markdown, HTML or a forge's mentions would act on."""
     escaped = re.sub(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
     return re.sub(r"(?<!\w)@", "@&#8203;", escaped)
 

@@ -71,7 +71,7 @@ def position_of(finding: Finding) -> str:
 
 
 def shown_path(path: Path) -> str:
-    """From the working folder, where editors and CI systems look for it."""
+    """Returns a path from the working folder, where editors and CI systems look for it."""
     absolute = absolute_path(path)
     return (absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path).as_posix()
 

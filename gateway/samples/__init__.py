@@ -1,1 +1,1 @@
-"""Records from files, typed rows, and golden examples."""
+"""Reads records from files, typed rows, and golden examples."""

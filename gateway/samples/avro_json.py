@@ -1,4 +1,4 @@
-"""Avro's standard JSON encoding, turned into the plain JSON that other records in files are written in."""
+"""Turns Avro's standard JSON encoding into the plain JSON that other records in files are written in."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ Documents = Iterator[tuple[int, bytes]]
 
 
 def as_plain_json(documents: Documents, root: Type, limits: Limits, *, certain: bool) -> Documents:
-    """Unless it is `certain` that they are so encoded, a wrapped union or a decimal in bytes must show it."""
+    """Rewrites documents in Avro's JSON encoding as plain JSON.
+
+    Unless it is `certain` that they are so encoded, a wrapped union or a decimal in bytes must show it.
+    """
     reader, first = _Reader(root, limits, certain), list(islice(documents, _RECORDS_LOOKED_AT))
     for _, document in first:
         reader.rewritten(document)
@@ -46,7 +49,7 @@ class _Reader:
         self.labels = {label.encode() for branches in self._branches.values() for label in branches}
 
     def rewritten(self, document: bytes) -> bytes:
-        """What does not fit is left as it is, for the validator to report."""
+        """Rewrites one document. What does not fit is left as it is, for the validator to report."""
         with suppress(MalformedError, LimitError, RecursionError):
             return to_json(self._plain(parse_json(document, limits=self._limits), self._root)).encode()
         return document
@@ -93,7 +96,10 @@ class _Reader:
 
 
 def _by_label(union: Type) -> dict[str, Type]:
-    """Java labels a branch with its full name. Some libraries use its short one, or add its logical type."""
+    """Indexes a union's branches by their labels.
+
+    Java labels a branch with its full name. Some libraries use its short one, or add its logical type.
+    """
     labels = {f"{each.kind}.{each.attributes.get('logicalType')}": each for each in union.parts}
     labels |= {each.name.rpartition(".")[2]: each for each in union.parts if each.name}
     return labels | {each.name or each.kind: each for each in union.parts}

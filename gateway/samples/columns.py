@@ -32,7 +32,7 @@ class Column:
 
     @cached_property
     def secret(self) -> bool:
-        """Whether it is classified or encrypted, or holds something that is."""
+        """Tells whether it is classified or encrypted, or holds something that is."""
         inner = (*self.members, *filter(None, [self.items]))
         return self.bound.secret or self.bound.encrypted or any(each.secret for each in inner)
 
@@ -40,7 +40,7 @@ class Column:
         return next((member for member in self.members if member.name == name), None)
 
     def walk(self) -> Iterator[Column]:
-        """The named columns in it, through records but not through arrays or maps."""
+        """Yields the named columns in it, through records but not through arrays or maps."""
         for member in self.members:
             yield member
             yield from member.walk()

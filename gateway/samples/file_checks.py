@@ -1,4 +1,4 @@
-"""Judging a file as if it were one partition and one window."""
+"""Validates a file as if it were one partition and one window."""
 
 from __future__ import annotations
 

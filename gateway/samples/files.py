@@ -53,7 +53,7 @@ def open_file(path: Path) -> IO[bytes]:
 
 
 def peek(file: IO[bytes]) -> tuple[bytes, io.BufferedReader[Any]]:
-    """Its first bytes, and the whole file again."""
+    """Returns its first bytes, and the whole file again."""
     head = file.read(_HEAD)
     return head, io.BufferedReader(_Rewound(head, file))
 
@@ -61,7 +61,10 @@ def peek(file: IO[bytes]) -> tuple[bytes, io.BufferedReader[Any]]:
 def read_entries(
     file: IO[bytes], path: Path, validator: Validator, kind: FileKind | None = None
 ) -> Iterator[Entry]:
-    """`path` names the file in errors. Without `kind`, its first bytes and its extension decide."""
+    """Yields a file's records.
+
+    `path` names the file in errors. Without `kind`, its first bytes and its extension decide.
+    """
     head, whole = peek(file)
     found = kind or _kind_of(head, path, validator.stream.format)
     if found is FileKind.AVRO:

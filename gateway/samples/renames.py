@@ -66,7 +66,7 @@ def _for_each(item: Rename) -> Rename:
 
 
 def _decoded(decode: Rename, value: Any) -> Any:
-    """A value that does not fit stays as it is, for the column's reader to report."""
+    """Decodes a value. A value that does not fit stays as it is, for the column's reader to report."""
     try:
         return value if value is None else decode(value)
     except UnreadableError:

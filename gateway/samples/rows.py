@@ -123,7 +123,10 @@ class Rows:
     def reader(
         self, column: Column, on_misfit: Callable[[Column, Any], Any], finish: Finish = lambda _: None
     ) -> Coerce:
-        """`on_misfit` gives the stand-in for a value of another type. `finish` reworks a column's values."""
+        """Makes the function that reads a column's values.
+
+        `on_misfit` gives the stand-in for a value of another type. `finish` reworks a column's values.
+        """
         convert = self._converter(column, lambda inner: self.reader(inner, on_misfit, finish))
         rework, ready = finish(column), _NEED_NO_CONVERSION.get(column.kind)
 

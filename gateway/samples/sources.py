@@ -28,7 +28,10 @@ Open = Callable[[Path], AbstractContextManager[IO[bytes]]]
 def entries_at(
     path: Path, validator: Validator, kind: FileKind | None = None, opened: Open = open_file
 ) -> Iterator[Entry]:
-    """`opened` opens a file, and may give standard input for a name such as `-`."""
+    """Yields the records of a file or folder.
+
+    `opened` opens a file, and may give standard input for a name such as `-`.
+    """
     if path.is_dir():
         for file in record_files(path, validator, kind):
             yield from (each._replace(file=file) for each in _of_folders_file(file, validator, kind))
@@ -55,7 +58,10 @@ def record_files(folder: Path, validator: Validator, kind: FileKind | None) -> l
 
 
 def _of_folders_file(path: Path, validator: Validator, kind: FileKind | None) -> Iterator[Entry]:
-    """A file that holds one record is taken whole, so that a fault in it spoils only that record."""
+    """Yields the records of one file in a folder.
+
+    A file that holds one record is taken whole, so that a fault in it spoils only that record.
+    """
     suffix, schema = path.suffix.lower(), validator.schema
     with open_file(path) as file:
         data = file.read(validator.limits.record_bytes + 1)

@@ -112,7 +112,10 @@ def _value(text: str, reading: Reading, field: Column | None) -> Any:
 
 
 def _put(record: dict[str, Any], parent: Column, route: tuple[Column, ...], value: Any) -> None:
-    """An empty cell leaves its field out, unless the schema wants the field even where it is null."""
+    """Puts a cell's value into a record.
+
+    An empty cell leaves its field out, unless the schema wants the field even where it is null.
+    """
     name = route[0].wire_names[0]
     member = parent.bound.expected.members.get(name) if parent.bound.expected else None
     if route[1:]:

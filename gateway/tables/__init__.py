@@ -1,1 +1,1 @@
-"""CSV files as people and spreadsheets save them: golden examples and reference tables."""
+"""Reads CSV files as people and spreadsheets save them: golden examples and reference tables."""

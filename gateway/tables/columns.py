@@ -1,4 +1,4 @@
-"""Settling how each column is written. `1.234` and `01/02/2030` are never guessed at."""
+"""Settles how each column is written. `1.234` and `01/02/2030` are never guessed at."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read one column. With `odd` or `ambiguous`, it stays text."""
+    """The way to read one column. With `odd` or `ambiguous`, it stays text."""
 
     notation: Notation
     odd: Cell | None = None
@@ -50,7 +50,7 @@ class Reading:
         return None if is_null(text) else self.notation.parse(text)
 
     def complaint(self, table: Table, column: str, shown: str) -> UsageError:
-        """Why it stays text. `shown` stands for the cell, which may be classified."""
+        """Says why the column stays text. `shown` stands for the cell, which may be classified."""
         cell = self.ambiguous or self.odd
         assert cell
         if not self.ambiguous:
@@ -104,7 +104,10 @@ class _Survey:
 
 
 def settle_columns(table: Table, wanted: Mapping[int, CellType]) -> list[Reading]:
-    """One pass over the file. `wanted` holds the types that are known, by the column's position."""
+    """Settles each column's notation, in one pass over the file.
+
+    `wanted` holds the types that are known, by the column's position.
+    """
     types = [wanted.get(index) for index in range(len(table.header.cells))]
     surveys = [_Survey(each, notations_of(each)) for each in types]
     for line, cells in table.rows():

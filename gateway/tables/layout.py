@@ -1,4 +1,4 @@
-"""Finding the table in a file: its encoding, its delimiter, and the header below any title."""
+"""Finds the table in a file: its encoding, its delimiter, and the header below any title."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Row(NamedTuple):
 
 
 def folded(name: str) -> str:
-    """What `Order ID`, `order_id` and `orderId` have in common."""
+    """Returns what `Order ID`, `order_id` and `orderId` have in common."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
@@ -46,7 +46,7 @@ class Table:
     """A column without a name has an empty one."""
 
     def rows(self) -> Iterator[Row]:
-        """Read anew each time. Every row is as wide as the header."""
+        """Yields the rows, which are read anew each time. Every row is as wide as the header."""
         width, last = len(self.header.cells), None
         for row in _rows(self.path, self.delimiter):
             if row.line <= self.header.line or row.cells[:width] == self.header.cells:
@@ -71,7 +71,10 @@ class Table:
 
 
 def find_table(path: Path, expected: Iterable[str] = ()) -> Table:
-    """`expected` are names that the header may hold. They tell it from a title of the same width."""
+    """Finds the table in a file.
+
+    `expected` are names that the header may hold. They tell it from a title of the same width.
+    """
     names = {folded(name) for name in expected} - {""}
     readings = [reading for each in _DELIMITERS if (reading := _reading(path, each, names))]
     if not readings:
@@ -89,7 +92,7 @@ def find_table(path: Path, expected: Iterable[str] = ()) -> Table:
 def _reading(
     path: Path, delimiter: str, names: set[str]
 ) -> tuple[tuple[int, bool, float, int], Table] | None:
-    """The table with this delimiter, and how likely it is."""
+    """Returns the table with this delimiter, and how likely it is."""
     sample: list[Row] = []
     with suppress(_QuotingError):
         for row in islice(_rows(path, delimiter), _SAMPLE_ROWS):
@@ -119,16 +122,16 @@ def _reading(
 
 
 def _width(sample: list[Row]) -> int:
-    """How many cells are filled in the fullest of the last rows."""
+    """Returns how many cells are filled in the fullest of the last rows."""
     return max(sum(map(bool, row.cells)) for row in sample[-3:])
 
 
 class _QuotingError(UsageError):
-    """With the wrong delimiter, quotes are out of place."""
+    """A file's quotes do not pair up. With the wrong delimiter, quotes are out of place."""
 
 
 def _rows(path: Path, delimiter: str) -> Iterator[Row]:
-    """Those that hold more than dashes."""
+    """Yields the rows that hold more than dashes."""
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
     reader = csv.reader(_lines(path), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1

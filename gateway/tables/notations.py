@@ -12,7 +12,10 @@ from typing import Any
 
 
 class CellType(StrEnum):
-    """Beside each: the Python value. A column of unknown type gets the first that fits all its cells."""
+    """A type of cell.
+
+    Beside each stands its Python value. A column of unknown type gets the first that fits all its cells.
+    """
 
     NUMBER = "number"  # Decimal
     DATE = "date"  # date

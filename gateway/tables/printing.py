@@ -1,4 +1,4 @@
-"""Rows of text as a table for a terminal."""
+"""Lays out rows of text as a table for a terminal."""
 
 from __future__ import annotations
 

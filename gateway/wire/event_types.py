@@ -21,7 +21,10 @@ Locate = Callable[[], Payload | Violation]
 
 
 class TypeReader:
-    """Its methods give None for a record that names no type. They raise as an envelope's `open` does."""
+    """Reads a record's type of event.
+
+    Its methods give None for a record that names no type. They raise as an envelope's `open` does.
+    """
 
     def __init__(self, source: str, envelope: str | None, format: Format, limits: Limits) -> None:
         if source == "schema" and envelope == "cloudevents":
@@ -85,7 +88,7 @@ def _name_of_schema(payload: Payload) -> str | None:
 
 
 def _at(value: Any, path: str) -> Any:
-    """A name can itself hold dots."""
+    """Returns the value at a path. A name can itself hold dots."""
     while isinstance(value, dict) and path not in value and "." in path:
         name, _, path = path.partition(".")
         value = value.get(name)

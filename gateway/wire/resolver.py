@@ -70,7 +70,7 @@ class Resolver:
         side: Side = "value",
         any_schema: bool = False,
     ) -> None:
-        """`own` is the stream's `contract_schema`.
+        """Prepares to resolve one side of a stream's records. `own` is the stream's `contract_schema`.
 
         The contract says which format and message its values are, unless `any_schema` is set. Keys can be
         anything. They are framed as the values are, or in the registry's own way where those name none.

@@ -1,4 +1,4 @@
-"""Registered schemas that the gateway cannot read."""
+"""Describes registered schemas that the gateway cannot read."""
 
 from __future__ import annotations
 

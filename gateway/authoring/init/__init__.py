@@ -1,1 +1,1 @@
-"""`gateway init`: a first contract, from a schema, from records, or from another dialect."""
+"""Writes a first contract for `gateway init`, from a schema, from records, or from another dialect."""

@@ -13,7 +13,10 @@ from gateway.limits import Limits
 
 
 def convert(text: str, path: Path, folder: Path, limits: Limits) -> dict[str, Any]:
-    """`folder` is where the result will be, which the files that it names are relative to."""
+    """Converts a contract of another dialect to ODCS.
+
+    `folder` is where the result will be, which the files that it names are relative to.
+    """
     contract = parse_contract(text, path, limits)
     if contract.dialect == "odcs":
         raise UsageError("this is ODCS already, which every command reads as it is", Place(path))

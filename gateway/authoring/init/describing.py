@@ -64,7 +64,10 @@ def from_schema(schema: Schema, name: str, origin: str, *, as_schema_file: bool 
 def from_samples(
     samples: Sequence[Sample], name: str, source: str, headers: Sequence[Headers | None] | None = None
 ) -> FirstContract:
-    """Types come from the schemas that wrote them, or else from the values. `headers` are each sample's."""
+    """Describes a stream from sample records.
+
+    Types come from the schemas that wrote them, or else from the values. `headers` are each sample's.
+    """
     headers = [UNKNOWN_HEADERS] * len(samples) if headers is None else headers
     envelope = _usual_envelope([record for record, _ in samples], headers)
     events = list(_opened(samples, headers, envelope))

@@ -34,7 +34,7 @@ _PROPOSALS = (
 
 @dataclass
 class FirstContract:
-    """What a source tells of one stream."""
+    """Holds what a source tells of one stream."""
 
     origin: str
     name: str
@@ -74,7 +74,7 @@ class FirstContract:
 
 
 def topic_name(name: str) -> str:
-    """Short enough that the raw topic's name is legal too."""
+    """Returns a legal topic name, short enough that the raw topic's name is legal too."""
     return re.sub(r"[^A-Za-z0-9._-]+", "_", name).strip("._")[:200] or "records"
 
 
@@ -83,7 +83,7 @@ def relative_to(folder: Path, file: Path) -> str:
 
 
 def write_contract(odcs: dict[str, Any], origin: str) -> str:
-    """Complete `odcs`, start each stream in warn mode, and mark what a person has yet to say."""
+    """Completes `odcs`, starts each stream in warn mode, and marks what a person has yet to say."""
     heading = f"Written by `gateway init` from {origin}. Fill in each TODO, then run `gateway lint` on it."
     start: dict[Any, Any] = {
         Comment(heading + (f"\n{_PROPOSALS}" if _holds(odcs, "tags", ["proposal"]) else "")): None,

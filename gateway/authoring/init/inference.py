@@ -116,7 +116,10 @@ def _is_jacksons(kind: Kind, name: str, value: Any) -> bool:
 
 
 def _is_base64_decimal(value: Any) -> bool:
-    """Connect writes a number in as few bytes as it takes, which other short binary values seldom are."""
+    """Tells whether a value looks like a decimal in base64.
+
+    Connect writes a number in as few bytes as it takes, which other short binary values seldom are.
+    """
     if not isinstance(value, str) or not 0 < len(value) < 2 * _MOST_DECIMAL_BYTES:
         return False
     try:

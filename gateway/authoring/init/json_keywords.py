@@ -1,4 +1,4 @@
-"""What a JSON Schema says of a value beyond its type: formats, listed values and bounds."""
+"""Reads what a JSON Schema says of a value beyond its type: formats, listed values and bounds."""
 
 from __future__ import annotations
 

@@ -102,7 +102,10 @@ def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes
 
 
 def _reading_from(first: FirstContract, topic: str, wishes: Wishes) -> None:
-    """Producers stay where they are, so that the contract can be tried at once."""
+    """Makes the existing topic the contract's raw topic.
+
+    Producers stay where they are, so that the contract can be tried at once.
+    """
     first.name = topic_name(wishes.name or topic.removesuffix(".raw"))
     topics: dict[str, str | None] = {} if topic == f"{first.name}.raw" else {"rawTopic": topic_name(topic)}
     if first.name == topic:

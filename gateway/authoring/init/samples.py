@@ -73,7 +73,9 @@ def _for_field(path: str, described: Property, values: list[Any]) -> Iterator[di
 
 
 def _median(path: str, values: list[Any]) -> Decimal | None:
-    """None where a drift in it would mean nothing: an identifier, a time, a flag, or a median of zero."""
+    """Returns the median, or None where a drift in it would mean nothing: an identifier, a time, a flag, or a
+    median of zero.
+    """
     name = path.rpartition(".")[2]
     # A number can also be stored as bytes, or be "NaN".
     plain = (value for value in values if type(value) in (int, float, Decimal))
@@ -85,7 +87,9 @@ def _median(path: str, values: list[Any]) -> Decimal | None:
 
 
 def _for_key(columns: list[_Column]) -> Iterator[dict[str, Any]]:
-    """The fewest fields that tell all samples apart, of which one must be named like an identifier."""
+    """Proposes a key: the fewest fields that tell all samples apart, of which one must be named like an
+    identifier.
+    """
     complete = [
         (path, values)
         for path, described, values in columns

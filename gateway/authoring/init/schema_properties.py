@@ -49,7 +49,10 @@ def envelope_of_schema(shape: Shape) -> str | None:
 
 
 def schema_properties(schema: Schema, *, as_schema_file: bool) -> list[Property]:
-    """Only a `schemaFile` lends its defaults to records that were written before a field was added."""
+    """Describes a schema's fields as ODCS properties.
+
+    Only a `schemaFile` lends its defaults to records that were written before a field was added.
+    """
     envelope = envelope_named(envelope_of_schema(schema.shape))
     keywords = JsonKeywords.of(schema)
     describer = _Describer(schema, defaults_apply=as_schema_file)
@@ -73,7 +76,10 @@ class _Describer:
         self._avro_logical_types = dict(_logical_types(schema.type)) if isinstance(schema, AvroSchema) else {}
 
     def members(self, shape: Shape, keywords: JsonKeywords, above: tuple[int, ...]) -> list[Property]:
-        """Of a union of records, the members of all, each as loose as the union makes it."""
+        """Describes a record's members.
+
+        For a union of records it gives those of all, each as loose as the union makes it.
+        """
         records = [option for option in shape.options or (shape,) if option.kind is Kind.RECORD]
         names = dict.fromkeys(name for record in records for name in record.members)
         self._room -= len(names)
@@ -126,13 +132,16 @@ class _Describer:
         return described
 
     def _is_required(self, member: Member) -> bool:
-        """A Protobuf field without presence is never null, and `required` would promise more than that."""
+        """Tells whether a member should be marked `required`.
+
+        A Protobuf field without presence is never null, and `required` would promise more than that.
+        """
         may_be_absent = member.optional and not self._defaults_apply
         return member.tracks_presence and not member.shape.nullable and not may_be_absent
 
 
 def loosest(versions: Sequence[list[Property]]) -> list[Property]:
-    """The fields of several schemas, with only the rules that the records of each would pass."""
+    """Returns the fields of several schemas, with only the rules that the records of each would pass."""
     by_name = [{described["name"]: described for described in properties} for properties in versions]
     merged = []
     for name in dict.fromkeys(name for properties in by_name for name in properties):

@@ -43,7 +43,7 @@ _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 @dataclass(frozen=True)
 class Wishes:
-    """What the user chose."""
+    """The options that the user gave to `init`."""
 
     folder: Path
     """Where the contract will be."""
@@ -106,7 +106,10 @@ def _from_schema_file(path: Path, format: Format, wishes: Wishes) -> FirstContra
 
 
 def _schema_in_json(path: Path, limits: Limits) -> Format | None:
-    """A `.json` file can hold a JSON Schema, an Avro schema, or records."""
+    """Returns the format of the schema in a file, or None if it holds records.
+
+    A `.json` file can hold a JSON Schema, an Avro schema, or records.
+    """
     if path.name.endswith(".schema.json"):
         return Format.JSON
     document = None
@@ -135,7 +138,10 @@ def _schema_in_json(path: Path, limits: Limits) -> Format | None:
 
 
 def _unless_binary(file: IO[bytes], path: Path) -> IO[bytes]:
-    """Protobuf has no field names, and would otherwise be taken for broken JSON."""
+    """Returns the file, unless it is binary, which is refused.
+
+    Protobuf has no field names, and would otherwise be taken for broken JSON.
+    """
     head, whole = peek(file)
     if not head.startswith(_KNOWN_BINARIES) and _CONTROL.search(
         head.decode(detect_encoding(head), "replace")

@@ -1,1 +1,1 @@
-"""Changes to Avro schemas."""
+"""Checks changes to Avro schemas."""

@@ -93,7 +93,7 @@ def _against(pairs: Pairs, directions: list[Direction], selection: Selection) ->
 
 
 def _matches(pairs: Pairs) -> Iterator[TypePair]:
-    """The types that meet when either schema reads the other's data."""
+    """Yields the types that meet when either schema reads the other's data."""
     for direction in Direction:
         for each in readings(pairs, direction):
             if "union" not in (each.old.kind, each.new.kind) and resolution.branch_for(

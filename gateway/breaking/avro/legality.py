@@ -1,4 +1,6 @@
-"""What Avro's specification forbids, though the encoding is clear: Java and the registries refuse it."""
+"""Finds what Avro's specification forbids, though the encoding is clear: Java and the
+registries refuse it.
+"""
 
 from __future__ import annotations
 

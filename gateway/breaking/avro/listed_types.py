@@ -31,7 +31,7 @@ class Pairing:
 
     @classmethod
     def of(cls, old: Schema, new: Schema, elsewhere: Sequence[Schema] = ()) -> Pairing:
-        """`elsewhere` has the files that types may have moved to."""
+        """Pairs the types of two files. `elsewhere` has the files that types may have moved to."""
         pairs = [(old.main, new.main)] if old.main and new.main else []
         # A registry's union of several events is paired by their names with a file that lists them.
         unpaired = [*old.listed, *(old.main.branches if old.main and not pairs else ())]

@@ -1,4 +1,4 @@
-"""Avro files as the checker compares them: one type each, or a list of shared types."""
+"""Loads Avro files as the checker compares them: one type each, or a list of shared types."""
 
 from __future__ import annotations
 
@@ -53,12 +53,12 @@ class Loader:
     """Reads schemas from trees."""
 
     def __init__(self, include: Mapping[str, Path]) -> None:
-        """`include` has the folders of `-I`, by their names in the trees."""
+        """Prepares to load files. `include` has the folders of `-I`, by their names in the trees."""
         further = {name: FolderTree(folder) for name, folder in include.items()}
         self.finder = Finder(search_top, further, "; define it first, or pass its folder with -I")
 
     def load(self, tree: Tree, name: str, inner: str | None = None, *, of_topic: bool = False) -> Schema:
-        """`inner` names the one type that counts, if the file defines it.
+        """Loads one file. `inner` names the one type that counts, if the file defines it.
 
         A list of definitions in an `.avsc` holds shared types, unless it is `of_topic`: then it is a union.
         """

@@ -102,12 +102,17 @@ def _inside(reading: Reading) -> Iterator[Reading]:
 
 
 def _is_plainly_same(one: Field, other: Field) -> bool:
-    """True of most fields, which then cost nothing. A name may stand for a type that changed elsewhere."""
+    """Tells whether two types are evidently the same.
+
+    That is true of most fields, which then cost nothing. A name may stand for a type that changed elsewhere.
+    """
     return one.attributes["type"] == other.attributes["type"] and not one.type.has_names
 
 
 def branch_for(reader: Type, written: Type) -> Type | None:
-    """The reader's branch that takes a value of this type: the same type, else the first it promotes to."""
+    """Returns the reader's branch that takes a value of this type: the same type, else the first it promotes
+    to.
+    """
     alike = [each for each in reader.branches if each.kind == written.kind]
     candidates = (
         *(each for each in alike if each.name == written.name),

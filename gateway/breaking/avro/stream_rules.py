@@ -1,4 +1,4 @@
-"""Changes that Avro resolves without complaint, and that alter what stored data means."""
+"""Finds changes that Avro resolves without complaint, and that alter what stored data means."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class RecordHistory:
         return self.earlier[0][1]
 
     def kept(self) -> Iterator[tuple[Field, Field]]:
-        """Each field of the baseline that is still there, with its new self."""
+        """Yields each field of the baseline that is still there, with its new self."""
         for new in self.new.fields.values():
             if self.old and (old := new.source_in(self.old)):
                 yield old, new
@@ -70,7 +70,7 @@ def reserved_in(record: Type | None) -> list[int | str]:
 
 
 def _logical_type(each: Type) -> Any:
-    """Kafka Connect and Debezium name theirs in an attribute of their own."""
+    """Returns a type's logical type. Kafka Connect and Debezium name theirs in an attribute of their own."""
     return each.attributes.get("logicalType") or (None if each.name else each.attributes.get("connect.name"))
 
 
@@ -111,7 +111,7 @@ def avro_same_decimal(pair: TypePair) -> Iterator[Breach]:
 
 
 def _digits(decimal: Type, key: str) -> Any:
-    """Kafka Connect writes the scale among parameters of its own."""
+    """Returns a decimal's precision or scale. Kafka Connect writes the scale among parameters of its own."""
     parameters = decimal.attributes.get("connect.parameters")
     return decimal.attributes.get(key, parameters.get(key, 0) if isinstance(parameters, dict) else 0)
 
@@ -131,7 +131,10 @@ def avro_same_unit(record: RecordHistory) -> Iterator[Breach]:
 
 
 def _unit(field: Field) -> Any:
-    """Avro ignores a `logicalType` beside a field's type, but it still tells people the unit."""
+    """Returns the unit that a field's logical type implies.
+
+    Avro ignores a `logicalType` beside a field's type, but it still tells people the unit.
+    """
     types = [field.type]
     for held in types:
         types += held.parts
@@ -155,7 +158,10 @@ def avro_field_same_default(record: RecordHistory) -> Iterator[Breach]:
 
 
 def _suits_all_versions(field: Field) -> bool:
-    """Until Avro 1.12, a union's default had to be of its first branch."""
+    """Tells whether every version of Avro accepts the field's default.
+
+    Until Avro 1.12, a union's default had to be of its first branch.
+    """
     return any(resolution.fits(field.attributes["default"], each) for each in field.type.branches[:1])
 
 
@@ -205,7 +211,10 @@ def _measure(field: Field) -> str:
 
 
 def _essence(held: Type) -> set[str]:
-    """A returning field needs a default, so it may well have become nullable."""
+    """Returns the types that a field can hold, other than null.
+
+    A returning field needs a default, so it may well have become nullable.
+    """
     return {f"{each} {_digits(each, 'scale')}" for each in held.branches if each.kind != "null"}
 
 

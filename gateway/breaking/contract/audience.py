@@ -1,4 +1,4 @@
-"""Which consumers a change touches."""
+"""Decides which consumers a change touches."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from gateway.contract.model import Consumer, Contract, Field, Stream
 
 
 def touched(contract: Contract, stream: Stream | None = None, paths: Collection[str] = ()) -> list[Consumer]:
-    """Without paths, the change is to the whole stream, and so touches everyone."""
+    """Returns the consumers that read any of these fields.
+
+    Without paths, the change is to the whole stream, and so touches everyone.
+    """
     if stream is None or not paths:
         return list(contract.consumers)
     changed = [_in_contract_names(path, stream.fields) for path in paths]
@@ -21,7 +24,7 @@ def touched(contract: Contract, stream: Stream | None = None, paths: Collection[
 
 
 def reads_of(consumer: Consumer, stream: Stream) -> set[str] | None:
-    """By the contract's own names. None is everything."""
+    """Returns the fields that a consumer reads, by the contract's own names. None is everything."""
     if consumer.reads is None:
         return None
     return {

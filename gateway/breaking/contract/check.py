@@ -25,7 +25,10 @@ from gateway.violations import Severity
 
 
 def check_contracts(comparison: Comparison, files: Sequence[SchemaFile], only: str | None) -> Outcome:
-    """`files` are the schemas that were found, and `only` is the one file that is checked, if it is one."""
+    """Compares the contracts, and the schemas that they name.
+
+    `files` are the schemas that were found, and `only` is the one file that is checked, if it is one.
+    """
     options = comparison.options
     with tempfile.TemporaryDirectory(prefix="gateway-baseline-") as folder:
         scratch = Path(folder)
@@ -45,7 +48,7 @@ def check_contracts(comparison: Comparison, files: Sequence[SchemaFile], only: s
 
 
 def _of_family(family: str, pairing: Pairing, comparison: Comparison) -> Iterator[Outcome]:
-    """All major versions of one contract."""
+    """Checks all major versions of one contract."""
 
     def among(editions: Sequence[Edition]) -> list[Edition]:
         return sorted((each for each in editions if each.contract.family == family), key=major_of)

@@ -1,4 +1,4 @@
-"""Whether a changed rule accepts more or less than it did."""
+"""Decides whether a changed rule accepts more or less than it did."""
 
 from __future__ import annotations
 

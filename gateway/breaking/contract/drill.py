@@ -77,7 +77,9 @@ class _Drill:
         self._fields = sorted(stream.fields, key=self._interest, reverse=True)
 
     def first(self, fault: str, action: str, attempt: Callable[[Field], Result | None]) -> Result:
-        """With the first field that lends itself: another may leave a file that does not load."""
+        """Attempts a fault on the first field that lends itself: another may leave a file that
+        does not load.
+        """
         reason = "no field of the contract can be edited so"
         if fault == "reuse" and not self._schema:
             return Result(fault, action, Verdict.SKIPPED, "the stream has no schemaFile, and so no numbers")
@@ -148,7 +150,9 @@ class _Drill:
         return Result("record", "send a bad record", Verdict.MISSED, "no field has a type or a blocking rule")
 
     def _bad_values(self) -> Iterator[tuple[Field, object, str]]:
-        """Well-typed ones first, which only a contract can catch."""
+        """Yields values that break the contract, with well-typed ones first, which only a
+        contract can catch.
+        """
         for field in self._fields:
             kinds = {check.kind for check in field.checks if check.blocks}
             if field.type is LogicalType.STRING and kinds & {CheckKind.ALLOWED, CheckKind.PATTERN}:
@@ -181,7 +185,10 @@ class _Drill:
         )
 
     def _check(self, fault: str, action: str, edits: Mapping[str, str], expected: Set[str] | None) -> Result:
-        """Caught where an expected rule fails the build, or any rule if none is expected."""
+        """Checks an edited copy.
+
+        The fault is caught where an expected rule fails the build, or any rule if none is expected.
+        """
         copies = copy_as_repository(self._edition.tree, self._names, self._scratch / "broken")
         for name, text in edits.items():
             copies[name].write_text(text, encoding="utf-8")

@@ -38,7 +38,7 @@ class Edition:
 
     @classmethod
     def read(cls, tree: Tree, name: str, scratch: Path) -> Edition | None:
-        """None where the file is missing or is no contract."""
+        """Reads a contract from a tree, or returns None where the file is missing or is no contract."""
         if (text := contract_text(tree, name)) is None:
             return None
         if isinstance(tree, FolderTree):
@@ -65,7 +65,7 @@ class Edition:
         return {stream.topic for stream in self.contract.streams}
 
     def binds(self, stream: Stream | None = None) -> bool:
-        """False while the stream, or every stream, is being tuned in warn or observe mode."""
+        """Tells whether the stream, or else any stream, is in enforce mode."""
         streams = (stream,) if stream else self.contract.streams
         return not streams or any(each.mode is Mode.ENFORCE for each in streams)
 
@@ -74,7 +74,7 @@ class Edition:
         return _name_of(self.tree, self.name, self.contract.path, file) if file else None
 
     def schema_files(self, stream: Stream) -> list[str]:
-        """The schema file and what it may import."""
+        """Returns the schema file and what it may import."""
         schema = self.schema_name(stream)
         return _with_imports(self.tree, schema) if schema else []
 
@@ -82,13 +82,13 @@ class Edition:
         return {text for name in self.schema_files(stream) if (text := text_or_none(self.tree, name))}
 
     def files(self) -> list[str]:
-        """The contract and all that it needs."""
+        """Returns the contract and all that it needs."""
         schemas = filter(None, map(self.schema_name, self.contract.objects))
         needed = [name for schema in schemas for name in _with_imports(self.tree, schema)]
         return list(dict.fromkeys([self.name, *_files_named(self.tree, self.name, self.contract), *needed]))
 
     def binding(self, stream: Stream) -> RecordBinding | UsageError:
-        """The stream bound to its schema file, or why that cannot be read."""
+        """Returns the stream bound to its schema file, or why that cannot be read."""
         from gateway.binding.record import bind_contract
 
         if stream.title not in self._bindings:
@@ -113,7 +113,7 @@ def _name_of(tree: Tree, contract_name: str, contract_path: Path, file: Path) ->
 
 
 def _files_named(tree: Tree, name: str, contract: Contract) -> list[str]:
-    """Golden files and queries."""
+    """Returns the contract's golden files and queries."""
     return [tree.join(tree.folder_of(name), path) for path in _paths_in(contract.document)]
 
 
@@ -137,7 +137,7 @@ def _with_imports(tree: Tree, schema: str) -> list[str]:
 
 
 def _imports(tree: Tree, name: str, root: str) -> list[str]:
-    """Where the readers of each format look."""
+    """Returns a schema's imports, from where the readers of each format look."""
     suffix = posixpath.splitext(root)[1].lower()
     if suffix != ".proto":
         with suppress(UsageError):  # It is reported when the schema is read.

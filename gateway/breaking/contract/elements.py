@@ -1,4 +1,4 @@
-"""From the names in a schema to the paths of a stream's fields."""
+"""Maps the names in a schema to the paths of a stream's fields."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def shape_of(edition: Edition, stream: Stream) -> Shape | None:
 
 
 def members_of(root: Shape | None) -> Iterator[tuple[str, Shape, Member]]:
-    """Each member at any depth, with its path and its record. Outer ones come first."""
+    """Yields each member at any depth, with its path and its record. Outer ones come first."""
     pending: list[tuple[str, Shape, frozenset[int]]] = [("", root, frozenset())] if root else []
     for prefix, shape, above in pending:
         for record in inner_shapes(shape):
@@ -33,7 +33,7 @@ def members_of(root: Shape | None) -> Iterator[tuple[str, Shape, Member]]:
 
 
 def inner_shapes(shape: Shape) -> list[Shape]:
-    """The shape, and what it holds as a union, an array or a map."""
+    """Returns the shape, and what it holds as a union, an array or a map."""
     shapes = [shape]
     for each in shapes:
         shapes += [part for part in (*each.options, each.items) if part and part not in shapes]
@@ -41,7 +41,10 @@ def inner_shapes(shape: Shape) -> list[Shape]:
 
 
 def paths_of(element: str, root: Shape) -> tuple[str, ...] | None:
-    """Where a named type, or a member of one, is used. Empty for the record itself, and None for nowhere."""
+    """Returns where a named type, or a member of one, is used.
+
+    Empty for the record itself, and None for nowhere.
+    """
     holder, _, last = element.rpartition(".")
     paths = []
     for path, record, member in members_of(root):
@@ -62,6 +65,6 @@ def paths_of(element: str, root: Shape) -> tuple[str, ...] | None:
 
 
 def json_paths(element: str, stream: Stream) -> tuple[str, ...]:
-    """`items[].sku` is `items.sku`."""
+    """Returns the path of the field that a JSON Schema's element stands for. `items[].sku` is `items.sku`."""
     path = envelope_named(stream.envelope).path_in_row(_JSON_STEP.sub("", element).lstrip("."))
     return (path,) if path else ()

@@ -1,4 +1,7 @@
-"""What a term says, apart from how it is written. Equal essences are no change."""
+"""Reduces a term to its canonical form: what it says, apart from how it is written.
+
+Equal essences are no change.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,10 @@ _NOT_SUBSTANCE = {*Rule.model_fields, "written", "schedule"}
 
 
 def essence(rule: Rule) -> Hashable:
-    """Of every attribute but its name, place, severity and description, so that none can be overlooked."""
+    """Returns a rule's canonical form.
+
+    That has every attribute but its name, place, severity and description, so that none can be overlooked.
+    """
     parts: dict[str, Any] = {name: value for name, value in rule if name not in _NOT_SUBSTANCE}
     if isinstance(rule, Check) and rule.kind in (CheckKind.ALLOWED, CheckKind.MISSING):
         parts["value"] = frozenset(value_set(rule.value))
@@ -39,7 +45,7 @@ def essence(rule: Rule) -> Hashable:
 
 
 def expression_essence(text: str | None) -> Hashable:
-    """CEL as its tree, and anything else as its words."""
+    """Returns CEL as its tree, and anything else as its words."""
     try:
         return text and _tree(parse(text))
     except ExpressionError:
@@ -47,7 +53,7 @@ def expression_essence(text: str | None) -> Hashable:
 
 
 def unordered(value: Any) -> Hashable:
-    """Plain data, without the order of its lists or the wrapping of its text."""
+    """Returns plain data, without the order of its lists or the wrapping of its text."""
     if isinstance(value, dict):
         return frozenset((key, unordered(item)) for key, item in value.items())
     if isinstance(value, list):

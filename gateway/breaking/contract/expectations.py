@@ -47,7 +47,9 @@ def _check(wanted: Contract, pairing: Pairing) -> Outcome:
 
 
 def _source(wanted: Contract, stream: Stream, versions: Sequence[Edition]) -> tuple[Edition, Stream] | None:
-    """The stream on the consumer's topic, else its namesake in the same major version, else in the latest."""
+    """Returns the stream on the consumer's topic, else its namesake in the same major version, else in the
+    latest.
+    """
     offers = [
         (edition, offered)
         for edition in versions

@@ -28,7 +28,7 @@ class Example:
 
 
 def columns_of(stream: Stream) -> dict[str, tuple[str, Field]]:
-    """The field that each folded header stands for."""
+    """Returns the field that each folded header stands for."""
     return {
         folded(prefix + name): (path, field)
         for prefix in ("expected", "")

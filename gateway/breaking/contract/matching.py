@@ -19,7 +19,7 @@ R = TypeVar("R", bound=Rule)
 def paired(
     olds: Iterable[T], news: Iterable[T], *identities: Callable[[T], Hashable]
 ) -> Iterator[tuple[T | None, T | None]]:
-    """Match by each identity in turn. What is left over comes beside None."""
+    """Matches by each identity in turn. What is left over comes beside None."""
     unmatched_old, unmatched_new = list(olds), list(news)
     for identity in identities:
         waiting: dict[Hashable, list[T]] = {}
@@ -37,7 +37,7 @@ def paired(
 
 
 def paired_streams(old: Contract, new: Contract) -> list[tuple[Stream | None, Stream | None]]:
-    """Each type of event counts as a stream here."""
+    """Matches the streams of two versions. Each type of event counts as a stream here."""
     if len(old.objects) == len(new.objects) == 1:
         return [(old.objects[0], new.objects[0])]
     return list(paired(old.objects, new.objects, lambda stream: stream.title, lambda stream: stream.name))
@@ -100,5 +100,5 @@ def _likeness(field: Field) -> Hashable:
 
 
 def _distinct(rules: Iterable[R]) -> list[R]:
-    """A rule that is written twice counts once, as the one that blocks."""
+    """Drops repeated rules. A rule that is written twice counts once, as the one that blocks."""
     return list({essence(rule): rule for rule in sorted(rules, key=lambda rule: rule.blocks)}.values())

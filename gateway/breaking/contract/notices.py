@@ -34,7 +34,7 @@ class Notice:
 
 
 def notices_name(contract_name: str) -> str:
-    """`orders.odcs.yaml` has `orders.notices.yaml`."""
+    """Returns the name of a contract's notices file. `orders.odcs.yaml` has `orders.notices.yaml`."""
     folder, file = posixpath.split(contract_name)
     return posixpath.join(folder, _CONTRACT_SUFFIX.sub("", file, count=1) + ".notices.yaml")
 
@@ -45,7 +45,7 @@ def read_notices(tree: Tree, contract_names: Iterable[str]) -> list[Notice]:
 
 
 def parse_notices(text: str, path: Path) -> list[Notice]:
-    """A list of entries, alone or under `notices` beside the file's `format`."""
+    """Parses a list of entries, alone or under `notices` beside the file's `format`."""
     if all(line.lstrip().startswith("#") or line.strip() in ("", "---") for line in text.split("\n")):
         return []
     entries = root = parse_yaml(text, path, DEFAULT_LIMITS).named("the notices file")
@@ -78,7 +78,7 @@ def entry_text(version: str, announced: date, sunset: date | None, reason: str, 
 
 
 def earliest_sunset(announced: date, window: timedelta) -> date:
-    """Part of a day counts as a whole one."""
+    """Returns the first day that leaves the whole window. Part of a day counts as a whole one."""
     days = -(-window // timedelta(days=1))
     return announced + timedelta(days=min(days, (date.max - announced).days))
 

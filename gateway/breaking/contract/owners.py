@@ -1,4 +1,4 @@
-"""CODEOWNERS lines that give a contract's notices to its consumers, and nothing else."""
+"""Writes and checks CODEOWNERS lines that give a contract's notices to its consumers, and nothing else."""
 
 from __future__ import annotations
 
@@ -41,7 +41,10 @@ class _Entry:
 
 
 def repository_root(path: Path, codeowners: Path | None = None) -> Path:
-    """Outside a git repository: the folder that the CODEOWNERS file governs, else the working one."""
+    """Returns the top of the git repository.
+
+    Outside one, that is the folder that the CODEOWNERS file governs, else the working one.
+    """
     location = path.resolve()
     if top := next((each for each in (location, *location.parents) if (each / ".git").exists()), None):
         return top
@@ -59,7 +62,10 @@ def find_codeowners(root: Path) -> Path:
 
 
 def owner_line(contract: Contract, root: Path) -> str | None:
-    """None where no consumer has a `codeowner`: a line without owners would take the file from everyone."""
+    """Returns a contract's CODEOWNERS line.
+
+    None where no consumer has a `codeowner`: a line without owners would take the file from everyone.
+    """
     owners = dict.fromkeys(owner for _, owner in _owners(contract))
     pattern = re.sub(r"[\s\\*?#\[\]]", r"\\\g<0>", printable(notices_name(_within(contract.path, root))))
     return f"/{pattern} {' '.join(owners)}" if owners else None
@@ -103,7 +109,7 @@ def check_codeowners(file: Path, contracts: Sequence[Contract], root: Path) -> I
 
 
 def _owners(contract: Contract) -> list[tuple[str, str]]:
-    """Each with its team."""
+    """Returns each code owner with its team."""
     owners = []
     for consumer in contract.consumers:
         for owner in (consumer.codeowner or "").replace(",", " ").split():

@@ -1,4 +1,4 @@
-"""Which contract of the baseline each new one is compared with."""
+"""Decides which contract of the baseline each new one is compared with."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Pairing:
 def pair_contracts(
     tree: FolderTree, baseline: Baseline, only: str | None, scratch: Path, consumers: Path | None
 ) -> Pairing:
-    """By id and major version, else with the highest lower major."""
+    """Pairs contracts by id and major version, else with the highest lower major."""
     # The consumers' folder holds contracts with the same ids, and may lie inside the checked one.
     kept_by_consumers = tree.name_of(consumers.resolve()) if consumers else None
 
@@ -83,7 +83,7 @@ def major_of(edition: Edition) -> int:
 
 
 def _related(tree: Tree, checked: Sequence[Edition], only: str) -> list[str]:
-    """Of the files beside one that is checked alone, those worth parsing: they name its id or a topic."""
+    """Returns the files worth parsing beside one that is checked alone: they name its id or a topic."""
     words = {word for each in checked for word in (each.contract.family, *each.topics)}
     texts = {name: contract_text(tree, name) or "" for name in tree.names() if not posixpath.dirname(name)}
     return [name for name, text in texts.items() if name == only or any(word in text for word in words)]
@@ -105,7 +105,7 @@ def _moved_in(
     foreign: Callable[[str], bool],
     scratch: Path,
 ) -> list[Edition]:
-    """The old selves of contracts that seem new, and only came here from another folder."""
+    """Returns the old versions of contracts that seem new, and only came here from another folder."""
     families = {each.contract.family for each in checked} - {each.contract.family for each in olds}
     gone = list(filterfalse(foreign, tree.deleted_since())) if families else []
     return [each for each in _readable(tree, gone, scratch, []) if each.contract.family in families]

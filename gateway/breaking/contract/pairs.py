@@ -235,7 +235,7 @@ class GoldenPair(ContractPart):
 
 @dataclass(frozen=True)
 class ModelPair(ContractPart):
-    """Any part that both versions have, for the rules on labels and on terms that no other rule knows."""
+    """A part that both versions have, for the rules on labels and on terms that no other rule knows."""
 
     subject: str
     old: Model

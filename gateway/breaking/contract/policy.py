@@ -17,7 +17,7 @@ def compatibility_of(contract: Contract) -> Compatibility:
 
 
 def strictest(first: Compatibility, second: Compatibility) -> Compatibility:
-    """The mode that checks whatever either does."""
+    """Returns the mode that checks whatever either does."""
     modes = [mode for mode in (first, second) if mode is not Compatibility.NONE]
     ways = {way for mode in modes for way in mode.directions}
     stem = "full" if len(ways) == 2 else next(iter(ways), "none")

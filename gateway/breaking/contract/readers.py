@@ -1,4 +1,4 @@
-"""Who still reads a contract's topics, beside who is declared to."""
+"""Finds who still reads a contract's topics, beside who is declared to."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ class Reader:
 
     @property
     def holds_up(self) -> bool:
-        """An idle group with records to read may be a job between two runs."""
+        """Tells whether the group keeps the contract from being retired.
+
+        An idle group with records to read may be a job between two runs.
+        """
         activity = self.position.activity
         return activity is Activity.ACTIVE or (activity is Activity.IDLE and self.position.lag > 0)
 
@@ -32,7 +35,10 @@ class Readership:
 
     @classmethod
     def of(cls, contract: Contract, positions: Iterable[Position], own_groups: Collection[str]) -> Readership:
-        """`own_groups` are the gateway's, which stop when the contract is retired."""
+        """Matches groups with the contract's consumers.
+
+        `own_groups` are the gateway's, which stop when the contract is retired.
+        """
         declared = {group: consumer for consumer in contract.consumers for group in consumer.groups}
         topics = topics_of(contract)
         found = [each for each in positions if each.topic in topics and each.group not in own_groups]
@@ -70,7 +76,7 @@ def find_readers(
 
 
 def topics_of(contract: Contract) -> list[str]:
-    """Whoever reads the raw or the dead-letter topic loses it too."""
+    """Returns all of a contract's topics. Whoever reads the raw or the dead-letter topic loses it too."""
     return [
         topic for each in contract.streams for topic in (each.topic, each.raw_topic, each.dead_letter_topic)
     ]

@@ -1,4 +1,4 @@
-"""Field numbers on a new topic, where nothing else about the old schema binds the new one."""
+"""Checks field numbers on a new topic, where nothing else about the old schema binds the new one."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ NUMBER_RULES = frozenset(rule.id for rule in _RULES)
 def across_names(
     old: Edition, before: Stream, new: Edition, after: Stream, history: Sequence[Revision]
 ) -> Iterator[Finding]:
-    """For `shop.v1.Order` and `shop.v2.Order`. Types of one name are compared as any others are."""
+    """Compares the numbers of types with different names, such as `shop.v1.Order` and `shop.v2.Order`.
+
+    Types of one name are compared as any others are.
+    """
     from gateway.breaking.protobuf.lineages import read_past
 
     olds, news = _numbered(shape_of(old, before)), _numbered(shape_of(new, after))
@@ -47,7 +50,7 @@ def across_names(
 
 
 def _numbered(root: Shape | None) -> dict[tuple[str, Kind], str]:
-    """The full name of each message and enum, by the path that holds it."""
+    """Returns the full name of each message and enum, by the path that holds it."""
     names = {}
     for path, record, member in members_of(root):
         names[path.rpartition(".")[0], Kind.RECORD] = record.name
@@ -56,7 +59,7 @@ def _numbered(root: Shape | None) -> dict[tuple[str, Kind], str]:
 
 
 def _declarations(edition: Edition, stream: Stream) -> dict[str, tuple[str, list[Slot]]]:
-    """By full name, each type's file and its numbers, read as those of the history are."""
+    """Returns each type's file and numbers by its full name, read as those of the history are."""
     from gateway.breaking.protobuf.outline import outline
 
     found: dict[str, tuple[str, list[Slot]]] = {}

@@ -19,7 +19,10 @@ from gateway.errors import UsageError
 
 @dataclass(frozen=True)
 class Review:
-    """Of all versions of one contract, whose notices may be in the file beside any of them."""
+    """The notices and approvals for all versions of one contract.
+
+    A notice may be in the file beside any of them.
+    """
 
     tree: FolderTree
     baseline: Baseline
@@ -42,7 +45,10 @@ class Review:
         return cls(tree, baseline, _by_major(held), _by_major(given), teams, now)
 
     def sunset(self, major: int, old: Edition) -> date | None:
-        """Only a notice that was merged has told anyone. One that got past the check cuts nothing short."""
+        """Returns the day on which `old` may give way to this major version.
+
+        Only a notice that was merged has told anyone. One that got past the check cuts nothing short.
+        """
         held, given = self.held.get(major), self.given.get(major)
         if held is None or held.sunset is None:
             return None
@@ -55,5 +61,8 @@ class Review:
 
 
 def _by_major(notices: Sequence[Notice]) -> dict[int, Notice]:
-    """Where two files announce one version, the later sunset holds."""
+    """Indexes notices by their major version.
+
+    Where two files announce one version, the later sunset holds.
+    """
     return {notice.major: notice for notice in sorted(notices, key=lambda each: each.sunset or date.min)}

@@ -31,7 +31,10 @@ def contract_without(text: str, field: Field) -> str | None:
 
 
 def contract_redefining(text: str, field: Field, dialect: str) -> str | None:
-    """The Data Contract Specification has no place for a definition."""
+    """Returns the contract with another definition of the field.
+
+    The Data Contract Specification has no place for a definition.
+    """
 
     def redefine(holder: Any, index: int) -> None:
         node = holder.value[index]
@@ -82,7 +85,7 @@ def schema_without(target: Target) -> str | None:
 
 
 def schema_reusing(target: Target) -> tuple[str, bool] | None:
-    """Give another type the field's number, or where it has none, its name. True for a number."""
+    """Gives another type the field's number, or where it has none, its name. True for a number."""
     text, _, form, _, name, number = target
     if form is Format.PROTOBUF:
         if not (found := _declaration(name, number).search(text)):
@@ -156,7 +159,7 @@ def _properties(document: Any) -> dict[str, Any]:
 
 
 def _edited(text: str, field: Field, edit: Callable[[Any, int], None]) -> str | None:
-    """Through YAML's nodes, which keep `1.10` and `NO` as they are written."""
+    """Edits a field through YAML's nodes, which keep `1.10` and `NO` as they are written."""
     root = YAML(pure=True).compose(text)
     for holder, index, start in _children(root):
         if (start.line + 1, start.column + 1) == (field.place.line, field.place.column):
@@ -168,7 +171,7 @@ def _edited(text: str, field: Field, edit: Callable[[Any, int], None]) -> str | 
 
 
 def _children(holder: Any) -> Iterator[tuple[Any, int, Any]]:
-    """Each list item and mapping entry with where it starts, outer ones first."""
+    """Yields each list item and mapping entry with where it starts, outer ones first."""
     for index, child in enumerate(() if isinstance(holder, ScalarNode) else holder.value):
         first, value = child if isinstance(holder, MappingNode) else (child, child)
         yield holder, index, first.start_mark

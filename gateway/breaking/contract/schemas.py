@@ -72,7 +72,10 @@ def links_of(pairing: Pairing) -> Iterator[Link]:
 def check_linked(
     comparison: Comparison, files: Sequence[SchemaFile], pairing: Pairing, scratch: Path
 ) -> Outcome:
-    """`files` are paired by their names, which the links overrule."""
+    """Checks the schemas, each against the one that its topic had.
+
+    `files` are paired by their names, which the links overrule.
+    """
     linked = [(link, file) for link in links_of(pairing) if (file := link.file())]
     staying = list(dict.fromkeys(file for link, file in linked if link.same_topic))
     moving = [(link, file) for link, file in linked if not link.same_topic]
@@ -97,7 +100,10 @@ def check_linked(
 
 
 def _as_served(history: Sequence[Revision], links: Mapping[str, Link], scratch: Path) -> Iterator[Revision]:
-    """Before a contract named its schema file, that file's history is that of the one it named then."""
+    """Yields the history of the schemas as their topics had them.
+
+    Before a contract named its schema file, that file's history is that of the one it named then.
+    """
     sources: dict[str, str] = {}
     for revision in history:
         changed = {name: then for name, then in revision.changed.items() if name not in sources}
@@ -111,7 +117,7 @@ def _as_served(history: Sequence[Revision], links: Mapping[str, Link], scratch: 
 
 
 def _switch_of_file(revision: Revision, link: Link, scratch: Path) -> tuple[str, str] | None:
-    """The topic's schema file before and after a commit that gave it another, and kept the first."""
+    """Returns the topic's schema file before and after a commit that gave it another, and kept the first."""
     contract = revision.changed.get(link.old.name)
     if contract is None or revision.parent is None:
         return None
@@ -144,7 +150,10 @@ def _numbers_only(comparison: Comparison, link: Link, file: SchemaFile) -> Outco
 def _since_the_topic_began(
     outcome: Outcome, comparison: Comparison, link: Link, file: SchemaFile, scratch: Path
 ) -> Outcome:
-    """What the file said while it served an earlier topic was never written to this one."""
+    """Leaves out the history from before the schema served this topic.
+
+    What the file said while it served an earlier topic was never written to this one.
+    """
     path = comparison.tree.path(file.element)
     own = [each for each in outcome.findings if each.place and each.place.path == path]
     if not any(each.severity is Severity.ERROR for each in own):
@@ -189,7 +198,7 @@ def _blamed(outcome: Outcome, links: Sequence[Link]) -> Outcome:
 
 
 def _readers(finding: Finding, link: Link) -> list[Consumer] | None:
-    """None where the finding is about another schema."""
+    """Returns the consumers that a finding affects, or None where it is about another schema."""
     name, element = link.new.schema_name(link.after), finding.element or ""
     is_own = finding.place is not None and finding.place.path == link.new.tree.path(name or "")
     paths: tuple[str, ...] | None = None

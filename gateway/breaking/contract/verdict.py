@@ -71,7 +71,7 @@ def judge(step: Succession, review: Review, settings: Settings) -> Outcome:
 
 
 def while_tuning(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """A contract that is not enforced yet can change freely."""
+    """Turns errors into warnings. A contract that is not enforced yet can change freely."""
     for finding in findings:
         yield replace(finding, severity=Severity.WARNING) if finding.severity is Severity.ERROR else finding
 

@@ -1,4 +1,4 @@
-"""How far a contract's version rose, and which one a change needs."""
+"""Works out how far a contract's version rose, and which one a change needs."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def major_in(version: str) -> int | None:
 
 
 def rise(old: Contract, new: Contract) -> Level | None:
-    """The largest change that the new version allows. None where it fell."""
+    """Returns the largest change that the new version allows. None where it fell."""
     before, after = _numbers(old), _numbers(new)
     if not old.version or not new.version:  # Then only a major change has a number to raise.
         return None if after[0] < before[0] else Level.MAJOR if after[0] > before[0] else Level.MINOR
@@ -39,6 +39,6 @@ def _numbers(contract: Contract) -> tuple[int, int, int]:
 
 
 def _suffix(contract: Contract) -> str:
-    """Such as `-rc.1`."""
+    """Returns what follows the version's numbers, such as `-rc.1`."""
     parts = _VERSION.fullmatch(contract.version)
     return parts[4] if parts else contract.version

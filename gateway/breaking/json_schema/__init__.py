@@ -1,1 +1,1 @@
-"""Changes to JSON Schemas."""
+"""Checks changes to JSON Schemas."""

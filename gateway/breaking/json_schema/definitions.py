@@ -1,4 +1,4 @@
-"""Files that hold only named definitions, any of which a topic or another file may use."""
+"""Checks files that hold only named definitions, any of which a topic or another file may use."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ def compared_parts(old: Node, new: Node) -> Iterator[tuple[Node, Node, str]]:
 
 
 def once_each(findings: Iterable[Finding]) -> list[Finding]:
-    """A fault in a definition is found again through each one that uses it. The shortest path tells it."""
+    """Drops repeated findings.
+
+    A fault in a definition is found again through each one that uses it. The shortest path tells it.
+    """
     by_fault: dict[object, Finding] = {}
     for each in sorted(findings, key=lambda each: (each.element or "").count(".")):
         last_step = (each.element or "").rpartition(".")[2] if "required" in (each.old, each.new) else None

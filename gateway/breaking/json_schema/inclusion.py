@@ -45,7 +45,10 @@ class Comparer:
     def compare(
         self, old: Node, new: Node, direction: Direction, element: str, unknown: frozenset[Node]
     ) -> list[Finding]:
-        """Nothing is compared with the old version's `unknown` parts."""
+        """Compares two schemas in one direction.
+
+        Nothing is compared with the old version's `unknown` parts.
+        """
         reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
         walk = _Walk(self._selection, self._known, unknown)
         findings = walk.accepts(Reading(reader, Promise.of([writer]), direction, element, new))
@@ -54,7 +57,7 @@ class Comparer:
 
 
 def _content(pair: Reading) -> object:
-    """What a comparison's result depends on, but for the places and names in its findings."""
+    """Returns what a comparison's result depends on, but for the places and names in its findings."""
     writer = pair.writer
     return (
         pair.direction,
@@ -71,7 +74,7 @@ def _as(kind: type[R], pair: Reading) -> R:
 
 
 def _gist(nodes: Iterable[Node]) -> frozenset[Node]:
-    """Without those that only point at another."""
+    """Returns the nodes, without those that only point at another."""
     return frozenset(each for each in nodes if not each.target or len(each.keywords.keys() & ASSERTIONS) > 1)
 
 
@@ -247,7 +250,9 @@ class _Walk:
         return best or list(self._apply(_as(BranchReading, pair)))
 
     def _was_ruled_out(self, pair: Reading, branch: Node) -> bool:
-        """Whether a branch lies within one that, by the writer's own `oneOf`, its values do not match."""
+        """Tells whether a branch lies within one that, by the writer's own `oneOf`, its values
+        do not match.
+        """
         nodes = pair.writer.nodes
         untaken = (each for node in nodes for each in node.children("oneOf") if each not in nodes)
         return any(not _errors(self._inner(pair, each, Promise.of([branch]))) for each in untaken)
@@ -287,14 +292,14 @@ class _Walk:
 
 
 def _closed_on(pair: Reading) -> set[str] | None:
-    """Where `unevaluatedProperties` closes both sides on plain lists of names, gives the writer's."""
+    """Returns the writer's names, where `unevaluatedProperties` closes both sides on plain lists of them."""
     if other_properties(pair.reader) or only_properties(pair.reader) is None:
         return None
     return next((names for each in pair.writer.nodes if (names := only_properties(each)) is not None), None)
 
 
 def _opaque_parts_are_kept(pair: Reading) -> bool:
-    """What no rule looks into must be in the writer word for word."""
+    """Tells whether the writer has, word for word, whatever no rule looks into."""
     reader = pair.reader
     keywords = ["$dynamicRef", "$recursiveRef", "contentSchema", *([] if reader.target else ["$ref"])]
     kept = all(

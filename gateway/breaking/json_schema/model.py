@@ -54,7 +54,7 @@ class Node:
         return self.file.nodes.get((*self.pointer, *steps)) if steps[0] in self.keywords else None
 
     def children(self, keyword: str) -> list[Node]:
-        """The schemas in a keyword's list or object."""
+        """Returns the schemas in a keyword's list or object."""
         value = self.get(keyword, ())
         steps = range(len(value)) if isinstance(value, list) else value
         return [child for step in steps if (child := self.child(keyword, step))]
@@ -64,18 +64,18 @@ class Node:
 
     @cached_property
     def target(self) -> Node | None:
-        """What its `$ref` names. None without one, or where that is in no local file."""
+        """Returns what its `$ref` names. None without one, or where that is in no local file."""
         return self.file.resolve(self) if "$ref" in self.keywords else None
 
     @cached_property
     def fingerprint(self) -> int:
-        """Two nodes with the same one assert the same, through their references."""
+        """Returns a number that is equal for two nodes that assert the same, through their references."""
         own, targets = self._own
         return _number((own, *(each._reach for each in targets)))
 
     @cached_property
     def _reach(self) -> int:
-        """A number for it and all that its references lead to, which can be itself again."""
+        """Returns a number for it and all that its references lead to, which can be itself again."""
         reached = [self]
         seen = {self}
         for node in reached:
@@ -88,7 +88,7 @@ class Node:
 
     @cached_property
     def _own(self) -> tuple[int, tuple[Node, ...]]:
-        """A number for what it asserts in its own text, and the targets of the references there."""
+        """Returns a number for what it asserts in its own text, and the targets of the references there."""
         plain = {key: self.keywords[key] for key in sorted(self.keywords.keys() & keywords.ASSERTIONS)}
         inner = {steps: child._own for steps, _ in subschemas(plain) if (child := self.child(*steps))}
         nested = {steps[0] for steps in inner} - {"dependencies"}
@@ -98,7 +98,7 @@ class Node:
 
     @cached_property
     def parts(self) -> list[Node]:
-        """It and all that `$ref` and `allOf` add to it."""
+        """Returns the node, and all that `$ref` and `allOf` add to it."""
         parts = [self]
         for part in parts:
             added = [*filter(None, [part.target]), *part.children("allOf")]
@@ -131,7 +131,10 @@ class SchemaDocument:
 
     @cached_property
     def ref_stands_alone(self) -> bool:
-        """Up to draft 7, keywords beside `$ref` are ignored."""
+        """Tells whether the document's draft ignores keywords beside `$ref`.
+
+        Up to draft 7, keywords beside `$ref` are ignored.
+        """
         data = self.document.data
         return isinstance(data, dict) and bool(re.search(r"draft-0\d", str(data.get("$schema"))))
 
@@ -209,7 +212,10 @@ def _number(structure: object) -> int:
 
 
 def load(tree: Tree, name: str, locator: Locator) -> Node:
-    """The root of a file's schema. Every reference is followed now, so that all its files are known."""
+    """Loads a file, and returns the root of its schema.
+
+    Every reference is followed now, so that all its files are known.
+    """
     loaded: dict[str, SchemaDocument] = {}
     root = SchemaDocument.open(tree, name, loaded, locator).nodes[()]
     followed: set[Node] = set()
@@ -238,7 +244,7 @@ def subschemas(data: dict[str, Any]) -> Iterator[tuple[Pointer, Any]]:
 
 
 def is_same(one: Node, other: Node, assumed: set[tuple[Node, Node]] | None = None) -> bool:
-    """Whether the two assert the same, word for word, through their references."""
+    """Tells whether the two assert the same, word for word, through their references."""
     assumed = set() if assumed is None else assumed
     if (one, other) in assumed or one.fingerprint == other.fingerprint:
         return True
@@ -263,7 +269,7 @@ def has_same(one: Node, other: Node, keyword: str, assumed: set[tuple[Node, Node
 
 
 def canonical(value: Any) -> Any:
-    """A hashable form in which 1 equals 1.0, and neither equals true."""
+    """Returns a hashable form in which 1 equals 1.0, and neither equals true."""
     if isinstance(value, dict):
         return frozenset((key, canonical(each)) for key, each in value.items())
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""What is known of every value that a set of schemas accepts."""
+"""Works out what is known of every value that a set of schemas accepts."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ def type_of(value: Any) -> str:
 
 
 def declared_types(node: Node) -> frozenset[str]:
-    """`number` stands for fractions alone, and so comes with `integer`."""
+    """Returns the types that a node declares.
+
+    `number` stands for fractions alone, and so comes with `integer`.
+    """
     declared = node.get("type", TYPES)
     types = frozenset([declared] if isinstance(declared, str) else declared)
     return types | {"integer"} if "number" in types else types
@@ -39,7 +42,7 @@ def listed_values(node: Node) -> list[Any] | None:
 
 
 def bound_of(node: Node, sign: int) -> Bound | None:
-    """The lower bound for a `sign` of 1, the upper for -1."""
+    """Returns the lower bound for a `sign` of 1, the upper for -1."""
     word = "Minimum" if sign > 0 else "Maximum"
     inclusive, exclusive = node.get(word.lower()), node.get(f"exclusive{word}")
     bounds = [] if inclusive is None else [(sign * inclusive, exclusive is True)]
@@ -49,7 +52,7 @@ def bound_of(node: Node, sign: int) -> Bound | None:
 
 
 def matches(pattern: str, text: str) -> bool | None:
-    """None where the pattern is not one that can be run in linear time."""
+    """Tells whether a text matches, or returns None where the pattern cannot be run in linear time."""
     import re2
 
     options = re2.Options()
@@ -61,7 +64,9 @@ def matches(pattern: str, text: str) -> bool | None:
 
 
 def property_schemas(node: Node, name: str) -> tuple[list[Node], bool]:
-    """The schemas that `node` applies to a property, and whether it is declared rather than additional."""
+    """Returns the schemas that `node` applies to a property, and whether it is declared rather than
+    additional.
+    """
     patterns = (each for each in node.children("patternProperties") if matches(str(each.pointer[-1]), name))
     declared = [*filter(None, [node.child("properties", name)]), *patterns]
     return (declared, True) if declared else (other_properties(node), False)
@@ -74,7 +79,7 @@ def other_properties(node: Node) -> list[Node]:
 
 
 def only_properties(node: Node) -> set[str] | None:
-    """The names that `unevaluatedProperties: false` leaves, where its parts simply list them."""
+    """Returns the names that `unevaluatedProperties: false` leaves, where its parts simply list them."""
     if node.get("unevaluatedProperties") is not False:
         return None
     for part in node.parts:
@@ -100,7 +105,7 @@ def item_schemas(node: Node, index: int) -> list[Node]:
 
 @dataclass(frozen=True)
 class Promise:
-    """All of `nodes` hold."""
+    """The values that satisfy all of `nodes`."""
 
     nodes: tuple[Node, ...]
     settled: frozenset[tuple[Node, str]] = frozenset()
@@ -168,7 +173,7 @@ class Promise:
         return any(property_schemas(node, name)[1] for node in self.nodes)
 
     def alternatives(self) -> list[Promise] | None:
-        """One for each branch of its first unsettled `anyOf` or `oneOf`."""
+        """Returns one set of values for each branch of its first unsettled `anyOf` or `oneOf`."""
         for node in self.nodes:
             for keyword in ("anyOf", "oneOf"):
                 if keyword in node.keywords and (node, keyword) not in self.settled:
@@ -178,7 +183,7 @@ class Promise:
         return None
 
     def cases(self) -> list[Promise]:
-        """Split by value or by type, since a reader may take each in another branch."""
+        """Splits it by value or by type, since a reader may take each in another branch."""
         if self.values is not None:
             return (
                 [replace(self, only_value=i) for i in range(len(self.values))] if len(self.values) > 1 else []
@@ -186,7 +191,7 @@ class Promise:
         return [replace(self, only_type=each) for each in sorted(self.types)] if len(self.types) > 1 else []
 
     def has_other_tag(self, other: Promise) -> bool:
-        """Whether the two fix a property or a tuple's item to different values, should it be there."""
+        """Tells whether the two fix a property or a tuple's item to different values, should it be there."""
         mine, theirs = self._tags, other._tags
         return any(mine[key].isdisjoint(theirs[key]) for key in mine.keys() & theirs.keys())
 
@@ -201,7 +206,7 @@ class Promise:
         return {key: set(map(canonical, values)) for key, values in listed if values}
 
     def excludes(self, other: Promise, depth: int = 3) -> bool:
-        """Whether it can be shown that no value satisfies both."""
+        """Tells whether it can be shown that no value satisfies both."""
         if self.is_impossible or other.is_impossible or not (shared := self.types & other.types):
             return True
         if self.values is not None and other.values is not None:

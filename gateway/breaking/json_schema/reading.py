@@ -49,7 +49,7 @@ class Reading:
         )
 
     def span(self, *keywords: str) -> Span:
-        """Where the new version has one of these keywords, else the subschema that lacks them."""
+        """Returns where the new version has one of these keywords, else the subschema that lacks them."""
         nodes = [self.reader] if self.is_backward else self.writer.nodes
         written = (node.span(each) for node in nodes for each in keywords if each in node.keywords)
         return next(written, None) or self.site.span()
@@ -65,16 +65,16 @@ class Reading:
 
 
 class PropertyReading(Reading):
-    """Of a property that only one of the two versions declares."""
+    """The reading of a property that only one of the two versions declares."""
 
 
 class BranchReading(Reading):
-    """Of an `anyOf` or `oneOf` that has no branch for the writer's values."""
+    """The reading of an `anyOf` or `oneOf` that has no branch for the writer's values."""
 
 
 class OverlapReading(Reading):
-    """Of a `oneOf` in which the writer's values may match two branches."""
+    """The reading of a `oneOf` in which the writer's values may match two branches."""
 
 
 class OpaqueReading(Reading):
-    """Of a subschema whose change no rule can judge."""
+    """The reading of a subschema whose change no rule can judge."""

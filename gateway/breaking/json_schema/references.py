@@ -1,4 +1,4 @@
-"""References that lead to no local file. What lies behind them is not checked."""
+"""Finds references that lead to no local file. What lies behind them is not checked."""
 
 from __future__ import annotations
 

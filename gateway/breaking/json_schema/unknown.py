@@ -1,4 +1,7 @@
-"""Keywords that no draft defines. Some validator may enforce them, so a change to one cannot be judged."""
+"""Compares keywords that no draft defines.
+
+Some validator may enforce them, so a change to one cannot be judged.
+"""
 
 from __future__ import annotations
 
@@ -73,7 +76,10 @@ def _unknown(node: Node) -> dict[str, tuple[Any, Node]]:
 
 
 def _holds_definitions(node: Node, key: str) -> bool:
-    """As OpenAPI's `components` does. They are compared where they are referred to."""
+    """Tells whether an unknown keyword holds definitions, as OpenAPI's `components` does.
+
+    They are compared where they are referred to.
+    """
     pointer = (*node.pointer, key)
     return any(each[: len(pointer)] == pointer for each in node.file.nodes)
 

@@ -1,1 +1,1 @@
-"""Changes to Protobuf schemas."""
+"""Checks changes to Protobuf schemas."""

@@ -127,7 +127,7 @@ class _Config:
         ]
 
     def plain_modules(self) -> list[Module]:
-        """For those directories of a `buf.work.yaml` that have no `buf.yaml`."""
+        """Returns modules for those directories of a `buf.work.yaml` that have no `buf.yaml`."""
         roots = tuple(self._paths(("directories",)))
         return [self._module(root, roots, ("build",), ("breaking",)) for root in roots]
 
@@ -183,7 +183,7 @@ class _Config:
         return [self.tree.join(self.folder, self._get((*pointer, index), str)) for index in range(count)]
 
     def _get(self, pointer: Pointer, kind: type) -> Any:
-        """The value at `pointer`, or an empty one where it is not set."""
+        """Returns the value at `pointer`, or an empty one where it is not set."""
         value = self.document.data
         for depth, step in enumerate(pointer):
             if value is None:

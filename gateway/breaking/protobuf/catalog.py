@@ -1,4 +1,4 @@
-"""Every rule for Protobuf."""
+"""Collects every rule for Protobuf."""
 
 from gateway.breaking import numbering
 from gateway.breaking.protobuf import (

@@ -45,7 +45,7 @@ def check_protobuf(comparison: Comparison, files: Sequence[SchemaFile]) -> Outco
 
 
 class _Policy:
-    """Which rules apply to which file."""
+    """Decides which rules apply to which file."""
 
     def __init__(self, workspace: Workspace, categories: frozenset[Category] | None) -> None:
         self._workspace = workspace
@@ -104,7 +104,7 @@ def _against_history(comparison: Comparison, policy: _Policy, group: Group, *, w
 
 
 def _essence(file: File | None) -> object:
-    """A file without its name, comments and layout."""
+    """Returns a file without its name, comments and layout."""
     if file is None:
         return None
     proto = file.proto

@@ -23,7 +23,7 @@ _VERSIONS_TRIED = 5
 
 @dataclass(frozen=True)
 class Group:
-    """Files that were compiled together."""
+    """A group of files that were compiled together."""
 
     files: Sequence[SchemaFile]
     old: Schema
@@ -33,7 +33,7 @@ class Group:
 def compile_groups(
     comparison: Comparison, before: Workspace, workspace: Workspace, files: Sequence[SchemaFile]
 ) -> tuple[list[Group], Outcome]:
-    """The files that compile, and what there is to say of the others."""
+    """Returns the files that compile, and what there is to say of the others."""
     include = {comparison.tree.name_of(each.resolve()): each for each in comparison.options.include}
     old, new = (
         Sources(comparison.baseline.tree, before, include),
@@ -68,7 +68,7 @@ def compile_groups(
 def _as_last_compiled(
     comparison: Comparison, old: Sources, files: Sequence[SchemaFile], faults: Mapping[str, UsageError]
 ) -> tuple[Sources, Mapping[str, UsageError]]:
-    """The baseline with an earlier version of each file at fault, and the files that still fail."""
+    """Returns the baseline with an earlier version of each file at fault, and the files that still fail."""
     pasts = {file.old: islice(comparison.earlier(file, set()), 1, None) for file in files if file.old}
     for _ in range(_VERSIONS_TRIED):
         places = {error.place.path for error in faults.values() if error.place}
@@ -82,7 +82,9 @@ def _as_last_compiled(
 
 
 def _faults(sources: Sources, names: Sequence[str]) -> dict[str, UsageError]:
-    """The files that do not compile, even alone. protoc stops at the first, so failing sets are split."""
+    """Returns the files that do not compile, even alone. protoc stops at the first, so failing sets are
+    split.
+    """
     faults: dict[str, UsageError] = {}
     parts = [names] if names else []
     while parts:
@@ -101,7 +103,9 @@ def _split(names: Sequence[str]) -> Iterator[Sequence[str]]:
 def _compile_apart(
     comparison: Comparison, old: Sources, new: Sources, files: Sequence[SchemaFile]
 ) -> list[Group]:
-    """Together if they can be; else by folder, and last one by one, as for two versions of a message."""
+    """Compiles files together if they can be; else by folder, and last one by one, as for two versions of a
+    message.
+    """
     for groups in ([files], _by_folder(files)):
         try:
             return _compile(comparison, old, new, groups)
@@ -112,7 +116,7 @@ def _compile_apart(
 
 
 def _by_folder(files: Sequence[SchemaFile]) -> list[Sequence[SchemaFile]]:
-    """By the first folder in which their paths differ."""
+    """Groups files by the first folder in which their paths differ."""
     folders = [file.element.split("/")[:-1] for file in files]
     depth = next((i for i, level in enumerate(zip_longest(*folders)) if len(set(level)) > 1), 0) + 1
     groups = defaultdict(list)
@@ -140,7 +144,7 @@ def _compile(
 
 
 def _attempt(jobs: Sequence[tuple[Sources, bool]]) -> list[Schema | UsageError]:
-    """Compile each set of sources, with positions where its flag says so, in one child process."""
+    """Compiles each set of sources, with positions where its flag says so, in one child process."""
     results: dict[int, Schema | UsageError] = {}
     compilations = {}
     for index, (sources, positions) in enumerate(jobs):

@@ -1,4 +1,4 @@
-"""buf's rules on files, messages, enums and RPCs that are still there."""
+"""Implements buf's rules on files, messages, enums and RPCs that are still there."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""buf's rules on what may be deleted."""
+"""Implements buf's rules on what may be deleted."""
 
 from __future__ import annotations
 
@@ -230,7 +230,7 @@ def _lost_line(pair: MessagePair | EnumPair, line: str) -> Breach:
 
 
 def _uncovered(old: list[range], new: list[range]) -> Iterator[str]:
-    """The old ranges with a number that is in no new range."""
+    """Yields the old ranges with a number that is in no new range."""
     for wanted in old:
         reached = wanted.start
         for each in sorted(new, key=lambda each: each.start):

@@ -1,4 +1,4 @@
-"""buf's rules on a field that is still there."""
+"""Implements buf's rules on a field that is still there."""
 
 from __future__ import annotations
 
@@ -123,7 +123,7 @@ def field_same_default(pair: FieldPair) -> Iterator[Breach]:
 
 
 def _default(field: Field) -> bytes | float | int | None:
-    """What an absent field reads as, or None where it can have no default."""
+    """Returns what an absent field reads as, or None where it can have no default."""
     text = field.proto.default_value
     if field.cardinality in ("repeated", "map") or field.kind in ("message", "group"):
         return None
@@ -196,7 +196,10 @@ def _cpp_string_type(field: Field) -> str:
 
 
 def _language_feature(field: Field, language: int) -> int:
-    """Field 2 of a language's features: `string_type` for C++, `utf8_validation` for Java. 0 if unset."""
+    """Returns field 2 of a language's features: `string_type` for C++, `utf8_validation` for Java.
+
+    0 if unset.
+    """
     for features in field.feature_sets():
         if values := raw_values(b"".join(raw_values(features.SerializeToString(), language)), 2):
             return int(values[-1])

@@ -22,7 +22,7 @@ Past = Mapping[str, list[Numbering]]
 
 
 def read_past(history: Iterable[Revision], names: set[str], present: set[str] | None) -> Past:
-    """The types in the history of the files `names`, and of the files that they took types from.
+    """Returns the types in the history of the files `names`, and of the files that they took types from.
 
     With `present`, the names in the baseline's checked folder, also those in files since deleted from it.
     """
@@ -54,7 +54,7 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
 
 
 def _donors(revision: Revision, names: set[str]) -> set[str]:
-    """The other files from which this commit moved a type into one of `names`."""
+    """Returns the other files from which this commit moved a type into one of `names`."""
     parent, changed = revision.parent, revision.changed
     own = [then for name, then in changed.items() if name in names]
     others = {name: then for name, then in changed.items() if name not in names and name.endswith(".proto")}

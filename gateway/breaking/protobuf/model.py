@@ -1,4 +1,4 @@
-"""Descriptors with their full names, parents, positions and resolved features."""
+"""Wraps descriptors with their full names, parents, positions and resolved features."""
 
 from __future__ import annotations
 
@@ -46,7 +46,9 @@ def unknown_fields(message: Any) -> list[Any]:
 
 
 def raw_values(data: bytes, number: int) -> list[Any]:
-    """The values of one field of a serialized message, such as an extension that no pool here defines."""
+    """Returns the values of one field of a serialized message, such as an extension that no pool here
+    defines.
+    """
     if not data:
         return []
     return [each.data for each in unknown_fields(Empty.FromString(data)) if each.field_number == number]
@@ -74,7 +76,7 @@ class File:
         return Span(Place(self.path, span[0] + 1, span[1] + 1), (end_line + 1, span[-1] + 1))
 
     def span(self, *paths: SourcePath) -> Span:
-        """Where the first of `paths` that the text has is written, else the file's start."""
+        """Returns where the first of `paths` that the text has is written, else the file's start."""
         return next(filter(None, map(self.find_span, paths)), Span(Place(self.path)))
 
     @cached_property
@@ -107,11 +109,11 @@ class Element(Generic[D]):
         return self.proto
 
     def span(self, *parts: SourcePath) -> Span:
-        """Where the first of `parts` that the text has is written, else the whole element."""
+        """Returns where the first of `parts` that the text has is written, else the whole element."""
         return self.file.span(*(self.path + part for part in parts), self.path)
 
     def feature_sets(self) -> Iterator[pb.FeatureSet]:
-        """Its own features, then those that it inherits."""
+        """Yields its own features, then those that it inherits."""
         if self.file.syntax == "editions":
             yield self._untyped.options.features
             yield from self.parent.feature_sets() if self.parent else [self.file.proto.options.features]
@@ -149,7 +151,7 @@ class Message(Element[pb.DescriptorProto]):
 class Enum(Element[pb.EnumDescriptorProto]):
     @cached_property
     def names(self) -> dict[int, list[str]]:
-        """By number. With `allow_alias`, one has several."""
+        """Returns the values' names by number. With `allow_alias`, one has several."""
         names: dict[int, list[str]] = {}
         for value in self.proto.value:
             names.setdefault(value.number, []).append(value.name)
@@ -200,7 +202,7 @@ class Field(Element[pb.FieldDescriptorProto]):
 
     @cached_property
     def kind(self) -> str:
-        """A scalar type's name, or `enum`, `message` or `group`."""
+        """Returns a scalar type's name, or `enum`, `message` or `group`."""
         kind = _Field.Type.Name(self.proto.type).removeprefix("TYPE_").lower()
         if kind == "message" and not self.is_map and not self.in_map_entry:
             return "group" if self.feature("message_encoding") == "DELIMITED" else kind
@@ -247,7 +249,10 @@ class Field(Element[pb.FieldDescriptorProto]):
 
 
 class Schema:
-    """Files that were compiled together. Names that start with `all_` include libraries' types."""
+    """A set of files that were compiled together.
+
+    Names that start with `all_` include libraries' types.
+    """
 
     def __init__(self, files: Iterable[File]) -> None:
         self.files: dict[str, File] = {}
@@ -266,7 +271,7 @@ class Schema:
                     self.services[service.full_name] = service
 
     def _add(self, file: File, parent: Message | None) -> None:
-        """Index the types that stand directly in `parent`, or at the top of `file`."""
+        """Indexes the types that stand directly in `parent`, or at the top of `file`."""
         holder, path = (parent.proto, parent.path) if parent else (file.proto, ())
         messages_at, enums_at, extensions_at = (3, 4, 6) if parent else (4, 5, 7)
         for index, proto in enumerate(parent.proto.nested_type if parent else file.proto.message_type):

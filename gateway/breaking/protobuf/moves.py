@@ -1,4 +1,4 @@
-"""Whether a field's new type is its old one, moved to another package or message."""
+"""Decides whether a field's new type is its old one, moved to another package or message."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _same_enum(old: Enum, new: Enum, json: bool) -> bool:
 
 
 def _outline(message: Message, json: bool) -> object:
-    """All that must be equal in the two messages, except the types that their fields refer to."""
+    """Returns all that must be equal in the two messages, except the types that their fields refer to."""
     return (
         message.name,
         message.proto.options,

@@ -26,14 +26,14 @@ _RENAMED = {
 
 
 def without_foreign_options(text: str) -> str:
-    """`text` with no custom option but protovalidate's, the only ones that a rule reads."""
+    """Returns `text` with no custom option but protovalidate's, the only ones that a rule reads."""
     return _rewritten(
         text, lambda option: None if option[0] == "(" and not _VALIDATE.match(option) else option
     )
 
 
 def with_current_validate_names(text: str) -> str:
-    """`text` with protovalidate's options spelled as the bundled `validate.proto` has them."""
+    """Returns `text` with protovalidate's options spelled as the bundled `validate.proto` has them."""
 
     def renamed(option: str) -> str | None:
         if _DISABLED.match(option):
@@ -46,7 +46,7 @@ def with_current_validate_names(text: str) -> str:
 
 
 def _rewritten(text: str, rewrite: Callable[[str], str | None]) -> str:
-    """`rewrite` takes `name = value`, and gives None to have it removed."""
+    """Rewrites each option of a text. `rewrite` takes `name = value`, and gives None to have it removed."""
     pieces, done = [], 0
     for start, options, end in _option_lists(text):
         results = [rewrite(text[first:last]) for first, last in options]
@@ -69,7 +69,9 @@ def _blank(text: str) -> str:
 
 
 def _option_lists(text: str) -> Iterator[tuple[int, list[tuple[int, int]], int]]:
-    """Each `option ...;` and `[...]`: its start, where each of its options starts and ends, and its end."""
+    """Yields each `option ...;` and `[...]`: its start, where each of its options starts and ends, and its
+    end.
+    """
     tokens = (each for each in _TOKEN.finditer(text) if each[1])
     previous = ";"
     for opening in tokens:

@@ -22,13 +22,13 @@ _NUMBERED = re.compile(
 
 
 def short_type(written: str) -> str:
-    """A type without packages or spaces, so that it reads the same from text and from descriptors."""
+    """Returns a type without packages or spaces, so that it reads the same from text and from descriptors."""
     return re.sub(r"[\w.]*\.", "", written.replace(" ", ""))
 
 
 @lru_cache(maxsize=4096)
 def outline(text: str) -> dict[str, list[Slot]]:
-    """The fields of each message and the values of each enum, by full name.
+    """Returns the fields of each message and the values of each enum, by full name.
 
     Raises ValueError for the usual ways not to compile: no record was written with such a version.
     """

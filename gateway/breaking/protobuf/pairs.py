@@ -43,7 +43,7 @@ class ElementPair(_Both[E]):
         return self.new.full_name
 
     def differ(self, what: str, old: object, new: object, *parts: tuple[int, ...]) -> Iterator[Breach]:
-        """A breach at the first written one of the new element's `parts`, if the two values differ."""
+        """Yields a breach at the first written one of the new element's `parts`, if the two values differ."""
         if old != new:
             yield self.changed(what, old, new, self.new.span(*parts))
 
@@ -102,7 +102,7 @@ class FileInSchema:
 
 
 def match(old: Schema, new: Schema) -> Iterator[tuple[Pair, File, File | None]]:
-    """Every pair, with the old and the new file that it is in."""
+    """Yields every pair, with the old and the new file that it is in."""
     contents: dict[str, list[Element[Any]]] = {name: [] for name in old.files}
     for index in (old.messages, old.enums, old.extensions, old.services):
         for element in index.values():

@@ -1,4 +1,7 @@
-"""Confluent's Python serializer registers descriptors in base64, and some registries serve them back so."""
+"""Reads schemas that a registry serves as descriptors.
+
+Confluent's Python serializer registers descriptors in base64, and some registries serve them back so.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]+=*\s*")
 
 
 def descriptor_set(source: SchemaSource) -> bytes | None:
-    """The schema and its imports, itself last. None where all of them are text."""
+    """Returns the schema and its imports, itself last. None where all of them are text."""
     if not any(is_base64(each.text) for each in (source, *source.all_references().values())):
         return None
     from gateway.formats.protobuf.schema import ProtobufSchema

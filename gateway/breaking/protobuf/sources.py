@@ -1,4 +1,4 @@
-"""From a tree's `.proto` files, or a descriptor set, to a schema."""
+"""Builds a schema from a tree's `.proto` files, or from a descriptor set."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class AmbiguousImportError(SchemaError):
 
 @dataclass
 class Sources:
-    """Some files of a tree, and those that they import."""
+    """A set of files of a tree, with those that they import."""
 
     tree: Tree
     workspace: Workspace
@@ -58,7 +58,10 @@ class Sources:
         return Compilation.gather(roots, self._compilable, source_info=source_info)
 
     def explained(self, error: SchemaError) -> SchemaError:
-        """A type that is not defined may well be in an import that is missing."""
+        """Adds the missing imports to a compiler's error.
+
+        A type that is not defined may well be in an import that is missing.
+        """
         undefined = _UNDEFINED.match(error.message)
         if not undefined or not error.place or error.place.path not in self._missing:
             return error
@@ -75,7 +78,10 @@ class Sources:
         )
 
     def _compilable(self, path: str) -> tuple[Path, str] | None:
-        """A missing import is taken for an empty file, which serves if it would give only options."""
+        """Returns an import's path and text for the compiler.
+
+        A missing import is taken for an empty file, which serves if it would give only options.
+        """
         if (found := self._find(path)) is None:
             return None if _is_bundled(path) else (Path(path), 'syntax = "proto3";')
         file, text = found
@@ -132,7 +138,9 @@ class Sources:
                         pending.append(name)
 
     def _resolve(self, importer: str, path: str) -> str | None:
-        """From a module's roots, else from the checked folder, else from the folders above the importer."""
+        """Resolves an import from a module's roots, else from the checked folder, else from the folders above
+        the importer.
+        """
         module = self.workspace.module_of(importer)
         roots = module.siblings if module else ["."] if is_within(importer, ".") else []
         for folder in (*roots, *self.include, *self.tree.folders_above(importer)):
@@ -142,7 +150,7 @@ class Sources:
         return None
 
     def _name_root(self, name: str) -> str:
-        """An import path for a file that nothing imports."""
+        """Returns an import path for a file that nothing imports."""
         module = self.workspace.module_of(name)
         path = self.tree.relative(name, module.root) if module else name.replace("../", "")
         while path in self._imported:
@@ -167,7 +175,7 @@ def _how_to_get(path: str, dependencies: Sequence[str]) -> str:
 
 
 def read_descriptor_set(path: Path, data: bytes, new: Schema, *, whole: bool) -> Schema:
-    """A set that protoc or buf wrote. Only if `whole` is a file that `new` lacks a deletion."""
+    """Reads a set that protoc or buf wrote. Only if `whole` is a file that `new` lacks a deletion."""
     try:
         protos = FileDescriptorSet.FromString(data).file
     except DecodeError:
@@ -189,7 +197,7 @@ def read_descriptor_set(path: Path, data: bytes, new: Schema, *, whole: bool) ->
 
 
 def _twin(path: str, files: Sequence[File]) -> str | None:
-    """The new file that had this import path, perhaps from another root."""
+    """Returns the new file that had this import path, perhaps from another root."""
     exact = (file.name for file in files if path in (file.proto.name, file.name))
     close = (file.name for file in files if file.name.endswith(f"/{path}") or path.endswith(f"/{file.name}"))
     return next(exact, None) or next(close, None)

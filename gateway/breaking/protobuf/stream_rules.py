@@ -1,4 +1,4 @@
-"""What buf lets through, and data at rest cannot survive."""
+"""Finds what buf lets through, and data at rest cannot survive."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _RANGES = {"bool": (0, 2)} | {
 
 @rule(FileInSchema, _STREAM, "No schema is deleted.", fix="keep the schema for as long as its data is kept")
 def schema_no_delete(pair: FileInSchema) -> Iterator[Breach]:
-    """A top-level message that no other one holds may be what a topic carries."""
+    """Finds deleted messages that may be a topic's schema.
+
+    A top-level message that no other one holds may be what a topic carries.
+    """
     gone = [
         old
         for old in pair.old_elements

@@ -1,4 +1,6 @@
-"""Rules on `buf.validate` options: a tighter one rejects stored records, a removed one drops a promise."""
+"""The rules on `buf.validate` options: a tighter one rejects stored records, a removed one
+drops a promise.
+"""
 
 from __future__ import annotations
 
@@ -88,7 +90,7 @@ def _terms(element: Element[Any]) -> Terms:
 
 
 def _by_purpose(terms: Terms) -> dict[str, str]:
-    """Each term's name, under a key that `gt` shares with `gte`, and `int32.gt` with `int64.gt`."""
+    """Returns each term's name, under a key that `gt` shares with `gte`, and `int32.gt` with `int64.gt`."""
     keys = {}
     for name in terms:
         scope, _, last = name.rpartition(".")
@@ -98,7 +100,7 @@ def _by_purpose(terms: Terms) -> dict[str, str]:
 
 
 def _changes(pair: FieldPair | MessagePair) -> Iterator[tuple[str, Breach]]:
-    """Each changed term, as `tightened`, `loosened` or `removed`."""
+    """Yields each changed term, as `tightened`, `loosened` or `removed`."""
     old, new = _terms(pair.old), _terms(pair.new)
     old_names, new_names = _by_purpose(old), _by_purpose(new)
     for key in old_names | new_names:
@@ -154,7 +156,7 @@ def _tightened(pair: FieldPair | MessagePair) -> Iterator[Breach]:
 
 
 def _refusing_absence(field: Field) -> str | None:
-    """A term that a record without the field fails. Without presence, the zero value is validated."""
+    """Returns a term that a record without the field fails. Without presence, the zero value is validated."""
     terms = _terms(field)
     if terms.get("ignore") == _IGNORE_ALWAYS:
         return None

@@ -1,4 +1,4 @@
-"""What the readers of one stream's parts share."""
+"""Holds what the readers of one stream's parts share."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Draft:
 
 
 def custom_properties(element: Node, *names: str) -> Node:
-    """The `customProperties` of these names, as a mapping. Others belong to other tools."""
+    """Returns the `customProperties` of these names, as a mapping. Others belong to other tools."""
     found: dict[str, Node] = {}
     for entry in element["customProperties"]:
         name = entry["property"].text() or ""
@@ -62,7 +62,7 @@ def custom_properties(element: Node, *names: str) -> Node:
 
 
 def rule_basics(rule: Node, default_name: str) -> dict[str, Any]:
-    """The attributes that every `Rule` has."""
+    """Returns the attributes that every `Rule` has."""
     return {
         "name": rule["id"].text() or rule["name"].text() or default_name,
         "place": rule.place,
@@ -72,5 +72,5 @@ def rule_basics(rule: Node, default_name: str) -> dict[str, Any]:
 
 
 def given(**attributes: Any) -> dict[str, Any]:
-    """Without those that are None, so that the model's defaults apply."""
+    """Returns the arguments without those that are None, so that the model's defaults apply."""
     return {name: value for name, value in attributes.items() if value is not None}

@@ -1,4 +1,4 @@
-"""Objects that name one topic, each with its `eventType`, and so are one stream."""
+"""Joins the objects that name one topic, each with its `eventType`, and so are one stream."""
 
 from __future__ import annotations
 
@@ -135,7 +135,10 @@ _UNSHARED = (
 
 
 def _subjects(types: Sequence[Stream]) -> tuple[str, ...]:
-    """A type that lists none has the default only where no type lists any."""
+    """Returns the subjects of all types of event.
+
+    A type that lists none has the default only where no type lists any.
+    """
     listing = [each for each in types if "subjects" in each.setting_places] or types
     return tuple(dict.fromkeys(subject for each in listing for subject in each.subjects))
 

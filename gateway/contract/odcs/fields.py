@@ -29,7 +29,7 @@ _TIME_NAMES = re.compile(r"time\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class _Position:
-    """What a field takes from those that hold it."""
+    """Holds what a field takes from those that hold it."""
 
     path: str = ""
     repeated: bool = False
@@ -126,7 +126,10 @@ def _logical_type(node: Node) -> LogicalType | None:
 
 
 def _without_misplaced_parts(node: Node, logical_type: LogicalType | None, path: str, draft: Draft) -> Node:
-    """Less the parts that a value of its type cannot have. A secret among them makes all of it secret."""
+    """Returns a property without the parts that a value of its type cannot have.
+
+    A secret among them makes all of it secret.
+    """
     entries = dict(node.entries())
     for key, types in _HOLDERS.items():
         if node[key].value and (logical_type or LogicalType.OBJECT) not in types:
@@ -155,7 +158,7 @@ def _items(node: Node) -> Node:
 def _own_checks(
     node: Node, custom: Node, path: str, logical_type: LogicalType | None, zone: str | None
 ) -> list[Check]:
-    """Those that are written without a quality rule."""
+    """Returns the checks that are written without a quality rule."""
 
     def check(kind: CheckKind, value: Any, at: Node) -> Check:
         return Check(name=f"{path}.{kind.code}", place=at.place, kind=kind, value=value)
@@ -174,7 +177,10 @@ def _own_checks(
 
 
 def _default_format(node: Node, path: str, draft: Draft) -> list[Check]:
-    """A `physicalType` of DATE says that the value has no time of day."""
+    """Returns the check of the contract's default date format, where that applies.
+
+    A `physicalType` of DATE says that the value has no time of day.
+    """
     dates_only = (node["physicalType"].text() or "").strip().lower() == "date"
     if not draft.date_format or dates_only or node["logicalTypeOptions"]["format"]:
         return []

@@ -1,4 +1,4 @@
-"""Rules with `engine: gateway`: what ODCS has no words for."""
+"""Reads the rules with `engine: gateway`: what ODCS has no words for."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ Basics = dict[str, Any]
 
 
 def read_gateway_check(rule: Node, path: str, draft: Draft) -> None:
-    """`path` is the property that the rule stands on, which is then its default `field`."""
+    """Reads one rule with `engine: gateway`.
+
+    `path` is the property that the rule stands on, which is then its default `field`.
+    """
     settings = rule["implementation"]
     check = settings["check"].choice(*_CHECKS) if settings.require("check") else None
     if check is None:
@@ -68,7 +71,7 @@ def _no_rows(settings: Node, basics: Basics, draft: Draft) -> None:
 
 
 def _parameter(node: Node) -> Scalar:
-    """A percentage becomes a share, so that SQL can multiply by it."""
+    """Reads a parameter of a SQL rule. A percentage becomes a share, so that SQL can multiply by it."""
     node = node.holding(node.written.lstrip("±+/- ")) if node.written.startswith(("±", "+/-")) else node
     return node.share(WIDEST_BAND) if node.written.endswith("%") else node.scalar()
 

@@ -27,7 +27,7 @@ _EXAMPLES = {
 def read_options(
     options: Node, logical_type: LogicalType | None, zone: str | None
 ) -> Iterator[tuple[CheckKind, Any, Node]]:
-    """Each option that is a check: its kind, its value and where it stands."""
+    """Yields each option that is a check: its kind, its value and where it stands."""
     for key, node in options.entries().items():
         if key in _COUNTS:
             yield CheckKind(key), node.count(), node
@@ -66,7 +66,7 @@ def read_zone(node: Node) -> str | None:
 
 
 def read_moment(node: Node, zone: tzinfo = UTC) -> datetime | None:
-    """Raises ValueError. A date stands for its midnight."""
+    """Reads a date or timestamp. Raises ValueError. A date stands for its midnight."""
     text = node.text()
     if text is None:
         return None
@@ -75,7 +75,10 @@ def read_moment(node: Node, zone: tzinfo = UTC) -> datetime | None:
 
 
 def field_value(node: Node, logical_type: LogicalType | None) -> Scalar:
-    """The field's type decides what `1.10` is, so that forgotten or needless quotes reject no record."""
+    """Reads a value that is written for a field.
+
+    The field's type decides what `1.10` is, so that forgotten or needless quotes reject no record.
+    """
     value = node.scalar()
     if value is None:
         return None

@@ -19,7 +19,7 @@ _FORMAT_SPELLINGS = {"proto": "protobuf", "jsonschema": "json", "json-schema": "
 
 
 def read_odcs(root: Node) -> Contract:
-    """The result means something only if no refusal was noted on the nodes."""
+    """Reads an ODCS contract. The result means something only if no refusal was noted on the nodes."""
     custom = custom_properties(root, "consumers", "changePolicy", "owner")
     servers = [server for server in root["servers"] if server["type"].value == "kafka"]
     server_format = _format(servers)
@@ -73,7 +73,7 @@ def _format(servers: list[Node]) -> Format | None:
 
 
 def _accountable(team: Node) -> str | None:
-    """The current member whose role is owner, else the first."""
+    """Returns the current member whose role is owner, else the first."""
     members = [member for member in (team["members"] if team.is_mapping else team) if not member["dateOut"]]
     owners = [member for member in members if "owner" in member["role"].written.lower()]
     return next((member["username"].text() for member in owners or members), None)

@@ -1,4 +1,4 @@
-"""Foreign keys, which `gateway audit` checks."""
+"""Reads foreign keys, which `gateway audit` checks."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from gateway.contract.odcs.draft import Draft
 
 
 def read_relationships(element: Node, path: str | None, draft: Draft) -> None:
-    """`path` is the property that `element` describes, or None for an object."""
+    """Reads the foreign keys of an object or property.
+
+    `path` is the property that `element` describes, or None for an object.
+    """
     for node in element["relationships"]:
         sources = node["from"].texts()
         fields = (path,) if path else tuple(_split(source, draft.name)[1] for source in sources)
@@ -32,7 +35,7 @@ def read_relationships(element: Node, path: str | None, draft: Draft) -> None:
 
 
 def _split(reference: str, own_name: str) -> tuple[str, str]:
-    """The object and field path of `users.id`, or of `other.yaml#/schema/users/properties/id`."""
+    """Returns the object and field path of `users.id`, or of `other.yaml#/schema/users/properties/id`."""
     if "/" in reference:
         names = reference.rpartition("#")[2].strip("/").split("/")[1::2] or [""]
         return names[0], ".".join(names[1:])

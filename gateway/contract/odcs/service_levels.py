@@ -1,4 +1,4 @@
-"""`slaProperties`: each is a guarantee of the streams that it names, or a fact about the contract."""
+"""Reads `slaProperties`: each is a guarantee of the streams that it names, or a fact about the contract."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class ServiceLevels:
 
 
 def read_service_levels(root: Node, streams: Sequence[tuple[Stream, Draft]]) -> ServiceLevels:
-    """Guarantees go to the drafts."""
+    """Reads `slaProperties`. Guarantees go to the drafts."""
     levels = ServiceLevels()
     for node in root["slaProperties"]:
         written = node["property"].text() or ""
@@ -86,7 +86,10 @@ def _read_guarantee(
 def _targets(
     element: Node, streams: Sequence[tuple[Stream, Draft]]
 ) -> Iterator[tuple[Stream, Draft, str | None]]:
-    """The streams that an `element` names, each with the field if it names one. All where it is absent."""
+    """Yields the streams that an `element` names, each with the field if it names one.
+
+    All where it is absent.
+    """
     names = [name.strip() for name in (element.text() or "").split(",") if name.strip()]
     if not names:
         yield from ((stream, draft, None) for stream, draft in streams)

@@ -1,4 +1,4 @@
-"""Whether a file is valid ODCS, by the standard's own JSON Schema, in words that say what to mend."""
+"""Checks whether a file is valid ODCS, by the standard's own JSON Schema, in words that say what to mend."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ def _unknown_key(mapping: Node, error: Any, version: str) -> None:
 
 
 def _is_slip(key: str, known: list[str]) -> bool:
-    """Whether it is so close to a key that changes verdicts that it must have been meant."""
+    """Tells whether it is so close to a key that changes verdicts that it must have been meant."""
     folded = [each.lower() for each in known if each in _ENFORCED]
     return bool(difflib.get_close_matches(key.lower().replace("_", ""), folded, n=1, cutoff=0.8))
 
@@ -127,7 +127,10 @@ def _wrong_type(node: Node, types: list[str], version: str) -> None:
 
 
 def _leaves(errors: Any) -> Iterator[Any]:
-    """Where a value fits none of several forms, the errors of the form that it is closest to."""
+    """Yields the innermost errors.
+
+    Where a value fits none of several forms, they are those of the closest form.
+    """
     for error in errors:
         branches = error.kind.as_dict().get("context") if error.kind.name in ("oneOf", "anyOf") else None
         if not branches or not all(branches):
@@ -167,7 +170,7 @@ def _validator() -> Any:
 
 
 def _close_objects(part: Any, schema: Any) -> None:
-    """List each object's keys outright: `unevaluatedProperties` blames every key above a single mistake."""
+    """Lists each object's keys outright: `unevaluatedProperties` blames every key above a single mistake."""
     children = part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
     for child in children:
         _close_objects(child, schema)

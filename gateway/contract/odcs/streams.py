@@ -41,7 +41,9 @@ STREAM_KEYS = (
 def start_stream(
     node: Node, block: Node, server_format: Format | None, date_format: str | None
 ) -> tuple[Stream, Draft]:
-    """The stream without its rules, which the draft holds until the service levels have been added."""
+    """Returns the stream without its rules, which the draft holds until the service levels
+    have been added.
+    """
     draft = Draft(node["name"].text() or "", date_format)
     block.allow_only(STREAM_KEYS)
     fields = read_fields(node, draft)
@@ -178,7 +180,7 @@ def _deletes(node: Node) -> str | None:
 
 
 def _unique_keys(draft: Draft) -> tuple[UniqueKey, ...]:
-    """One for each set of fields and severity, so that a repeated record is reported once."""
+    """Returns one key for each set of fields and severity, so that a repeated record is reported once."""
     keys = list(draft.unique_keys)
     if draft.primary_key:
         # Not in the file's order: moving a property must not change the key that is remembered.
@@ -196,7 +198,7 @@ def _unique_keys(draft: Draft) -> tuple[UniqueKey, ...]:
 
 
 def _bound_to_fields(stream: Stream, draft: Draft, node: Node) -> Iterator[Guarantee]:
-    """Fill in what a guarantee takes from the stream's fields."""
+    """Fills in what a guarantee takes from the stream's fields."""
 
     def typed(value: Scalar, path: str) -> Scalar:
         field = stream.field(path)
@@ -211,7 +213,10 @@ def _bound_to_fields(stream: Stream, draft: Draft, node: Node) -> Iterator[Guara
 
 
 def _named_apart(rules: Iterable[AnyRule]) -> tuple[AnyRule, ...]:
-    """A name labels a series or a result, so a repeated one is numbered."""
+    """Gives each rule a name of its own.
+
+    A name labels a series or a result, so a repeated one is numbered.
+    """
     seen: Counter[str] = Counter()
     named = []
     for rule in rules:

@@ -1,1 +1,1 @@
-"""Avro schemas and binary encoding."""
+"""Reads and writes Avro schemas and binary encoding."""

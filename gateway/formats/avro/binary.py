@@ -1,4 +1,4 @@
-"""Strict readers for the pieces of Avro's binary encoding that generated code does not read inline.
+"""Reads, strictly, the pieces of Avro's binary encoding that generated code does not read inline.
 
 Each takes the data and a position, and returns the next position last. IndexError means the data ran out.
 """
@@ -41,7 +41,7 @@ def sized(data: bytes) -> bytes:
 
 
 def read_span(data: bytes, start: int) -> tuple[int, int]:
-    """Where the content of a string or bytes starts and ends."""
+    """Returns where the content of a string or bytes starts and ends."""
     length, position = read_long(data, start)
     if length < 0:
         raise MalformedError("a length is negative", start)
@@ -58,7 +58,7 @@ def read_index(data: bytes, start: int, count: int, of: str) -> tuple[int, int]:
 
 
 def read_block(data: bytes, start: int, takes_room: bool) -> tuple[int, int, int]:
-    """The item count of an array's or map's block, and where the block says that it ends, or 0."""
+    """Returns the item count of an array's or map's block, and where the block says that it ends, or 0."""
     count, position = read_long(data, start)
     end = 0
     if count < 0:

@@ -1,4 +1,4 @@
-"""Avro's binary encoding, to and from plain values.
+"""Converts Avro's binary encoding, to and from plain values.
 
 fastavro fails on values that a dead letter may well hold, such as a timestamp past the year 9999
 or a `uuid` that is none, and it cannot name the field that does not fit.
@@ -113,7 +113,7 @@ class _Reader:
         return choices[index]
 
     def _blocks(self, container: Shape) -> Iterator[Shape]:
-        """The shape of the items, once for each."""
+        """Yields the shape of the items, once for each."""
         assert container.items is not None
         while True:
             count, _, self.position = read_block(self._data, self.position, False)
@@ -165,7 +165,7 @@ def _items(value: Any, shape: Shape, field: str) -> Iterator[bytes]:
 
 
 def _union(value: Any, shape: Shape, field: str) -> bytes:
-    """The first branch that takes the value, among those that suit it best."""
+    """Encodes a value with the first branch that takes it, among those that suit it best."""
     failures = []
     for index, branch in sorted(enumerate(shape.wire.branches), key=lambda each: _strain(value, each[1])):
         try:
@@ -176,7 +176,7 @@ def _union(value: Any, shape: Shape, field: str) -> bytes:
 
 
 def _strain(value: Any, branch: Shape) -> int:
-    """How far a branch that takes the value may be from what it meant."""
+    """Rates how far a branch that takes the value may be from what it meant."""
     if branch.bits == 32 and branch.kind is Kind.FLOAT and isinstance(value, float | Decimal):
         fits = abs(number := float(value)) < 3.4e38 and scalars.shortest_float32(number) == number
         return 1 if fits else 2

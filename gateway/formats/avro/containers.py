@@ -1,4 +1,4 @@
-"""Avro's object container files, block by block.
+"""Reads Avro's object container files, block by block.
 
 fastavro's own reader is not used, because it takes metadata for text, refuses writers' schemas that Java
 accepts, and skips Snappy's checksum.

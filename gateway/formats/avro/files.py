@@ -1,4 +1,4 @@
-"""Avro schemas in files, with the types that they take from other files."""
+"""Loads Avro schemas in files, with the types that they take from other files."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def _idl(text: str, path: Path) -> TypeList:
 
 @lru_cache(maxsize=1024)
 def _translated(text: str) -> TypeList:
-    """Cached, since an import is the same in most commits and for all its users."""
+    """Translates IDL. It is cached, since an import is the same in most commits and for all its users."""
     return read_idl(text, Path())
 
 
@@ -69,7 +69,7 @@ class AvroFile:
 
     @property
     def main(self) -> Type | None:
-        """The type of its records, where the file says which."""
+        """Returns the type of its records, where the file says which."""
         if not isinstance(self.document, TypeList):
             return self.root
         return self.root.parts[-1] if self.document.has_main else None
@@ -119,7 +119,10 @@ class Finder:
     def __init__(
         self, top: Callable[[Any, str], str], include: Mapping[str, Files] | None = None, advice: str = ""
     ) -> None:
-        """`top` gives the highest folder to search from a folder. `include` has further ones, by name."""
+        """Prepares to search for types.
+
+        `top` gives the highest folder to search from a folder. `include` has further ones, by name.
+        """
         self._top = top
         self._include = include or {}
         self._advice = advice
@@ -128,7 +131,10 @@ class Finder:
         self._listings: dict[File, list[str]] = {}
 
     def parse(self, files: Files, name: str) -> AvroFile:
-        """Raises SchemaError, or UsageError where a file is not text."""
+        """Parses a file, with the types that it takes from others.
+
+        Raises SchemaError, or UsageError where a file is not text.
+        """
         opened: dict[File, Document] = {}
         imported: dict[str, Document] = {}
         missing: list[tuple[Document, Import]] = []
@@ -184,7 +190,10 @@ class Finder:
         return None
 
     def _imported(self, user: File, path: str) -> File | None:
-        """Java looks beside the file and then on its class path, whose folders we can only guess."""
+        """Finds an imported file.
+
+        Java looks beside the file and then on its class path, whose folders we can only guess.
+        """
         files, home = user.files, user.files.join(user.name, "..")
         places = (File(each.files, each.files.join(each.name, path)) for each in self._folders(files, home))
         return next((each for each in places if each.files.read(each.name) is not None), None)

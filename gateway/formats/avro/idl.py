@@ -1,4 +1,4 @@
-"""Avro IDL, translated to the JSON form that the parser reads. Each value keeps its place in the IDL."""
+"""Translates Avro IDL to the JSON form that the parser reads. Each value keeps its place in the IDL."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ _Attributes = dict[str, _At]
 
 
 def read_idl(text: str, path: Path) -> TypeList:
-    """Raises SchemaError, with the place of the fault. Imports are listed, and not followed."""
+    """Translates a file of IDL.
+
+    Raises SchemaError, with the place of the fault. Imports are listed, and not followed.
+    """
     reader = _Reader(text, path)
     offsets: dict[Pointer, int] = {}
     try:
@@ -181,7 +184,10 @@ class _Reader:
             self._expect(";")
 
     def _type(self, *, qualify: bool = False) -> _At:
-        """`qualify` is for a name that stands in no record, from which it could take its namespace."""
+        """Reads one type.
+
+        `qualify` is for a name that stands in no record, from which it could take its namespace.
+        """
         annotations = self._annotations()
         word = self._take("name", "a type")
         written: Any

@@ -1,4 +1,4 @@
-"""Avro's JSON encoding, to and from its binary one, so that one reader judges both."""
+"""Converts Avro's JSON encoding, to and from its binary one, so that one reader judges both."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _BOUNDS = {"int": 2**31, "long": 2**63}
 
 
 def to_binary(root: Type, data: bytes, start: int, limits: Limits) -> bytes:
-    """Raises MalformedError or LimitError."""
+    """Converts a payload from Avro's JSON encoding to its binary one. Raises MalformedError or LimitError."""
     if len(data) > limits.record_bytes:
         raise LimitError.past(limits, "record_bytes")
     try:
@@ -31,7 +31,7 @@ def to_binary(root: Type, data: bytes, start: int, limits: Limits) -> bytes:
 
 
 def from_binary(root: Type, payload: bytes) -> bytes:
-    """The payload must be well formed."""
+    """Converts a payload from Avro's binary encoding to its JSON one. The payload must be well formed."""
     return json.dumps(_Reader(payload).read(root), ensure_ascii=False, separators=(",", ":")).encode()
 
 

@@ -1,4 +1,4 @@
-"""What Avro's logical types, and Kafka Connect's, make of the type under them."""
+"""Decides what Avro's logical types, and Kafka Connect's, make of the type under them."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _TIMES = {
 
 
 def with_logical_type(base: Shape, node: dict[str, Any]) -> Shape:
-    """An unknown or invalid logical type is ignored, as the specification asks."""
+    """Applies a logical type to a shape.
+
+    An unknown or invalid logical type is ignored, as the specification asks.
+    """
     logical, encoding = str(node.get("logicalType")), base.wire
     if time := _TIMES.get((encoding.type, logical)):
         return replace(base, kind=time[0], unit=time[1], name=logical, local=logical.startswith("local-"))
@@ -43,7 +46,7 @@ def with_logical_type(base: Shape, node: dict[str, Any]) -> Shape:
 
 
 def _big_decimal(stored: Any) -> Any:
-    """Its bytes hold two Avro values: the bytes of the units, and the scale."""
+    """Reads a `big-decimal`. Its bytes hold two Avro values: the bytes of the units, and the scale."""
     try:
         start, end = read_span(stored, 0)
         scale, size = read_long(stored, end, 32)

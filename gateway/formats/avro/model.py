@@ -1,4 +1,4 @@
-"""Avro types as they are written: with aliases, defaults, custom attributes and positions."""
+"""Models Avro types as they are written: with aliases, defaults, custom attributes and positions."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Type(Written):
                     yield each
 
     def answers_to(self, writer: Type) -> bool:
-        """Whether a reader with this named type takes the writer's for its own."""
+        """Tells whether a reader with this named type takes the writer's for its own."""
         namespace, _, short = self.name.rpartition(".")
         aliases = [qualified(alias, namespace) for alias in self.aliases]
         return short == writer.name.rpartition(".")[2] or writer.name in aliases
@@ -90,7 +90,7 @@ class Field(Written):
         return self.attributes.get("field-id")
 
     def source_in(self, writer: Type) -> Field | None:
-        """The writer's field that a reader with this field takes."""
+        """Returns the writer's field that a reader with this field takes."""
         return next(
             (writer.fields[name] for name in (self.name, *self.aliases) if name in writer.fields), None
         )

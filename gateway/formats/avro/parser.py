@@ -29,7 +29,7 @@ class Parser:
     """Parses one schema, and the types that it takes from other documents."""
 
     def __init__(self, find: FindDocument, advice: str = "") -> None:
-        """`advice` ends the message about a name that nothing defines."""
+        """Prepares to parse. `advice` ends the message about a name that nothing defines."""
         self.named: dict[str, Type] = {}
         self._find = find
         self._advice = advice
@@ -37,7 +37,7 @@ class Parser:
         self._indexes: dict[Document, dict[str, Definition]] = {}
 
     def parse(self, document: Document) -> Type:
-        """Raises SchemaError, with the place of the fault."""
+        """Parses a schema. Raises SchemaError, with the place of the fault."""
         try:
             return self._type(document, (), document.data, "")
         except RecursionError:

@@ -1,4 +1,4 @@
-"""Avro schemas, from a registry or from a file."""
+"""Loads Avro schemas, from a registry or from a file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What Avro IDL and protocols are read into: a list of named types, as an `.avsc` could hold them."""
+"""Defines what Avro IDL and protocols are read into: a list of named types, as an `.avsc` could hold them."""
 
 from __future__ import annotations
 

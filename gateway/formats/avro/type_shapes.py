@@ -94,7 +94,10 @@ def _union(branches: list[Shape]) -> Shape:
 
 
 def _plain_default(default: Any, shape: Shape) -> Any:
-    """Avro writes the default of bytes and decimals as a string of code points from 0 to 255."""
+    """Converts a field's default to a plain value.
+
+    Avro writes the default of bytes and decimals as a string of code points from 0 to 255.
+    """
     if not isinstance(default, str) or shape.kind not in (Kind.BYTES, Kind.DECIMAL):
         return default
     data = default.encode("latin-1", "replace")

@@ -1,1 +1,1 @@
-"""Kafka Connect's types, and Debezium's, which any of the three formats can carry."""
+"""Reads Kafka Connect's types, and Debezium's, which any of the three formats can carry."""

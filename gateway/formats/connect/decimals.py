@@ -1,4 +1,4 @@
-"""Decimals as Kafka Connect and Debezium store them. Each reader raises ValueError."""
+"""Reads decimals as Kafka Connect and Debezium store them. Each reader raises ValueError."""
 
 from __future__ import annotations
 
@@ -57,5 +57,8 @@ def read_text(stored: Any) -> Any:
 
 
 def _unpadded(number: Decimal) -> Decimal:
-    """Debezium takes the scale of PostgreSQL's NUMERIC(5,-2) for 2046, and pads each value with zeros."""
+    """Removes the zeros that Debezium pads a decimal with.
+
+    Debezium takes the scale of PostgreSQL's NUMERIC(5,-2) for 2046, and pads each value with zeros.
+    """
     return number.normalize(_EXACT) if int(number.as_tuple().exponent) < -_MOST_PLACES else number

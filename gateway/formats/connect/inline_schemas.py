@@ -19,7 +19,10 @@ _PRIMITIVES = {
 
 
 def inline_shape(schema: Any) -> Shape:
-    """Raises MalformedError, where Connect's own converter could not read the record either."""
+    """Returns the shape of a record's inline schema.
+
+    Raises MalformedError, where Connect's own converter could not read the record either.
+    """
     if schema is None:
         return ANY
     if not isinstance(schema, dict) or not isinstance(kind := schema.get("type"), str):
@@ -57,7 +60,10 @@ def _member(field: dict[str, Any]) -> Member:
 
 
 def _from_pairs(pairs: Any) -> dict[str, Any]:
-    """A map whose keys are not text. In JSON, rules see every key as text."""
+    """Reads a map whose keys are not text, which Connect writes as pairs.
+
+    In JSON, rules see every key as text.
+    """
     if not isinstance(pairs, list) or not all(isinstance(each, list) and len(each) == 2 for each in pairs):
         raise ValueError("it is no list of pairs")
     return {str(key).lower() if isinstance(key, bool) else str(key): value for key, value in pairs}

@@ -1,4 +1,4 @@
-"""What the names of Kafka Connect's and Debezium's logical types make of the type under them."""
+"""Decides what the names of Kafka Connect's and Debezium's logical types make of the type under them."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,9}").fullmatch
 
 
 def with_connect_type(base: Shape, name: Any, parameters: Any = None) -> Shape:
-    """A name that is unknown, or that does not suit the type, changes nothing."""
+    """Applies one of Connect's logical types to a shape.
+
+    A name that is unknown, or that does not suit the type, changes nothing.
+    """
     name, parameters = str(name), parameters if isinstance(parameters, dict) else {}
     if base.kind is Kind.INTEGER and name in _COUNTED:
         kind, unit = _COUNTED[name]

@@ -1,4 +1,4 @@
-"""Times as Debezium writes them in text and in structs, read as nanoseconds. Faults raise ValueError."""
+"""Reads times as Debezium writes them in text and in structs, as nanoseconds. Faults raise ValueError."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""JSON documents and JSON Schema."""
+"""Reads and writes JSON documents and JSON Schema."""

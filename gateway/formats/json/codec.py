@@ -1,4 +1,4 @@
-"""JSON, to and from plain values. No schema is needed for either."""
+"""Converts JSON, to and from plain values. No schema is needed for either."""
 
 from __future__ import annotations
 

@@ -23,7 +23,10 @@ class Draft(IntEnum):
 
     @classmethod
     def named(cls, uri: Any) -> Draft | None:
-        """Knows the spellings that Confluent's registry does, in which one without a number is draft 4."""
+        """Returns the draft that a URI names.
+
+        Knows the spellings that Confluent's registry does, in which one without a number is draft 4.
+        """
         known = isinstance(uri, str) and _KNOWN.fullmatch(uri)
         return cls(int(known[1] or known[2] or known[3] or 4)) if known else None
 

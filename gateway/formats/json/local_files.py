@@ -24,7 +24,7 @@ _SEARCHES = 2
 
 class Locator:
     def __init__(self, top: Callable[[Any, str], str]) -> None:
-        """`top` gives the highest folder to search from a folder."""
+        """Prepares to search for files. `top` gives the highest folder to search from a folder."""
         self._top = top
         self._found: dict[tuple[str, str], str] = {}
         self._misses: Counter[tuple[str, str]] = Counter()

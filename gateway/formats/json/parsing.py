@@ -1,4 +1,4 @@
-"""Strict JSON: no NaN, no repeated keys, and numbers exactly as written."""
+"""Parses strict JSON: no NaN, no repeated keys, and numbers exactly as written."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 def parse_json(data: bytes, start: int = 0, limits: Limits = DEFAULT_LIMITS) -> Any:
-    """Raises MalformedError or LimitError."""
+    """Parses a JSON document. Raises MalformedError or LimitError."""
     payload = data[start:]
     if len(payload) > limits.items or limits.nesting < PARSER_NESTING:
         _measure(payload, limits)
@@ -40,13 +40,13 @@ def parse_json(data: bytes, start: int = 0, limits: Limits = DEFAULT_LIMITS) -> 
 
 
 def describe_error(error: ValueError) -> tuple[str, int, int]:
-    """The reason, line and column of one of jiter's errors."""
+    """Returns the reason, line and column of one of jiter's errors."""
     match = _ERROR.fullmatch(str(error))
     return (match[1], int(match[2]), int(match[3])) if match else (str(error), 1, 1)
 
 
 def _measure(payload: bytes, limits: Limits) -> None:
-    """Before parsing, since parsed items take many times the room of their text."""
+    """Checks the limits before parsing, since parsed items take many times the room of their text."""
     structure = _STRING.sub(b"", payload)
     if structure.count(b",") >= limits.items:
         raise LimitError.past(limits, "items")

@@ -53,7 +53,7 @@ class MissingDocumentError(LookupError):
 
 class References:
     def __init__(self, root: Document, address: str, draft: Draft, find: Finder) -> None:
-        """`draft` holds where the root names none."""
+        """Indexes a schema's documents. `draft` holds where the root names none."""
         self._find = find
         self._by_address: dict[str, Resource] = {}
         self._roots: dict[Document, Resource] = {}
@@ -67,7 +67,7 @@ class References:
         return self._nodes.get(id(data)) or Node(data, (*parent.pointer, *steps), parent.resource)
 
     def resolve(self, node: Node, reference: str) -> Node:
-        """Raises LookupError."""
+        """Resolves a reference. Raises LookupError."""
         written, _, fragment = reference.partition("#")
         here = node.resource
         resource = self._resource(here, written) if written else here

@@ -78,7 +78,10 @@ class Restated:
 
 
 def restate(references: References) -> Restated:
-    """Raises SchemaError where a reference that a record can reach leads nowhere."""
+    """Restates a schema for the validator.
+
+    Raises SchemaError where a reference that a record can reach leads nowhere.
+    """
     return _Restater(references).run()
 
 

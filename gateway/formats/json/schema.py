@@ -1,4 +1,7 @@
-"""JSON Schemas, with the documents that they refer to. No reference is ever fetched from the network."""
+"""Loads JSON Schemas, with the documents that they refer to.
+
+No reference is ever fetched from the network.
+"""
 
 from __future__ import annotations
 

@@ -89,7 +89,10 @@ class _Builder:
 
 
 def _as_connect_states(shape: Shape, node: dict[str, Any]) -> Shape:
-    """Connect's converter has a logical type's name as the title."""
+    """Applies the logical type that Kafka Connect states.
+
+    Connect's converter has a logical type's name as the title.
+    """
     return with_connect_type(shape, node.get("title"), node.get("connect.parameters"))
 
 

@@ -1,4 +1,4 @@
-"""Cutting a file into JSON documents without parsing them, so that a bad one spoils only itself."""
+"""Cuts a file into JSON documents without parsing them, so that a bad one spoils only itself."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ _NOT_SPACE = re.compile(rb"\S|\Z")
 
 
 def split_documents(lines: Iterable[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
-    """Each document with its line, from JSON Lines, one array, or objects laid out over several lines."""
+    """Yields each document with its line, from JSON Lines, one array, or objects laid out over
+    several lines.
+    """
     numbered = enumerate(lines, 1)
     number, first = next(((number, line) for number, line in numbered if line.strip()), (0, b""))
     for marks, cause in _NOT_JSON.items():

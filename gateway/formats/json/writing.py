@@ -1,4 +1,4 @@
-"""Plain values as JSON text that loses nothing."""
+"""Writes plain values as JSON text that loses nothing."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from gateway.formats.scalars import format_seconds
 
 
 def to_json(plain: Any) -> str:
-    """One line of ASCII. Decimals are exact numbers, bytes are base64, and times are RFC 3339."""
+    """Writes a value as one line of ASCII.
+
+    Decimals are exact numbers, bytes are base64, and times are RFC 3339.
+    """
     # The json module cannot write a Decimal as a number.
     if isinstance(plain, dict):
         return "{" + ", ".join(f"{_key(key)}: {to_json(item)}" for key, item in plain.items()) + "}"

@@ -1,1 +1,1 @@
-"""Protobuf schemas and messages."""
+"""Reads and writes Protobuf schemas and messages."""

@@ -17,12 +17,12 @@ BUF_VALIDATE = "buf/validate/validate.proto"
 
 
 def google_include() -> Path:
-    """The folder that holds the text of `google/protobuf/*.proto`."""
+    """Returns the folder that holds the text of `google/protobuf/*.proto`."""
     return _installed("grpc_tools", "_proto")
 
 
 def bundled_names(package: str) -> list[str]:
-    """The import paths of the files that define a package's types."""
+    """Returns the import paths of the files that define a package's types."""
     if package == "buf.validate":
         return [BUF_VALIDATE]
     folder = package.replace(".", "/")

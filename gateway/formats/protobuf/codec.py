@@ -1,4 +1,4 @@
-"""Protobuf messages, to and from plain values. An unset field is None; extensions are left out."""
+"""Converts Protobuf messages, to and from plain values. An unset field is None; extensions are left out."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def encode(shape: Shape, value: Any) -> bytes:
 
 
 def canonical(shape: Shape, payload: bytes) -> bytes:
-    """The payload with its fields in the order that `encode` writes them."""
+    """Returns the payload with its fields in the order that `encode` writes them."""
     return bytes(_parse(shape, payload).SerializePartialToString(deterministic=True))
 
 
@@ -74,7 +74,10 @@ def _read(value: Any, shape: Shape) -> Any:
 
 
 def _read_well_known(message: Any, shape: Shape) -> Any:
-    """One that stands for no single value, such as a date without a year, is shown by its fields."""
+    """Reads a well-known message as one value.
+
+    One that stands for no single value, such as a date without a year, is shown by its fields.
+    """
     with suppress(MalformedError):
         value = WELL_KNOWN[shape.wire.full_name].read(message)
         if shape.kind not in TEMPORAL:
@@ -156,7 +159,7 @@ def _scalar(value: Any, shape: Shape, field: str) -> Any:
 
 
 def _parts(value: Any, shape: Shape, field: str) -> dict[str, Any]:
-    """The fields of the well-known message that stands for this value."""
+    """Returns the fields of the well-known message that stands for this value."""
     if shape.kind is Kind.DECIMAL:
         number = scalars.as_decimal(value, shape, field)
         if "scale" not in shape.wire.fields_by_name:

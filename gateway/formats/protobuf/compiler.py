@@ -45,7 +45,7 @@ for folder, arguments in json.load(sys.stdin):
 
 @dataclass(frozen=True, slots=True)
 class Compilation:
-    """Files that are compiled together."""
+    """A set of files that are compiled together."""
 
     sources: Mapping[str, str]
     """Import path to text, for the roots and all that they import."""
@@ -62,7 +62,7 @@ class Compilation:
         *,
         source_info: bool = False,
     ) -> Compilation:
-        """Follow imports from `roots`. `find` gives an import path's file and text, or None."""
+        """Follows imports from `roots`. `find` gives an import path's file and text, or None."""
         sources: dict[str, str] = {}
         paths: dict[str, Path] = {}
         pending = list(roots)
@@ -88,7 +88,7 @@ def compile_sources(
     include: Sequence[Path] = (),
     source_info: bool = False,
 ) -> FileDescriptorSet:
-    """Compile `roots` (by default all `sources`). The result has their imports too, dependencies first."""
+    """Compiles `roots` (by default all `sources`). The result has their imports too, dependencies first."""
 
     def find(name: str) -> tuple[Path, str] | None:
         return (Path(name), sources[name]) if name in sources else find_in(include, name)
@@ -98,7 +98,7 @@ def compile_sources(
 
 
 def compile_file(path: Path, *, source_info: bool = False) -> FileDescriptorSet:
-    """Compile one file, which comes last in the result. Imports are sought in its folder, then above it."""
+    """Compiles one file, which comes last in the result. Imports are sought in its folder, then above it."""
     text = read_text(path)
     location = path.resolve()
     root = import_path_of(location, package_of(text))
@@ -117,7 +117,7 @@ def compile_one(compilation: Compilation) -> FileDescriptorSet:
 
 
 def compile_all(compilations: Sequence[Compilation]) -> list[FileDescriptorSet | SchemaError]:
-    """Run independent compilations in one child process, since starting it is most of the cost."""
+    """Runs independent compilations in one child process, since starting it is most of the cost."""
     if not any(compilation.roots for compilation in compilations):
         return [FileDescriptorSet() for _ in compilations]
     with tempfile.TemporaryDirectory(prefix="gateway-proto-") as scratch:
@@ -137,7 +137,7 @@ def compile_all(compilations: Sequence[Compilation]) -> list[FileDescriptorSet |
 
 
 def find_in(folders: Iterable[Path], name: str) -> tuple[Path, str] | None:
-    """The path and text of the first file called `name` under one of `folders`."""
+    """Returns the path and text of the first file called `name` under one of `folders`."""
     for folder in folders:
         if (folder / name).is_file():
             return folder / name, read_text(folder / name)
@@ -146,7 +146,7 @@ def find_in(folders: Iterable[Path], name: str) -> tuple[Path, str] | None:
 
 @lru_cache(maxsize=1024)
 def imports_of(text: str) -> tuple[tuple[str, int], ...]:
-    """Each import's path and line."""
+    """Returns each import's path and line."""
     statements = (match for match in _STATEMENT.finditer(text) if match["import"] is not None)
     return tuple((match["import"], text.count("\n", 0, match.start()) + 1) for match in statements)
 
@@ -156,14 +156,14 @@ def package_of(text: str) -> str:
 
 
 def import_path_of(location: Path, package: str) -> str:
-    """The name by which other files import this one, if its folders follow its package."""
+    """Returns the name by which other files import this one, if its folders follow its package."""
     parts = package.split(".")
     in_package_layout = list(location.parent.parts[-len(parts) :]) == parts
     return "/".join([*parts, location.name]) if in_package_layout else location.name
 
 
 def is_import_path(name: str) -> bool:
-    """Whether `name` stays inside whichever folder it is joined to, on any system."""
+    """Tells whether `name` stays inside whichever folder it is joined to, on any system."""
     parts = name.split("/")
     return (
         name.isprintable()
@@ -177,7 +177,7 @@ def _not_plain(name: str) -> str:
 
 
 def _lay_out(compilation: Compilation, folder: Path) -> list[str]:
-    """Write the compilation's files under `folder`, and return protoc's arguments."""
+    """Writes the compilation's files under `folder`, and returns protoc's arguments."""
     (folder / "src").mkdir(parents=True)
     for name, text in compilation.sources.items():
         copy = folder / "src" / name

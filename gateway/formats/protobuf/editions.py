@@ -17,7 +17,10 @@ _FOR_GENERATED_CODE = ("ctype", "jstype", "lazy", "unverified_lazy", "weak")
 
 
 def restate(file: FileDescriptorProto) -> None:
-    """Changes the file in place. The wire stays as it is, and what does not decide the wire is dropped."""
+    """Restates a file in place, without its edition.
+
+    The wire stays as it is, and what does not decide the wire is dropped.
+    """
     if file.package in ("google.protobuf", "buf.validate"):  # protovalidate has its own copies.
         return
     if file.syntax != "editions":

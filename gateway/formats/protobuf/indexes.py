@@ -1,4 +1,4 @@
-"""Confluent's message indexes: the path, by position, from a file to one of its messages.
+"""Reads and writes Confluent's message indexes: the path, by position, from a file to one of its messages.
 
 Its Java serializer counts the messages that the registered text declares. Its Python one counts those of the
 descriptor, which also has one for each `map<>` field and group. So one path can have two readings.

@@ -162,7 +162,7 @@ def _descriptor_file() -> ProtoFile:
 
 @cache
 def _built_in() -> Symbols:
-    """The types of the options that need no import."""
+    """Returns the types of the options that need no import."""
     symbols = Symbols()
     symbols.add(_descriptor_file())
     return symbols

@@ -35,7 +35,10 @@ from gateway.formats.protobuf.rendering import is_entry
 
 
 def fit_for_upb(linked: Linked) -> None:
-    """Changes the files in place. Raises SchemaError where a message's fields contradict each other."""
+    """Changes the files in place, so that the upb runtime accepts them.
+
+    Raises SchemaError where a message's fields contradict each other.
+    """
     for file in linked.files:
         _drop_misplaced(file)
         for name, message in messages(file.proto):
@@ -121,7 +124,10 @@ def _part_names(message: DescriptorProto) -> None:
 
 
 def _settle_values(enum: EnumDescriptorProto, may_be_open: bool) -> None:
-    """An open enum's zero, which an unset field reads as, must exist and come first."""
+    """Adjusts an enum's values for the runtime.
+
+    An open enum's zero, which an unset field reads as, must exist and come first.
+    """
     numbers = [value.number for value in enum.value]
     if len(set(numbers)) < len(numbers):
         enum.options.allow_alias = True
@@ -133,7 +139,10 @@ def _settle_values(enum: EnumDescriptorProto, may_be_open: bool) -> None:
 
 
 def _settle_maps(linked: Linked) -> None:
-    """A message that is marked as an entry, and cannot be one, is an ordinary message."""
+    """Adjusts the entries of maps for the runtime.
+
+    A message that is marked as an entry, and cannot be one, is an ordinary message.
+    """
     for file in linked.files:
         for _, message in messages(file.proto):
             if message.options.map_entry and not is_entry(message):

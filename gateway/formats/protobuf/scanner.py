@@ -42,7 +42,7 @@ class Scanner:
 
     @property
     def following(self) -> str:
-        """The token after `token`."""
+        """Returns the token after `token`."""
         return self._token_at(self._start + len(self.token))[0]
 
     def take(self) -> str:

@@ -1,4 +1,4 @@
-"""Protobuf schemas, as descriptors and shapes."""
+"""Loads Protobuf schemas, as descriptors and shapes."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from gateway.wording import did_you_mean, quoted
 
 @dataclass(frozen=True, eq=False)
 class _Definitions:
-    """What the messages of one schema share."""
+    """Holds what the messages of one schema share."""
 
     pool: Any
     outline: Outline
@@ -54,7 +54,7 @@ class _Definitions:
 
     @cached_property
     def names(self) -> list[str]:
-        """The full names of the messages that a record can be, in the file's order."""
+        """Returns the full names of the messages that a record can be, in the file's order."""
         return [each.name for each in self.outline.walk() if not self.is_entry(each.name)]
 
     def schema(self, name: str) -> ProtobufSchema:
@@ -128,7 +128,9 @@ class ProtobufSchema:
 
     @cached_property
     def possible_groups(self) -> frozenset[str]:
-        """The message fields, at any depth, that the registry may have been given as proto2 groups."""
+        """Returns the message fields, at any depth, that the registry may have been given as
+        proto2 groups.
+        """
         names = (each.full_name for message in reachable(self.message) for each in message.fields)
         return self._definitions.possible_groups.intersection(names)
 
@@ -162,7 +164,9 @@ class ProtobufSchema:
 
     @cached_property
     def sorted_names(self) -> list[str]:
-        """The full names of the file's messages, with the entries of maps, as AWS Glue counts them."""
+        """Returns the full names of the file's messages, with the entries of maps, as AWS Glue
+        counts them.
+        """
         return sorted(each.name for each in self._definitions.outline.walk())
 
     def at(self, indexes: Sequence[int], message_type: str | None = None) -> ProtobufSchema | None:
@@ -177,5 +181,5 @@ class ProtobufSchema:
 
     @property
     def indexes(self) -> tuple[int, ...]:
-        """The path that Confluent's Java serializer writes for this message."""
+        """Returns the path that Confluent's Java serializer writes for this message."""
         return self._definitions.outline.path_to(self.message.full_name)

@@ -1,4 +1,4 @@
-"""Messages that stand for one value: timestamps, dates, decimals, JSON."""
+"""Reads the messages that stand for one value: timestamps, dates, decimals, JSON."""
 
 from __future__ import annotations
 
@@ -41,7 +41,9 @@ def _duration(message: Any) -> int:
 
 
 def _date(message: Any) -> int | None:
-    """Null for the partial dates that the type allows, such as a birthday without its year."""
+    """Reads a date, or null for the partial dates that the type allows, such as a birthday
+    without its year.
+    """
     try:
         day = date(message.year or 2000, message.month or 1, message.day or 1)
     except ValueError:
@@ -87,7 +89,10 @@ def _value(message: Any) -> Any:
 
 
 def field_mask_as_fields(value: Any, message_name: str) -> Any:
-    """Protobuf's JSON writes a FieldMask as "fooBar,baz". Any other value stays as it is."""
+    """Converts a FieldMask's text to its fields.
+
+    Protobuf's JSON writes a FieldMask as "fooBar,baz". Any other value stays as it is.
+    """
     if message_name != "google.protobuf.FieldMask" or not isinstance(value, str):
         return value
     snake_case = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", value)

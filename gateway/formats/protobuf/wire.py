@@ -22,7 +22,7 @@ _Field = tuple[int, int, int, int]
 
 
 def undefined_enum_numbers(message: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
-    """Sort out the unknown fields at any depth.
+    """Sorts out the unknown fields at any depth.
 
     upb keeps an undefined number of a closed enum among them: those are yielded, with their field's path.
     Declared extension ranges are allowed. For anything else this raises MalformedError.
@@ -59,7 +59,7 @@ def _enum_in_entry(field: Any, entry: object) -> int | None:
 
 
 def measure(payload: bytes, descriptor: Any, limits: Limits) -> None:
-    """Raise LimitError before parsing, since parsed items take many times the room of their bytes."""
+    """Raises LimitError before parsing, since parsed items take many times the room of their bytes."""
     room = limits.items
     pending = [(descriptor, 0, len(payload), 1)]
     while pending:
@@ -147,7 +147,9 @@ def _packed(data: bytes, field: Any) -> int:
 
 
 def _fields(data: bytes, position: int, end: int) -> Iterator[_Field]:
-    """Number, wire type, then a varint's value or where other content starts, and where it ends."""
+    """Yields each field's number, wire type, then a varint's value or where other content starts, and where
+    it ends.
+    """
     while position < end:
         tag, position = read_varint(data, position)
         first = position

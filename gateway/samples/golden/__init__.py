@@ -1,1 +1,1 @@
-"""Golden examples: values that were signed off, against what a producer's code emits."""
+"""Compares golden examples, which are values that were signed off, with what a producer's code emits."""

@@ -1,4 +1,4 @@
-"""Finding each example's record by its key, and telling where they differ."""
+"""Finds each example's record by its key, and tells where they differ."""
 
 from __future__ import annotations
 
@@ -55,7 +55,10 @@ def read_goldens(rows: Rows) -> list[Examples]:
 
 
 class Comparison:
-    """Every record with an example's key must match it. Records with other keys are passed by."""
+    """Compares records with golden examples.
+
+    Every record with an example's key must match it. Records with other keys are passed by.
+    """
 
     def __init__(self, rows: Rows, goldens: Sequence[Examples]) -> None:
         self.goldens = goldens
@@ -108,7 +111,7 @@ class Comparison:
 
 
 def side_by_side(differences: Sequence[Difference]) -> Iterator[str]:
-    """A table for each rule."""
+    """Yields a table for each rule."""
     for rule in dict.fromkeys(difference.rule for difference in differences):
         own = [difference for difference in differences if difference.rule == rule]
         unmet = counted(len({each.line for each in own}), "golden example is", "golden examples are")

@@ -1,4 +1,4 @@
-"""Reading a golden file into the values that records must have."""
+"""Reads a golden file into the values that records must have."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Examples:
 
 
 def essence(column: Column, value: Any) -> Hashable:
-    """A stand-in that is equal where a cell and a record say the same."""
+    """Returns a stand-in that is equal where a cell and a record say the same."""
     if column.kind is Kind.FLOAT and isinstance(value, float):
         return "NaN" if value != value else to_float32(value) if column.bound.shape.bits == 32 else value
     if column.kind is Kind.ANY and isinstance(value, str):
@@ -82,7 +82,7 @@ def read_examples(rule: Golden, rows: Rows) -> Examples:
 
 
 def _roles(rule: Golden, table: Table, columns: list[Column]) -> tuple[dict[int, Column], dict[int, Column]]:
-    """The key's fields and the compared ones, by their position in the file."""
+    """Returns the key's fields and the compared ones, by their position in the file."""
     place, header = Place(table.path, table.header.line), table.header.cells
     by_path = {column.path: column for column in columns}
     positions = dict(_positions(header, by_path, place))
@@ -104,7 +104,10 @@ def _roles(rule: Golden, table: Table, columns: list[Column]) -> tuple[dict[int,
 
 
 def _positions(header: list[str], by_path: dict[str, Column], place: Place) -> Iterator[tuple[Column, int]]:
-    """`expected_x` comes after `x` and so replaces it: beside it, `x` is an input."""
+    """Yields each column with its position in the header.
+
+    `expected_x` comes after `x` and so replaces it: beside it, `x` is an input.
+    """
     loosely = {
         folded(column.wire_names[0]): column for column in by_path.values() if column.path == column.name
     }
@@ -160,7 +163,10 @@ class _Cells:
         return HIDDEN if self._column.secret else quoted(text)
 
     def _all_as_in_json(self) -> bool:
-        """Times written as in records keep their nanoseconds, and may follow the contract's `format`."""
+        """Tells whether the cells are written as records write them.
+
+        Times written as in records keep their nanoseconds, and may follow the contract's `format`.
+        """
         with suppress(*_UNREADABLE):
             for row in self._table.rows():
                 self._as_in_json(row.cells[self._index])

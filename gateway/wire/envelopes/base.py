@@ -1,4 +1,4 @@
-"""What the gateway needs to know of an envelope around the row that a contract describes."""
+"""Defines what the gateway needs to know of an envelope around the row that a contract describes."""
 
 from __future__ import annotations
 

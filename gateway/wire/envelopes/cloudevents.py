@@ -1,4 +1,4 @@
-"""CloudEvents, in its Kafka binding's binary and structured modes. The contract describes the data."""
+"""Opens CloudEvents, in its Kafka binding's binary and structured modes. The contract describes the data."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Kafka Connect's `{schema, payload}`, in which the contract describes the payload."""
+"""Opens Kafka Connect's `{schema, payload}`, in which the contract describes the payload."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Debezium's change events, in which the contract describes the row under `after`."""
+"""Opens Debezium's change events, in which the contract describes the row under `after`."""
 
 from __future__ import annotations
 

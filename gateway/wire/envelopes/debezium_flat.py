@@ -1,4 +1,4 @@
-"""Debezium's changes after its ExtractNewRecordState, which leaves the row and some added fields."""
+"""Opens Debezium's changes after its ExtractNewRecordState, which leaves the row and some added fields."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Apicurio's framing: an id in a header or in a prefix, and for Protobuf the message's name."""
+"""Implements Apicurio's framing: an id in a header or in a prefix, and for Protobuf the message's name."""
 
 from __future__ import annotations
 
@@ -100,13 +100,19 @@ class ApicurioFraming(Framing):
         return next(each for each in ids if isinstance(each, ApicurioId) and each.kind == self._kind)
 
     def _said(self, headers: Headers | None) -> dict[str, bytes]:
-        """The last header of each name counts, as in Apicurio's deserializers."""
+        """Returns Apicurio's headers by name.
+
+        The last header of each name counts, as in Apicurio's deserializers.
+        """
         parts = self._parts
         return {parts[name]: value for name, value in headers or () if name in parts and value is not None}
 
 
 def has_wide_prefix(data: bytes) -> bool:
-    """Registries count ids from 1, so a first half of zeros belongs to an id of 8 bytes."""
+    """Tells whether a record's id has 8 bytes.
+
+    Registries count ids from 1, so a first half of zeros belongs to an id of 8 bytes.
+    """
     return len(data) >= 9 and data[:5] == bytes(5) and any(data[5:9])
 
 

@@ -1,4 +1,6 @@
-"""Confluent's framing: a five-byte prefix or a GUID header, and for Protobuf the message's indexes."""
+"""Implements Confluent's framing: a five-byte prefix or a GUID header, and for Protobuf the message's
+indexes.
+"""
 
 from __future__ import annotations
 

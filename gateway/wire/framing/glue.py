@@ -1,4 +1,4 @@
-"""AWS Glue's framing: 18 bytes with a schema version's id, then content that may be compressed."""
+"""Implements AWS Glue's framing: 18 bytes with a schema version's id, then content that may be compressed."""
 
 from __future__ import annotations
 

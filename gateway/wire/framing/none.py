@@ -1,4 +1,4 @@
-"""Bare payloads, which are written with the contract's own schema file."""
+"""Reads bare payloads, which are written with the contract's own schema file."""
 
 from __future__ import annotations
 

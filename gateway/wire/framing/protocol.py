@@ -1,4 +1,4 @@
-"""What the gateway needs of a way to name a record's schema."""
+"""Defines what the gateway needs of a way to name a record's schema."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class StreamSettings(Protocol):
 
 
 class Frame(NamedTuple):
-    """What a record says of its schema, before that schema is known."""
+    """Holds what a record says of its schema, before that schema is known."""
 
     schema: SchemaId | Path | None
     """An id in the registry, a schema file of the contract, or None for JSON without a schema."""

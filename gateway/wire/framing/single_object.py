@@ -1,4 +1,6 @@
-"""Avro's single-object encoding: `C3 01`, and the fingerprint of one of the contract's schema files."""
+"""Implements Avro's single-object encoding: `C3 01`, and the fingerprint of one of the contract's schema
+files.
+"""
 
 from __future__ import annotations
 

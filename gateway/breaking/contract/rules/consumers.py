@@ -83,7 +83,9 @@ def _reads(consumer: Consumer) -> str:
 def _unmet(
     wanted: Sequence[Field], offered: Sequence[Field], holder: Place, prefix: str
 ) -> Iterator[tuple[str, Place, Place]]:
-    """Each in words, with its place in the producer's contract and in the consumer's."""
+    """Yields each unmet expectation in words, with its place in the producer's contract and in the
+    consumer's.
+    """
     by_name = {field.name: field for field in offered} | {field.wire_name: field for field in offered}
     for field in wanted:
         if (given := by_name.get(field.wire_name)) is None:
@@ -113,7 +115,7 @@ def _unmet_by_field(wanted: Field, given: Field, path: str) -> Iterator[tuple[st
 
 
 def _promises(given: Field, check: Check, wanted: Field) -> bool:
-    """Whether every value that the producer may send passes the consumer's check."""
+    """Tells whether every value that the producer may send passes the consumer's check."""
     from gateway.validation import Validator
 
     blocking = [each for each in given.checks if each.blocks]

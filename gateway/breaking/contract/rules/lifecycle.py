@@ -55,7 +55,7 @@ class Release(ContractPart):
 
 @dataclass(frozen=True)
 class Family(ContractPart):
-    """All major versions of one contract, in the baseline and now."""
+    """The major versions of one contract, in the baseline and now."""
 
     olds: Sequence[Edition]
     news: Sequence[Edition]
@@ -185,7 +185,10 @@ def side_by_side(versions: Versions) -> Iterator[Breach]:
 
 @side_by_side.also(TopicClaim)
 def _topic_not_taken(claim: TopicClaim) -> Iterator[Breach]:
-    """Under another id, a contract could give a topic new terms that are compared with nothing."""
+    """Finds a contract that takes a topic from another.
+
+    Under another id, a contract could give a topic new terms that are compared with nothing.
+    """
     stream, owner = claim.stream, claim.owner
     if stream.mode is not Mode.OBSERVE:
         yield Breach(

@@ -169,7 +169,7 @@ def _disagreements(edition: Edition, stream: Stream) -> list[Finding]:
 
 
 def _misreading(link: Link) -> str | None:
-    """What changed that makes stored records read wrongly, though the two schemas resolve."""
+    """Says what changed that makes stored records read wrongly, though the two schemas resolve."""
     before, after, file = link.before, link.after, link.file()
     if not (file and file.old):
         return None
@@ -188,7 +188,10 @@ def _misreading(link: Link) -> str | None:
 
 
 def _layout_change(old: Type, new: Type) -> str | None:
-    """Avro writes fields by position, and branches and symbols by index."""
+    """Says how the binary layout changed, if it did.
+
+    Avro writes fields by position, and branches and symbols by index.
+    """
     pending, seen = [(old, new, new.name or "the schema")], set()
     for was, now, element in pending:
         if (was, now) in seen:

@@ -120,7 +120,10 @@ def _labels(old: Model, new: Model) -> Sequence[str]:
 
 
 def _unread(value: Any, *, read: bool = False) -> Hashable:
-    """Inside what is `read`, only descriptions are left. None where nothing is."""
+    """Returns the parts of a document that the gateway does not read.
+
+    Inside what is `read`, only descriptions are left. None where nothing is.
+    """
     if isinstance(value, list):
         return frozenset(filter(None, (_unread(item, read=read) for item in value))) or None
     if not isinstance(value, dict):

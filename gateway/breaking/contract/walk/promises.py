@@ -117,7 +117,7 @@ def _kept_term(old: _Term, new: _Term) -> Iterator[ContractPart]:
 
 
 def _amount(term: _Term) -> tuple[object, dict[str, Any]]:
-    """A service level's duration or number, and what else it says."""
+    """Returns a service level's duration or number, and what else it says."""
     rest = dict(term.written) if isinstance(term.written, dict) else {}
     value = str(rest.pop("value", ""))
     if duration := as_duration(f"{value} {rest.get('unit', '')}".strip()):
@@ -137,7 +137,7 @@ def _terms(edition: Edition) -> list[_Term]:
 
 
 def _index(node: Node, nodes: dict[Place, Node]) -> None:
-    """Of those that start at one place, the outermost below the root."""
+    """Indexes nodes by place. Of those that start at one place, it keeps the outermost below the root."""
     for child in node.entries().values() if node.is_mapping else node if node.is_list else ():
         nodes.setdefault(child.place, child)
         _index(child, nodes)

@@ -1,1 +1,3 @@
-"""Regular expressions as Java and JavaScript take them, for an engine that answers in bounded time."""
+"""Translates regular expressions as Java and JavaScript take them, for an engine that answers in bounded
+time.
+"""

@@ -65,18 +65,18 @@ class Characters:
 
     @property
     def only(self) -> int | None:
-        """The one whole character that it holds, if that is all."""
+        """Returns the one whole character that it holds, if that is all."""
         if self.classes or len(self.ranges) != 1:
             return None
         first, last = self.ranges[0]
         return first if first == last and not is_surrogate(first) else None
 
     def halves(self, kind: Range) -> list[Range]:
-        """Its high or low surrogates, where it names any: `\\u0000-\\uffff` only passes over them."""
+        """Returns its high or low surrogates, where it names any: `\\u0000-\\uffff` only passes over them."""
         return _within([each for each in self.ranges if any(map(is_surrogate, each))], [kind])
 
     def followed_by(self, other: Characters) -> Characters:
-        """The characters that one of its high surrogates spells with one of the other's low ones."""
+        """Returns the characters that one of its high surrogates spells with one of the other's low ones."""
         ranges = []
         for first, last in self.halves(HIGH):
             for low in other.halves(LOW):
@@ -97,7 +97,7 @@ def character(code: int) -> Characters:
 
 
 def with_property(name: str) -> Characters:
-    """The set of `\\p{name}`. The engine knows Unicode's own names, with or without Java's `Is`."""
+    """Returns the set of `\\p{name}`. The engine knows Unicode's own names, with or without Java's `Is`."""
     return Characters(classes=_JAVA_PROPERTIES.get(name, rf"\p{{{name}}}"))
 
 

@@ -21,7 +21,7 @@ def engine(*, backtracks: bool) -> jsonschema_rs.RegexOptions | jsonschema_rs.Fa
 
 
 def searcher(pattern: Translation) -> Callable[[str], bool]:
-    """A test of whether a string has a match anywhere in it. Raises UnsupportedPatternError."""
+    """Returns a test of whether a string has a match anywhere in it. Raises UnsupportedPatternError."""
     options = engine(backtracks=pattern.backtracks)
     try:
         return jsonschema_rs.Draft202012Validator({"pattern": pattern.text}, pattern_options=options).is_valid

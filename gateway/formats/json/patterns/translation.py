@@ -51,7 +51,7 @@ _MOST_CLASS_RETRIES = 100
 
 
 class InvalidPatternError(ValueError):
-    """Neither Java nor JavaScript accepts the pattern."""
+    """The pattern is invalid. Neither Java nor JavaScript accepts the pattern."""
 
 
 class UnsupportedPatternError(ValueError):
@@ -66,7 +66,7 @@ class Translation:
 
 
 def translate(pattern: str) -> Translation:
-    """Raises InvalidPatternError or UnsupportedPatternError."""
+    """Translates a pattern for the engine. Raises InvalidPatternError or UnsupportedPatternError."""
     return _Translator(_QUOTATION.sub(_unquoted, pattern)).translation()
 
 
@@ -214,7 +214,10 @@ class _Translator:
         return Characters.union([first, first.followed_by(first)])
 
     def _class(self, nests: int) -> Characters:
-        """In Java a class can hold others, `&&` and a first `]`. With `nests` of 0 it is JavaScript's."""
+        """Reads a character class.
+
+        In Java a class can hold others, `&&` and a first `]`. With `nests` of 0 it is JavaScript's.
+        """
         negated, start = self._take("^"), self._at
         operands: list[list[Characters]] = [[]]
         while self._peek() != "]" or (nests and self._at == start):
