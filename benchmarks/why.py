@@ -65,8 +65,11 @@ def rates(kafka: Cluster, folder: Path, seeds: range) -> None:
         print(f"| {group} | {cells} |")
 
 
-def million(kafka: Cluster, folder: Path, letters: int) -> bool:
-    """A new build takes over from an older fault after a third of the letters. As many records pass."""
+def large_incident(kafka: Cluster, folder: Path, letters: int) -> tuple[Sales, int]:
+    """Writes so many letters, and as many passing records. Gives their stream, and when the cause began.
+
+    A new build breaks the rule `new`, which takes over from the rule `old` after a third of the letters.
+    """
     sales, start, begins = (
         Sales(kafka, folder, partitions=PARTITIONS),
         round(time.time() * 1000) - HOUR,
@@ -97,6 +100,12 @@ def million(kafka: Cluster, folder: Path, letters: int) -> bool:
             (record(number, topic == sales.dlq) for number in range(letters)),
             **{"compression.type": "lz4"},
         )
+    return sales, start + begins * HOUR // letters
+
+
+def million(kafka: Cluster, folder: Path, letters: int) -> bool:
+    """Runs the command three times on a large incident, and tells whether each run kept to the limits."""
+    sales, planted = large_incident(kafka, folder, letters)
     expected = {"rule": "new", "dimension": "header:build", "value": "7.1"}
     within = True
     for _ in range(3):
@@ -109,10 +118,12 @@ def million(kafka: Cluster, folder: Path, letters: int) -> bool:
         usage = os.wait4(process.pid, 0)[2]
         seconds, peak = time.monotonic() - began, usage.ru_maxrss * 1024
         assert finding.items() >= expected.items(), finding
-        since = f"since {finding['since']} (planted {rfc3339(start + begins * HOUR // letters)})"
+        since = f"since {finding['since']} (planted {rfc3339(planted)})"
         cpu = f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU at a load of {os.getloadavg()[0]:.1f}"
         print(f"{letters:,} letters: {seconds:.1f} s, {peak / 10**6:.0f} MB, {cpu}, {since}")
         within &= seconds <= MOST_SECONDS and peak <= MOST_BYTES
+    for topic in (sales.topic, sales.raw, sales.dlq):
+        kafka.delete(topic)
     return within
 
 
