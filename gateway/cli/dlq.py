@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -32,7 +31,7 @@ from gateway.cli.dlq_suggest import suggest
 from gateway.cli.dlq_why import why
 from gateway.cli.output_files import output_file
 from gateway.errors import UsageError
-from gateway.triage.exports import CSV_COLUMNS, csv_row, export_line
+from gateway.triage.exports import write_export
 from gateway.triage.letters import Letter, Selection, State
 from gateway.triage.report import Report
 from gateway.wording import counted, quoted
@@ -127,7 +126,7 @@ def export(
     ] = ExportForm.JSON,
 ) -> None:
     """Write letters to a file that `validate` and `replay --from` read, or to CSV."""
-    source, written, foreign = target.dead_letters, 0, 0
+    source = target.dead_letters
     output = None if str(output) == "-" else output
     if form is ExportForm.JSON and target.viewer.masks:
         raise UsageError(
@@ -136,18 +135,8 @@ def export(
         )
     quiet = output is None and sys.stdout.isatty()
     with output_file(output) as file, progress_bar(source.topic, wanted=not quiet) as progress:
-        table = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        if form is ExportForm.CSV:
-            table.writerow(CSV_COLUMNS)
-        for letter in map(source.made_whole, source.read(target.selection, progress)):
-            if form is ExportForm.CSV:
-                table.writerow(csv_row(target.viewer(letter)))
-            elif letter.about:
-                print(export_line(target.viewer(letter)), file=file)
-            else:
-                foreign += 1
-                continue
-            written += 1
+        letters = map(source.made_whole, source.read(target.selection, progress))
+        written, foreign = write_export(map(target.viewer, letters), file, as_csv=form is ExportForm.CSV)
     left_out = f", and left out {counted(foreign, 'foreign record')}" if foreign else ""
     note(f"exported {counted(written, 'letter')}{left_out}")
 

@@ -1,30 +1,22 @@
-"""`gateway dlq replay`."""
+"""`gateway dlq replay` previews letters, and sends those that pass back to the raw topic."""
 
 from __future__ import annotations
 
-import shutil
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
 from gateway.authoring.lint import require_enforceable
 from gateway.cli.dlq_options import AcceptLostLedgerOption, Form, FormOption, Target
 from gateway.cli.dlq_screens import note, progress_bar, say, say_groups, say_json, say_warnings
+from gateway.cli.record_input import open_or_standard_input
 from gateway.contract.model import Stream
 from gateway.errors import GatewayError, UsageError
-from gateway.samples.files import open_file
-from gateway.triage.exports import Exported, read_export
+from gateway.triage.exports import checked_export
 from gateway.triage.fixes.files import read_fixes
 from gateway.triage.replay import MAX_ATTEMPTS, Fate, Outcome, Replay, ReplayOptions
 from gateway.triage.report import Row
-from gateway.triage.scan import Progress
-from gateway.triage.superseding.checks import Superseding
-from gateway.validation import Validator
 from gateway.wording import counted
 
 _FATES = {
@@ -82,12 +74,14 @@ def replay(
     if execute and source.cluster.admin.is_mock:
         note("this broker enforces no transactions, so a replay that is killed can repeat records")
     if export:
-        validator = source.decoder.validator()
         with (
             progress_bar(str(export)) as progress,
-            _checked_export(export, validator, progress) as lines,
+            open_or_standard_input(export) as file,
+            checked_export(file, export, source.decoder.validator(), progress) as (total, lines),
             run,
         ):
+            if not total:
+                note(f"{export} holds no letters")
             run.from_export(lines)
     else:
         with progress_bar(source.topic) as progress, run:
@@ -96,7 +90,7 @@ def replay(
     for problem in run.superseding.notes:
         note(problem)
     rows = outcome.still_failing.rows(target.viewer)
-    warnings = _warnings(outcome, run.superseding, execute)
+    warnings = run.warnings()
     if form is Form.JSON:
         _say_as_json(outcome, rows, warnings, execute)
     else:
@@ -104,48 +98,6 @@ def replay(
     if outcome.refusal:
         refused = counted(outcome.fates[Fate.REFUSED], "record")
         raise GatewayError(f"{source.stream.raw_topic} refused {refused}: {outcome.refusal}")
-
-
-@contextmanager
-def _checked_export(
-    path: Path, validator: Validator, progress: Progress | None
-) -> Iterator[Iterator[Exported]]:
-    """A private copy, read through once, so that a bad line stops the replay before it sends anything."""
-    with TemporaryFile() as copy:
-        source: IO[bytes] = sys.stdin.buffer if str(path) == "-" else open_file(path)
-        with source:
-            shutil.copyfileobj(source, copy)
-        copy.seek(0)
-        if not (total := sum(1 for _ in read_export(copy, path, validator))):
-            note(f"{path} holds no letters")
-        copy.seek(0)
-
-        def lines() -> Iterator[Exported]:
-            for done, line in enumerate(read_export(copy, path, validator)):
-                if progress:
-                    progress(done, total)
-                yield line
-
-        yield lines()
-
-
-def _warnings(outcome: Outcome, superseding: Superseding, executed: bool) -> list[str]:
-    warnings = [outcome.lost_ledger] if outcome.lost_ledger else []
-    if outcome.overwrites:
-        records, examples = counted(outcome.overwrites, "record"), ", ".join(outcome.overwrite_examples)
-        advice = "--skip-superseded leaves such records out"
-        if superseding.is_change_stream:
-            advice = "without --include-superseded, such records are left out"
-        warnings.append(
-            f"{records} (such as {examples}) {'overwrote' if executed else 'would overwrite'} a newer value "
-            f"{' and '.join(superseding.where)}; {advice}"
-        )
-    if outcome.inexact:
-        warnings.append(
-            f"{counted(outcome.inexact, 'corrected record')} had parts that JSON cannot tell, such as "
-            "Protobuf extensions or look-alike union branches; to keep them, edit value_base64 instead"
-        )
-    return warnings
 
 
 def _say_as_json(outcome: Outcome, rows: list[Row], warnings: list[str], executed: bool) -> None:

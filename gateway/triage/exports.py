@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import csv
 import hashlib
+import shutil
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
@@ -20,6 +24,7 @@ from gateway.kafka.reading import Record
 from gateway.limits import Limits
 from gateway.samples.files import FileKind, read_entries
 from gateway.triage.letters import Letter, declared_path, rfc3339
+from gateway.triage.scan import Progress
 from gateway.triage.views import View, readable, text_or_base64
 from gateway.validation import Validator
 from gateway.violations import Code, Severity, Violation, first_error
@@ -33,6 +38,24 @@ CSV_COLUMNS = (
 )
 _WITH_ROOM = Limits(items=Limits().items // 2)
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def write_export(views: Iterable[View], file: IO[str], *, as_csv: bool) -> tuple[int, int]:
+    """Writes letters, and gives their number and that of the foreign records, which only CSV can hold."""
+    written = foreign = 0
+    table = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    if as_csv:
+        table.writerow(CSV_COLUMNS)
+    for view in views:
+        if as_csv:
+            table.writerow(csv_row(view))
+        elif view.letter.about:
+            print(export_line(view), file=file)
+        else:
+            foreign += 1
+            continue
+        written += 1
+    return written, foreign
 
 
 def export_line(view: View) -> str:
@@ -101,6 +124,29 @@ def is_export(line: bytes) -> bool:
 def read_export(file: IO[bytes], path: Path, validator: Validator) -> Iterator[Exported]:
     for entry in read_entries(file, path, validator, FileKind.JSON):
         yield parse_line(entry.payload, Place(path, entry.line or 1))
+
+
+@contextmanager
+def checked_export(
+    file: IO[bytes], path: Path, validator: Validator, progress: Progress | None = None
+) -> Iterator[tuple[int, Iterator[Exported]]]:
+    """Reads a private copy through once, so that a bad line stops a replay before it sends anything.
+
+    It gives the number of lines, and the lines.
+    """
+    with TemporaryFile() as copy:
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        total = sum(1 for _ in read_export(copy, path, validator))
+        copy.seek(0)
+
+        def lines() -> Iterator[Exported]:
+            for done, line in enumerate(read_export(copy, path, validator)):
+                if progress:
+                    progress(done, total)
+                yield line
+
+        yield total, lines()
 
 
 def parse_line(line: bytes, place: Place) -> Exported:

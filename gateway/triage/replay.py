@@ -28,6 +28,7 @@ from gateway.triage.scan import Progress
 from gateway.triage.superseding.checks import Superseding
 from gateway.triage.views import Viewer
 from gateway.violations import Code, Severity, Violation, first_error
+from gateway.wording import counted
 
 MAX_ATTEMPTS = 3
 _TRANSACTION_BYTES = 8 * 1024**2
@@ -130,6 +131,25 @@ class Replay:
         unlimited, key_text = replace(self._selection, limit=None), self._source.decoder.key_text
         stated = (replace(line, letter=self._writer.ledger.with_state(line.letter)) for line in lines)
         self._run((line.letter, line) for line in stated if any(unlimited.pick([line.letter], key_text)))
+
+    def warnings(self) -> list[str]:
+        """Words what the replay has done, or would do, that its user may not want."""
+        outcome, superseding = self.outcome, self.superseding
+        warnings = [outcome.lost_ledger] if outcome.lost_ledger else []
+        if outcome.overwrites:
+            records, examples = counted(outcome.overwrites, "record"), ", ".join(outcome.overwrite_examples)
+            verb = "overwrote" if self._options.execute else "would overwrite"
+            advice = "--skip-superseded leaves such records out"
+            if superseding.is_change_stream:
+                advice = "without --include-superseded, such records are left out"
+            where = " and ".join(superseding.where)
+            warnings.append(f"{records} (such as {examples}) {verb} a newer value {where}; {advice}")
+        if outcome.inexact:
+            warnings.append(
+                f"{counted(outcome.inexact, 'corrected record')} had parts that JSON cannot tell, such as "
+                "Protobuf extensions or look-alike union branches; to keep them, edit value_base64 instead"
+            )
+        return warnings
 
     def _run(self, candidates: Iterable[tuple[Letter, Exported | None]]) -> None:
         transaction = TRANSACTION_RECORDS, _TRANSACTION_BYTES
