@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from random import Random
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ _LEAST_DIFFERENCE = 0.2
 _LEAST_ODDS_RATIO = 4
 _AS_STRONG = 0.05
 _LEAST_RECORDS_OF_AN_ID = 10
-_PERIODS = 8
+_PERIODS, _NEIGHBOURS = 8, 5
 _MOST_WEIGHED, _MOST_REPORTED = 20, 5
 
 
@@ -90,9 +90,15 @@ def of_the_same_time(failing: Sequence[Observation], passing: Sequence[Observati
 
 
 def contrasts(
-    failing: Sequence[Observation], passing: Sequence[Observation], is_allowed: Callable[[Feature], bool]
+    failing: Sequence[Observation],
+    passing: Sequence[Observation],
+    neighbours: Callable[[], Sequence[Observation]],
+    is_allowed: Callable[[Feature], bool],
 ) -> list[Contrast]:
-    """Gives the strongest first, without those that only ride along with a stronger one."""
+    """Gives the strongest first, without those that only ride along with a stronger one or with the time.
+
+    `neighbours` gives passing records that include the nearest in time. It is called only for a finding.
+    """
     theirs = _Counts(passing)
     distinct = _without_retries(failing, theirs)
     # Of a few records that keep coming, only what no passing record has can be more than chance.
@@ -117,9 +123,30 @@ def contrasts(
     )
     kept: list[Contrast] = []
     for each in found[:_MOST_WEIGHED]:
-        if all(_adds_to(stronger, each, failing, passing) for stronger in kept):
+        is_own = all(_adds_to(stronger, each, failing, passing) for stronger in kept)
+        if is_own and _matched_difference(each.feature, failing, neighbours()) >= each.difference / 2:
             kept.append(each)
     return kept[:_MOST_REPORTED]
+
+
+def _matched_difference(
+    feature: Feature, failing: Sequence[Observation], passing: Sequence[Observation]
+) -> float:
+    """Gives the difference in shares between failing records and the passing ones nearest to each in time.
+
+    Where a fault comes in short bursts, the batch number of each burst stands out overall, but not here.
+    """
+    known = sorted((each for each in passing if can_tell(each, feature)), key=lambda each: each.time)
+    times = [each.time for each in known]
+    having = list(accumulate((has(each, feature) for each in known), initial=0))
+    differences = []
+    for record in (each for each in failing if can_tell(each, feature)):
+        middle = bisect_left(times, record.time)
+        around = times[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS]
+        reach = max(sorted(abs(each - record.time) for each in around)[:_NEIGHBOURS])
+        start, stop = bisect_left(times, record.time - reach), bisect_right(times, record.time + reach)
+        differences.append(has(record, feature) - (having[stop] - having[start]) / (stop - start))
+    return sum(differences) / len(differences)
 
 
 class _Counts:

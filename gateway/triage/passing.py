@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from gateway.errors import UsageError
 from gateway.headers import FIXED, Replay
@@ -18,6 +19,9 @@ _WANTED = 4000
 _ENOUGH_NEARBY = 500
 _MOST_BYTES = 32 * 1024**2
 _WIDER = 4
+_AROUND_A_MOMENT = 32
+
+_Test = Callable[[Record], bool]
 
 
 def passing_records(source: DeadLetters, first: int, last: int, seconds: float) -> list[Record]:
@@ -26,10 +30,21 @@ def passing_records(source: DeadLetters, first: int, last: int, seconds: float) 
     They come from the clean topic. Where that has none, or has other partitions than the letters name, the
     raw topic's records are judged instead. Raises UsageError where neither topic may be read.
     """
-    stream, admin, deadline = source.stream, source.cluster.admin, time.monotonic() + seconds
+    return _from_either_topic(source, partial(_sample, source, first, last, time.monotonic() + seconds))
+
+
+def passing_around(source: DeadLetters, moments: Iterable[int]) -> list[Record]:
+    """Gives the passing records of each partition that are nearest to some Kafka timestamps."""
+    if source.cluster.admin.is_mock:  # It cannot find an offset by its time.
+        return []
+    return _from_either_topic(source, partial(_around_moments, source, sorted(set(moments))))
+
+
+def _from_either_topic(source: DeadLetters, read: Callable[[str, _Test], list[Record]]) -> list[Record]:
+    stream, admin = source.stream, source.cluster.admin
     try:
         alike = admin.partitions(stream.topic) == admin.partitions(stream.raw_topic)
-        if alike and (found := _sample(source, stream.topic, first, last, deadline, _was_live)):
+        if alike and (found := read(stream.topic, _was_live)):
             return found
     except UsageError:  # The ACLs of a reader of dead letters may allow only one of the two.
         pass
@@ -40,9 +55,9 @@ def passing_records(source: DeadLetters, first: int, last: int, seconds: float) 
         return not (first_error(found) or Replay.of(record.headers))
 
     try:
-        return _sample(source, stream.raw_topic, first, last, deadline, passes)
+        return read(stream.raw_topic, passes)
     except UsageError:
-        return _sample(source, stream.topic, first, last, deadline, _was_live)
+        return read(stream.topic, _was_live)
 
 
 def _was_live(record: Record) -> bool:
@@ -50,8 +65,25 @@ def _was_live(record: Record) -> bool:
     return all(name != FIXED for name, _ in record.headers or ())
 
 
+def _around_moments(source: DeadLetters, moments: list[int], topic: str, passes: _Test) -> list[Record]:
+    scan, found = Scan(source.cluster, topic), list[Record]()
+    with scan.sampling_reader() as reader:
+        whole = scan.spans(reader)
+        reach = max(1, _AROUND_A_MOMENT // len(whole))
+        for moment in moments:
+            spans = {
+                n: range(max(whole[n].start, after.start - reach), min(whole[n].stop, after.start + reach))
+                for n, after in scan.spans(reader, Period(moment_of(moment))).items()
+            }
+            for _, records in Sample(reader, spans).read(0):
+                found += (each for each in records if each.value is not None and passes(each))
+            if sum(len(each.value or b"") for each in found) > _MOST_BYTES:
+                break
+    return found
+
+
 def _sample(
-    source: DeadLetters, topic: str, first: int, last: int, deadline: float, passes: Callable[[Record], bool]
+    source: DeadLetters, first: int, last: int, deadline: float, topic: str, passes: _Test
 ) -> list[Record]:
     scan, found, size = Scan(source.cluster, topic), [], 0
     with scan.sampling_reader() as reader:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.features import FIELD, HEADER, PARTITION, SCHEMA, Feature, field_features, header_features
 from gateway.triage.ledger import Ledger
 from gateway.triage.letters import Letter, Selection, declared_path, rfc3339
-from gateway.triage.passing import nearest, passing_records
+from gateway.triage.passing import nearest, passing_around, passing_records
 from gateway.triage.rows import RowReader, values_at
 from gateway.triage.sampling import WHOLE, Sample, Spans, size_of
 from gateway.triage.scan import Scan
@@ -32,7 +32,8 @@ MOST_RULES = 10
 _ENOUGH_LETTERS, _KEPT_LETTERS, _MOST_BYTES = 8000, 1000, 48 * 1024**2
 _ENOUGH_PASSING = 1000
 _LETTERS_SECONDS, _PASSING_SECONDS, _SINCE_SECONDS = 2.5, 1.5, 1.5
-_EXAMPLES, _SINCE_SLICES = 20, 16
+_NEIGHBOURS_SECONDS = 1.0
+_EXAMPLES, _SINCE_SLICES, _MOMENTS = 20, 16, 12
 _OF_THE_SCHEMA = (Code.FRAMING, Code.UNKNOWN_SCHEMA, Code.WRONG_SUBJECT)
 
 
@@ -164,6 +165,7 @@ class _Inquiry:
         self._passing: list[Record] = []
         self._observed: dict[tuple[int, int], tuple[Observation, str | None, bool]] = {}
         self._passing_deadline, self._since_seconds = 0.0, _SINCE_SECONDS
+        self._neighbours_seconds = _NEIGHBOURS_SECONDS
         self._result = Why()
 
     def run(self, spans: Spans) -> Why:
@@ -173,9 +175,11 @@ class _Inquiry:
         scale = 1 if self._selection.limit else sample.slices / len(sample.taken)
         self._passing_deadline = time.monotonic() + 2 * _PASSING_SECONDS
         for rule in rules[:MOST_RULES]:
-            failing, passing = [self._observe_letter(each) for each in rule.kept], self._controls(rule)
-            passing = of_the_same_time(failing, passing)
-            found = contrasts(failing, passing, self._allowed(rule)) if len(passing) >= LEAST_PASSING else []
+            failing, controls = [self._observe_letter(each) for each in rule.kept], self._controls(rule)
+            passing = of_the_same_time(failing, controls)
+            has_enough = len(passing) >= LEAST_PASSING
+            neighbours = cache(partial(self._neighbours, rule, controls))
+            found = contrasts(failing, passing, neighbours, self._allowed(rule)) if has_enough else []
             findings = [self._finding(rule, each, failing, sample) for each in found]
             counts = round(rule.count * scale), len(failing), len(passing)
             result.explanations.append(Explanation(rule.name, *counts, findings))
@@ -219,9 +223,22 @@ class _Inquiry:
             except UsageError as error:
                 self._passing_deadline = 0.0
                 self._result.notes.append(f"Passing records cannot be read: {error}")
+        return self._of_the_same_kind(rule, nearest(self._passing, first, last))
+
+    def _neighbours(self, rule: _Rule, controls: list[Observation]) -> list[Observation]:
+        """Adds the records that passed amid the letters, since an even sample can miss a short burst."""
+        if self._neighbours_seconds <= 0:
+            return controls
+        began, times = time.monotonic(), sorted(each.time for each in rule.kept)
+        moments = (times[(2 * n + 1) * len(times) // (2 * _MOMENTS)] for n in range(_MOMENTS))
+        found = {each[:2]: each for each in passing_around(self._source, moments)}
+        self._neighbours_seconds -= time.monotonic() - began
+        return list({*controls, *self._of_the_same_kind(rule, found.values())})
+
+    def _of_the_same_kind(self, rule: _Rule, records: Iterable[Record]) -> list[Observation]:
         kinds = {self._observe(each.letter.record, 0, 0)[1:] for each in rule.kept[: _EXAMPLES * 5]}
         controls = []
-        for record in nearest(self._passing, first, last):
+        for record in records:
             if (position := record[:2]) not in self._observed:
                 self._observed[position] = self._observe(record, record.partition, record.timestamp or 0)
             observation, event_type, has_row = self._observed[position]

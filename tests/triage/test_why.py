@@ -21,6 +21,11 @@ def test_it_names_the_planted_cause_and_nothing_else(cli, kafka, registry, tmp_p
     assert {each for each in found(cli, made.sales) if each[0] not in made.companions} == made.causes
 
 
+def test_the_batch_numbers_of_short_bursts_are_no_cause(cli, kafka, registry, tmp_path):
+    """So many records pass that they are sampled, and the even sample misses a burst."""
+    assert found(cli, incident(kafka, tmp_path, registry, "bursts", seed=1002, records=10_000).sales) == set()
+
+
 def test_a_sample_of_a_large_topic_gives_both_shares_and_the_exact_start(
     cli, kafka, registry, tmp_path, monkeypatch
 ):
