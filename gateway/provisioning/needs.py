@@ -46,7 +46,7 @@ def needs_of(
     acls = {"run": list(gateway_acls(stream, group, delivery, start))}
     if stream.mode is Mode.OBSERVE:
         return StreamNeeds(contract, stream, [], False, acls)
-    acls |= {"dlq": list(reading_acls(stream)), "replay": list(replay_acls(stream))}
+    acls |= {"dlq": list(reading_acls(stream, group)), "replay": list(replay_acls(stream))}
     found = admin.partitions(stream.raw_topic) if admin else None
     if found and partitions and found != partitions:
         raise UsageError(f"--partitions is {partitions}, and {stream.raw_topic} has {found}; leave it out")
