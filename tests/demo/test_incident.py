@@ -1,5 +1,6 @@
 """The commands that the demo prints, followed on Apache Kafka beside a running gateway."""
 
+import re
 import shlex
 import shutil
 
@@ -10,11 +11,24 @@ from gateway.contract.loading import load_contract
 from gateway.demo.incident import STEPS
 from gateway.demo.producers import Phase, ShopProducer
 from gateway.demo.shop import TEAMS
+from gateway.limits import DEFAULT_LIMITS
+from gateway.triage.decoding import Decoder
+from gateway.triage.fixes.files import parse_fixes
 from tests.support.environment import ROOT
 from tests.support.gateway import Gateway
+from tests.support.manual import blocks, lacking, steps
 from tests.support.topics import Record, eventually, unique
 
 RECORDS = 900
+MANUAL = (ROOT / "docs/dead-letters.md").read_text()
+
+
+def walk_through():
+    """Gives each command of the manual's opening, with the lines that it shows. Numbers stand for any."""
+    found = [step for _, block in blocks(MANUAL.partition("\n## ")[0]) for step in steps(block)]
+    return {
+        command: [re.sub(r" *\d[\d.]*", "...", line) for line in lines if line] for command, lines in found
+    }
 
 
 def test_the_printed_commands_lead_to_no_open_letters(cli, kafka, registry, tmp_path, monkeypatch):
@@ -44,6 +58,10 @@ def test_the_printed_commands_lead_to_no_open_letters(cli, kafka, registry, tmp_
     assert [each.status for each in done] == [0] * len(STEPS), [each.err for each in done]
     stats, why, suggest, preview, _, dismiss, last = (each.out for each in done)
     assert misspelt > 50
+    shown = walk_through()
+    assert list(shown) == [step.line("gateway", "contracts/orders.odcs.yaml") for step in STEPS]
+    for finished, lines in zip(done, shown.values(), strict=True):
+        assert not lacking(finished.out.replace(topic, "orders"), lines), finished.out
     assert f"{misspelt} open" in stats
     assert '100% of these have the header build = "7.1", against 0% of passing records' in why
     assert f"status-paid repairs {misspelt} letters" in suggest
@@ -56,3 +74,9 @@ def test_the_printed_commands_lead_to_no_open_letters(cli, kafka, registry, tmp_
     )
     repaired = [read(each.value, context)["status"] for each in clean if each.header("__contract.fixed")]
     assert repaired == ["paid"] * misspelt
+
+
+def test_the_manuals_fixes_file_is_valid():
+    [text] = (block for kind, block in blocks(MANUAL) if kind == "yaml")
+    decoder = Decoder(load_contract(ROOT / "contracts/orders.odcs.yaml").streams[0], None, DEFAULT_LIMITS)
+    assert [fix.id for fix in parse_fixes(text, ROOT, decoder)] == ["status-paid", "renamed-coupon"]
