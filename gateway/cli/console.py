@@ -1,4 +1,4 @@
-"""`gateway console`: a read-only web page of contracts and dead letters."""
+"""`gateway console` serves a read-only web page of streams and their dead letters."""
 
 from __future__ import annotations
 

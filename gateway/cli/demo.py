@@ -1,4 +1,4 @@
-"""`gateway demo`: the whole system on an embedded broker and registry."""
+"""`gateway demo` runs the whole system on an embedded broker and registry."""
 
 from __future__ import annotations
 
@@ -81,7 +81,10 @@ def _play_incident(
 
 
 def _offer_while_up(demo: Demo, contract: Path, stack: ExitStack) -> list[Text]:
-    """What only an endless demo offers. Whatever is entered on `stack` lasts as long as it does."""
+    """Starts the console of an endless demo, and gives the lines that invite to it.
+
+    It lasts as `stack` does.
+    """
     contracts = load_contracts([contract.parent])
     registry = stack.enter_context(closing(connect(demo.registry)))
     site = Site(
@@ -114,7 +117,7 @@ def _watch(console: Console, demo: Demo, seconds: float, stop: threading.Event, 
 
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """The first signal asks for an orderly end. A second one interrupts, and still cleans up."""
+    """Turns the first signal into a request to stop. A second one interrupts, and still cleans up."""
     stop = threading.Event()
 
     def request(*_: object) -> None:
@@ -137,7 +140,7 @@ def _show(console: Console, parts: Iterable[RenderableType]) -> None:
 
 
 def _show_unwrapped(console: Console, lines: Iterable[Text]) -> None:
-    """A wrapped command could not be pasted."""
+    """Prints lines without wrapping them, since a wrapped command could not be pasted."""
     with console.capture() as captured:
         console.print(*lines, Text(), sep="\n", soft_wrap=True)
     _write(captured.get().splitlines())
@@ -151,7 +154,7 @@ def _write(lines: Iterable[str]) -> None:
 
 
 def _program() -> str:
-    """How the user can call this installation from here."""
+    """Gives the command by which the user can call this installation from here."""
     script = Path(sys.executable).with_name("gateway")
     if not script.exists():
         return f"{shlex.quote(sys.executable)} -m gateway"

@@ -49,7 +49,7 @@ class ExportForm(StrEnum):
 @command.command("stats")
 @with_target
 def stats(target: Target, form: FormOption = Form.TEXT) -> None:
-    """What broke, since when, and whose it is."""
+    """Show what broke, since when, and whose it is."""
     source = target.dead_letters
     report = Report(source.decoder)
     with progress_bar(source.topic) as progress:
@@ -76,7 +76,7 @@ def stats(target: Target, form: FormOption = Form.TEXT) -> None:
 @command.command("list")
 @with_target
 def list_letters(target: Target, follow: FollowOption = False, form: FormOption = Form.TEXT) -> None:
-    """One line for each letter: position, time, state, key and reason."""
+    """Print one line for each letter: position, time, state, key and reason."""
     with _letters(target, target.selection, follow) as letters:
         for view in map(target.viewer, letters):
             if form is Form.JSON:
@@ -95,7 +95,7 @@ def show(
     follow: FollowOption = False,
     form: FormOption = Form.TEXT,
 ) -> None:
-    """A letter in full, with the offending fields marked.
+    """Print a letter in full, with the offending fields marked.
 
     Without a position: the first letter that matches, or as many as --limit says.
     """

@@ -1,4 +1,4 @@
-"""What every `dlq` command takes: a stream, how to reach it, and which of its letters."""
+"""Defines what every `dlq` command takes: a stream, how to reach it, and which of its letters."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ def _open(
 
 
 def with_target(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the parameters of `_open`, in place of its first, which gets what `_open` makes."""
+    """Gives a command the parameters of `_open`, in place of its first, which gets what `_open` makes."""
     shared = inspect.signature(_open, eval_str=True).parameters
     _, *own = inspect.signature(command, eval_str=True).parameters.values()
     contract, *options = shared.values()

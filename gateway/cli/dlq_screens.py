@@ -1,4 +1,4 @@
-"""Dead letters on a terminal. Whatever came from a record goes through `printable`."""
+"""Prints dead letters on a terminal. Whatever came from a record goes through `printable`."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _ALARM: dict[str, Any] = {"fg": "red", "bold": True}
 
 
 def say(text: str = "", **style: Any) -> None:
-    """One line, in a style only where that is a terminal."""
+    """Prints one line, in a style only where that is a terminal."""
     encoding = sys.stdout.encoding or "utf-8"
     line = printable(text).encode(encoding, "backslashreplace").decode(encoding)
     print(typer.style(line, **style) if style and sys.stdout.isatty() else line)

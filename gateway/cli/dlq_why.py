@@ -9,7 +9,7 @@ from gateway.wording import counted
 
 
 def why(target: Target, form: FormOption = Form.TEXT) -> None:
-    """What sets each rule's letters apart: a header, a field's value, the schema version or a partition.
+    """Find what sets each rule's letters apart: a header, a field's value, a schema or a partition.
 
     It compares a sample of the letters with the records that passed at the same time.
     """

@@ -82,5 +82,5 @@ def _print_markdown(impact: Impact, title: str, tally: str) -> None:
 
 
 def _cell(text: str) -> str:
-    """As code, a record's text makes no link and no mention. A table needs its bars escaped even there."""
+    """Writes a table's cell as code, in which a record's text makes no link and no mention."""
     return markdown_code(text).replace("|", "\\|")

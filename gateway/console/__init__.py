@@ -1,1 +1,1 @@
-"""A read-only web page for contracts and their dead letters."""
+"""The console is a read-only web page for streams, their contracts and their dead letters."""

@@ -1,4 +1,4 @@
-"""Work that runs beside the pages, so that a page can stop waiting for it."""
+"""Runs work beside the pages, so that a page can stop waiting for it."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ _Result = TypeVar("_Result")
 
 
 class Task(Generic[_Result]):
-    """A function that runs on request, one run at a time. Those who ask during a run share the next."""
+    """A task runs a function on request, one run at a time. Those who ask during a run share the next."""
 
     def __init__(self, name: str, work: Callable[[], _Result]) -> None:
         self.latest: Future[_Result] | None = None
-        """The last run that has ended."""
+        """This is the last run that has ended."""
         self._name, self._work = name, work
         self._lock = Lock()
         self._next: Future[_Result] | None = None

@@ -1,4 +1,4 @@
-"""Dead letters over time, as the geometry of a stacked bar chart."""
+"""Lays out dead letters over time as a stacked bar chart."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from gateway.triage.letters import moment_of
 from gateway.triage.report import BUCKET_SECONDS
 
 COLOURS = 7
-"""Reasons past this many share one more."""
+"""This many reasons get a colour each, and the rest share one more."""
 HEIGHT, TOP, BOTTOM = 160, 10, 134
-"""In pixels. Whatever runs from left to right is in percent of the width."""
+"""These are in pixels. Whatever runs from left to right is in percent of the width."""
 _FEWEST_SLOTS = 24
 _TIME_LABELS = 9
 _MINUTE, _DAY = 60_000, 86_400_000
@@ -92,6 +92,6 @@ def _time_ticks(slots: range, pitch: float) -> list[Tick]:
 
 
 def _round_up(number: float) -> int:
-    """To 1, 2 or 5 times a power of ten."""
+    """Rounds up to 1, 2 or 5 times a power of ten."""
     power: int = 10 ** max(0, math.floor(math.log10(number)))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= number)

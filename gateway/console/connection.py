@@ -1,4 +1,4 @@
-"""The console's connection to Kafka, which tells within seconds that Kafka does not answer."""
+"""Keeps the console's connection to Kafka, and tells within seconds that Kafka does not answer."""
 
 from __future__ import annotations
 
@@ -12,16 +12,19 @@ from gateway.triage.scan import Cluster
 
 
 class Connection:
-    """Safe for several threads."""
+    """A connection probes Kafka for each page, and is made anew after an outage. Threads can share it."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        """Connected, once `require` has returned."""
+        """This is connected once `require` has returned."""
         self.probe = Task("console-probe", self._probe)
         self._is_doubtful = False
 
     def require(self, seconds: float) -> None:
-        """Raises OutageError unless Kafka answers in time, and UsageError if it refuses the login."""
+        """Waits for Kafka to answer.
+
+        Raises OutageError if it is late, and UsageError if it refuses the login.
+        """
         run = self.probe.run()
         if ends_by(run, time.monotonic() + seconds):
             return run.result()

@@ -23,7 +23,10 @@ _KEPT_SECONDS, _RETRY_SECONDS = 600, 30
 
 @dataclass
 class Diagnosis:
-    """What has been found so far. A part is None until it is known, and text if it cannot be."""
+    """A diagnosis holds what has been found so far.
+
+    A part is None until it is known, or the reason why not.
+    """
 
     why: Why | str | None = None
     suggestions: Suggestions | str | None = None
@@ -40,7 +43,7 @@ class _Case:
 
 
 class Diagnoses:
-    """Works on one at a time, since each samples Kafka for some seconds."""
+    """Makes and caches diagnoses, one at a time, since each samples Kafka for some seconds."""
 
     def __init__(self, *, reveal: bool) -> None:
         self._reveal = reveal

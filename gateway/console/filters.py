@@ -1,4 +1,4 @@
-"""A page's filters: as a query string, as a selection of letters, and as a command line."""
+"""Converts a page's filters between a query string, a selection of letters and a command line."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _OF_LETTERS = ("since", "until", "code", "rule", "field", "key", "state")
 
 @dataclass(frozen=True)
 class Filters:
-    """Each that chooses letters is named after its flag. One that is not set is empty."""
+    """Holds a page's filters, each named after its flag. One that is not set is empty."""
 
     since: str = "24h"
     until: str = ""
@@ -36,7 +36,7 @@ class Filters:
     state: str = ""
     page: str = ""
     guarantee: str = ""
-    """The one that an alert was about."""
+    """This is the guarantee that an alert was about."""
 
     @classmethod
     def of(cls, query: Mapping[str, str]) -> Filters:
@@ -52,7 +52,7 @@ class Filters:
 
     @property
     def narrows(self) -> bool:
-        """Whether anything but the period leaves letters out."""
+        """Tells whether anything but the period leaves letters out."""
         return bool(self.chosen.keys() - {"since", "until"})
 
     @property

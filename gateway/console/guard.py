@@ -1,4 +1,4 @@
-"""What keeps other sites away from the console's pages."""
+"""Keeps other sites away from the console's pages."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Without the check of `Host`, any site could point its own name at loopback and read the pages."""
+    """Adds security headers, and checks `Host` so that no site can point its own name at the console."""
 
     def __init__(self, app: ASGIApp, hosts: Collection[str]) -> None:
         self._app = app

@@ -19,7 +19,7 @@ from gateway.triage.letters import Letter
 from gateway.triage.scan import Cluster
 
 MOST_OFFSETS = 3_000_000
-"""Of one dead-letter topic, of which the newest are kept."""
+"""This many of a dead-letter topic's newest offsets are indexed."""
 _NO_LEDGER = Ledger()
 # Each reader is a Kafka client with its own threads and buffers, and a console can have hundreds of streams.
 _READERS = Semaphore(4)
@@ -29,19 +29,19 @@ Spans = Mapping[int, range]
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The letters as they were at one moment."""
+    """A snapshot holds the letters as they were at one moment."""
 
     table: Table = field(default_factory=Table)
     has_expired: bool = False
-    """Kafka has deleted older letters."""
+    """This is true where Kafka has deleted older letters."""
     is_cut: bool = False
-    """The topic has older letters than the table."""
+    """This is true where the topic has older letters than the table."""
     lacks_keys: bool = False
-    """Some keys could not be decoded, for want of the registry."""
+    """This is true where some keys could not be decoded, for want of the registry."""
 
 
 class _Bookmark:
-    """How far a topic has been read."""
+    """Remembers how far a topic has been read."""
 
     def __init__(self, topic: str) -> None:
         self.topic, self.id = topic, NO_ID
@@ -71,7 +71,7 @@ class Index:
         self.ledger: Ledger | None = None
         self.ledger_problem: str | None = None
         self.progress = 0, 0
-        """How many offsets of how many the current run has read."""
+        """This says how many offsets of how many the current run has read."""
         self._open_source, self._stopping = open_source, stopping
         self._bookmarks: dict[str, _Bookmark] = {}
         self._closed: Closed = {}
@@ -80,7 +80,7 @@ class Index:
         self._undecoded: Record | None = None
 
     def catch_up(self) -> Snapshot:
-        """Raises MissingTopicError, and UsageError or OutageError."""
+        """Reads what is new. Raises MissingTopicError, and UsageError or OutageError."""
         source = self._open_source()
         source.cluster.partitions(source.topic)
         self._follow_ledger(source)
@@ -102,7 +102,7 @@ class Index:
         return self.snapshot
 
     def _follow_ledger(self, source: DeadLetters) -> None:
-        """Looking must not need the ledger, so one that cannot be read is only noted."""
+        """Reads the ledger's new entries. Pages work without it, so a failure is only noted."""
         bookmark, ledger = self._bookmark(ledger_topic(source.stream).name), self.ledger or _NO_LEDGER
         try:
             spans = bookmark.spans(source.cluster)

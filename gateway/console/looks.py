@@ -1,4 +1,4 @@
-"""One look at some streams: their health and their letters, asked for together and within a time."""
+"""Asks for the health and the letters of some streams together, and waits only so long."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ _PROBE_PATIENCE = 2.5
 class Look:
     health: Health
     snapshot: Snapshot | None = None
-    """None where there is an error, or the letters are still being read for the first time."""
+    """This is None where there is an error, or the letters are still being read for the first time."""
     error: GatewayError | None = None
     is_behind: bool = False
-    """The newest letters are still being read."""
+    """This is true while the newest letters are still being read."""
 
 
 def look_at(site: Site, entries: Sequence[Entry]) -> list[Look]:

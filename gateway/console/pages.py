@@ -1,4 +1,4 @@
-"""The console's pages. They hold no script, and only read."""
+"""Answers the requests for the console's pages, which hold no script and only read."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The templates of the console's pages, and the filters that they use."""
+"""Sets up the templates of the console's pages, and the filters that they use."""
 
 from __future__ import annotations
 

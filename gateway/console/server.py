@@ -1,4 +1,4 @@
-"""Serving the console, to those hosts only by which it is meant to be reached."""
+"""Serves the console, to those hosts only by which it is meant to be reached."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _STOP_SECONDS = 2
 
 @contextmanager
 def serving(site: Site, host: str, port: int, allowed_hosts: Collection[str] = ()) -> Iterator[str]:
-    """Serve from a thread, and give the address. Port 0 is any that is free."""
+    """Serves from a thread, and gives the address. Port 0 is any that is free."""
     with needing_extra("console", "the console"):
         import uvicorn
 

@@ -1,4 +1,4 @@
-"""The console's streams and settings, and the work that goes on while it serves."""
+"""Holds the console's streams and settings, and runs the work that goes on while it serves."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _STOP_SECONDS = 1
 
 @dataclass(frozen=True)
 class Site:
-    """Safe for several threads, once it is `running`."""
+    """A site is all that one console shows. Threads can share it once it is `running`."""
 
     contracts: Sequence[Contract]
     cluster: Cluster
@@ -36,11 +36,11 @@ class Site:
     limits: Limits = DEFAULT_LIMITS
     reveal: bool = False
     program: str = "gateway"
-    """How commands that the pages suggest call this installation."""
+    """This says how commands that the pages suggest call this installation."""
     metrics: MetricsSource | None = None
     group_prefix: str = DEFAULT_GROUP_PREFIX
     patience: float = 0.8
-    """For how many seconds a page waits for fresh answers, before it shows what it has."""
+    """A page waits this many seconds for fresh answers, before it shows what it has."""
     _stopping: Event = field(default_factory=Event)
 
     @cached_property
@@ -58,7 +58,7 @@ class Site:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        """By clean topic. Raises ContractError for a contract that could not be run."""
+        """Gives the streams by clean topic. Raises ContractError for a contract that could not be run."""
         entries: dict[str, Entry] = {}
         for contract in self.contracts:
             terms = explain_contract(contract, self.limits)

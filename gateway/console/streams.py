@@ -1,4 +1,4 @@
-"""One stream of the console: its index of letters, and the letters that a page shows in full."""
+"""Holds one stream of the console: its index of letters, and the letters that a page shows in full."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ _RETRY_SECONDS = 30
 
 @dataclass
 class Shown:
-    """What a page of letters shows beside their counts."""
+    """Holds what a page of letters shows beside their counts."""
 
     rows: list[Row]
     listed: list[Listed]
     views: dict[Position, View] = field(default_factory=dict)
-    """Of the listed letters and the rows' examples, but for any that did not come in time."""
+    """These show the listed letters and the rows' examples, but for any that did not come in time."""
     event_types: dict[Position, str | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -62,7 +62,7 @@ class _KeptDecoder:
 
 
 class _Indexed(DeadLetters):
-    """Dead letters whose ledger the index has read already."""
+    """Reads dead letters with the ledger that the index has read already."""
 
     def __init__(self, entry: Entry, decoder: Decoder) -> None:
         super().__init__(entry.contract, entry.connection.cluster, decoder)
@@ -74,7 +74,7 @@ class _Indexed(DeadLetters):
 
 
 class Entry:
-    """One stream of one contract. Safe for several threads."""
+    """Gives pages the letters of one stream of one contract. Threads can share it."""
 
     def __init__(
         self,

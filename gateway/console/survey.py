@@ -30,7 +30,7 @@ class Position(NamedTuple):
 
 
 class Listed(NamedTuple):
-    """What the table knows of one letter."""
+    """Holds what the table knows of one letter."""
 
     position: Position
     time: int
@@ -39,17 +39,17 @@ class Listed(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """The chosen letters that have one cause."""
+    """A row counts the chosen letters that have one cause."""
 
     cause: Cause
     states: Counter[State]
     first: int
-    """When it was first seen, which can be before the period."""
+    """This is when it was first seen, which can be before the period."""
     began_earlier: bool
     last: int
     timeline: list[int]
     example: Position
-    """The latest."""
+    """This is the latest of them."""
 
     @property
     def open(self) -> int:
@@ -57,11 +57,11 @@ class Row:
 
 
 class Outside(NamedTuple):
-    """The letters that every filter but the period chooses, on one side of the period."""
+    """Counts the letters that every filter but the period chooses, on one side of the period."""
 
     letters: int
     furthest: int
-    """The time of the one that is furthest from it."""
+    """This is the time of the one that is furthest from it."""
 
 
 class Survey:
@@ -76,7 +76,7 @@ class Survey:
         self.total = self.states.total()
         self.pages = max(1, math.ceil(self.total / PAGE_SIZE))
         self.ungrouped = 0
-        """The causes that `rows` left out."""
+        """This counts the causes that `rows` left out."""
 
     @cached_property
     def earlier(self) -> Outside:
@@ -92,7 +92,7 @@ class Survey:
 
     @cached_property
     def starts(self) -> range:
-        """When each bucket of the timeline starts."""
+        """Gives the time at which each bucket of the timeline starts."""
         times = self._table.letters.time[self._chosen]
         if not len(times):
             return range(0)

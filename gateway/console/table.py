@@ -1,4 +1,4 @@
-"""A stream's dead letters as columns of numbers, which a page can filter and count in milliseconds."""
+"""Keeps a stream's dead letters as columns of numbers, which a page can filter and count in milliseconds."""
 
 from __future__ import annotations
 
@@ -24,38 +24,38 @@ _SPREAD = 0x9E3779B97F4A7C15
 
 
 class Reason(NamedTuple):
-    """What the errors of many letters have in common."""
+    """A reason is what the errors of many letters have in common."""
 
     rule: str
     field: str | None
-    """Without indexes or map keys."""
+    """This is the path without indexes or map keys."""
     code: Code
     schema_id: SchemaId | None
 
 
 class Letters(NamedTuple):
-    """The columns with a row for each letter."""
+    """These columns have a row for each letter."""
 
     partition: Column
     offset: Column
     time: Column
     key: Column
-    """The hash of its key's text."""
+    """This is the hash of its key's text."""
     source: Column
-    """The hash of its record's place in the ledger."""
+    """This is the hash of its record's place in the ledger."""
     state: Column
-    """An index into `STATES`."""
+    """This is an index into `STATES`."""
 
 
 class Errors(NamedTuple):
-    """The columns with a row for each error of a letter."""
+    """These columns have a row for each error of a letter."""
 
     letter: Column
     reason: Column
     field: Column
-    """The hash of its field as it was written, with any indexes."""
+    """This is the hash of its field as it was written, with any indexes."""
     is_first: Column
-    """A letter counts once for a reason, however many of its elements have it."""
+    """This marks a letter's first error of a reason, so that the letter counts once for it."""
 
 
 _LETTER_TYPES, _ERROR_TYPES = "iqqqQb", "iiqb"
@@ -63,7 +63,7 @@ _LETTER_TYPES, _ERROR_TYPES = "iqqqQb", "iiqb"
 
 @dataclass(frozen=True)
 class Table:
-    """It never changes, so pages can read one while the next is made."""
+    """A table holds the indexed letters. It never changes, so pages can read one while the next is made."""
 
     letters: Letters = field(default_factory=lambda: Letters(*(np.empty(0, each) for each in _LETTER_TYPES)))
     errors: Errors = field(default_factory=lambda: Errors(*(np.empty(0, each) for each in _ERROR_TYPES)))
@@ -128,7 +128,7 @@ class Table:
 
 
 Closed = dict[State, Column]
-"""The sorted hashes of the records in each state of the ledger. A later state beats an earlier one."""
+"""These are the sorted hashes of the records in each state of the ledger. A later state wins."""
 
 
 def closed_by(ledger: Ledger) -> Closed:

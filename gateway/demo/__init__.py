@@ -1,1 +1,1 @@
-"""The whole system on an embedded broker and registry."""
+"""The demo runs the whole system on an embedded broker and registry."""

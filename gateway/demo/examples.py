@@ -1,4 +1,4 @@
-"""Where the example contracts and their schemas are."""
+"""Finds the example contracts and their schemas."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def contracts_folder() -> Path:
-    """A wheel carries the repository's contracts/, avro/ and proto/ inside this package."""
+    """Gives their folder. A wheel carries contracts/, avro/ and proto/ inside this package."""
     package = Path(__file__).resolve().parent
     packaged = package / "bundled" / "contracts"
     return packaged if packaged.is_dir() else package.parents[1] / "contracts"

@@ -1,4 +1,4 @@
-"""The demo's incident: a new build misspells a value, and some commands lead to no open letters."""
+"""Plays the demo's incident: a new build misspells a value, and some commands lead to no open letters."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FIXES = "fixes.yaml"
 class Step(NamedTuple):
     purpose: str
     command: str
-    """The word after `gateway dlq`."""
+    """This is the word after `gateway dlq`."""
     options: tuple[str, ...]
 
     def arguments(self, contract: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""The shop's producers. They write with Confluent's own serializers."""
+"""Writes the shop's records with Confluent's own serializers."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ _LONGEST_STORY_SECONDS = 24
 
 
 class Phase(NamedTuple):
-    """What is going on in the shop when a record is written."""
+    """A phase says what is going on in the shop when a record is written."""
 
     drifted: bool
     bad_build: bool
     mended: bool
-    """The incident's team makes no more mistakes, so that its open letters can reach zero and stay there."""
+    """Once this is true, the incident's team makes no more mistakes, so its open letters can reach zero."""
 
     @classmethod
     def at(cls, moment: float, seconds: float) -> Phase:
@@ -39,13 +39,13 @@ class Phase(NamedTuple):
 
 
 class ShopProducer:
-    """One team's records, with a mistake at fixed intervals. Making one registers its schema."""
+    """Writes one team's records, with a mistake at fixed intervals. Making one registers its schema."""
 
     def __init__(self, team: Team, stream: Stream, registry_url: str) -> None:
         self.team = team
         self.sent = 0
         self.spoiled = 0
-        """How many of those deserve a dead letter."""
+        """This counts the sent records that deserve a dead letter."""
         self._serialize = _serializer(stream, SchemaRegistryClient({"url": registry_url}))
         self._events = team.events(Random(team.topic))
         self._mistakes = cycle(team.mistakes)

@@ -1,4 +1,4 @@
-"""An embedded schema registry on loopback: as much of Confluent's API as its serializers use."""
+"""Serves a schema registry on loopback, with as much of Confluent's API as its serializers use."""
 
 from __future__ import annotations
 
@@ -34,11 +34,11 @@ class RequestHandler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Stay out of the demo's table."""
+        """Logs nothing, since that would disturb the demo's table."""
 
 
 class EmbeddedRegistry(ThreadingHTTPServer):
-    """Serves inside a `with` block, at `url`."""
+    """This registry serves at `url` inside a `with` block."""
 
     def __init__(self, handler: type[RequestHandler] = RequestHandler) -> None:
         super().__init__(("127.0.0.1", 0), handler)

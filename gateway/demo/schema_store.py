@@ -1,4 +1,4 @@
-"""The embedded registry's subjects and schemas, in memory. It checks no compatibility."""
+"""Keeps the embedded registry's subjects and schemas in memory. It checks no compatibility."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 
 class ApiError(Exception):
-    """One of Confluent's error codes, whose first three digits are the HTTP status."""
+    """Carries one of Confluent's error codes, whose first three digits are the HTTP status."""
 
     def __init__(self, code: int, message: str) -> None:
         super().__init__(message)
@@ -84,7 +84,7 @@ class SchemaStore:
         ]
 
     def serialized(self, schema: Json) -> Json:
-        """A Protobuf schema as a base64 descriptor, which is how Confluent's Python client asks for it."""
+        """Gives a Protobuf schema as a base64 descriptor, as Confluent's Python client asks for it."""
         if schema.get("schemaType") != "PROTOBUF":
             return schema
         # Compiled as an import, since a file of enums alone has no message to parse.
@@ -98,7 +98,7 @@ class SchemaStore:
         return schema | {"schema": b64encode(parsed.file.dependencies[0].serialized_pb).decode()}
 
     def delete(self, subject: str, number: str | None = None, permanent: bool = False) -> list[int]:
-        """Delete one version or all. Unless it is permanent, `deleted=true` still shows them."""
+        """Deletes one version or all. Unless it is permanent, `deleted=true` still shows them."""
         doomed = [self._version(subject, number, permanent)] if number else self._versions(subject, permanent)
         for version in doomed:
             version.deleted = True
@@ -144,7 +144,7 @@ def _definition(request: Json) -> Json:
 
 
 def _identity(definition: Json) -> str:
-    """The same for two schemas that differ in white space alone."""
+    """Gives a value that is the same for two schemas that differ in white space alone."""
     text = definition["schema"]
     if definition.get("schemaType") != "PROTOBUF":
         try:

@@ -1,4 +1,4 @@
-"""What the demo shows. Record text goes only into `Text`, which reads no markup."""
+"""Draws what the demo shows. Record text goes only into `Text`, which reads no markup."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def board(demo: Demo) -> RenderableType:
 
 
 def live_board(demo: Demo, elapsed: float, seconds: float, height: int) -> RenderableType:
-    """The board with one line for each reason, and no more reasons than `height` has room for."""
+    """Draws the board with one line for each reason, and no more reasons than `height` has room for."""
     room = height - _LINES_BESIDE_REASONS
     reasons = (_reasons(demo.lanes, room), Text()) if room > 0 else ()
     of = f" of {seconds:.0f}" if seconds < float("inf") else ""

@@ -1,4 +1,4 @@
-"""A made-up shop: the events of its three teams, and the mistakes that they make."""
+"""Makes up a shop: the events of its three teams, and the mistakes that they make."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _CENT = Decimal("0.01")
 @dataclass(frozen=True)
 class Mistake:
     write: Callable[[Event, Serialize, Event], tuple[Event, bytes]]
-    """From the event, the serializer and the event before: the event that is sent, and its bytes."""
+    """This takes the event, the serializer and the event before, and gives what is sent and its bytes."""
     only_warns: bool = False
 
 
@@ -43,9 +43,9 @@ class Team:
     events: Callable[[Random], Iterator[Event]]
     mistakes: tuple[Mistake, ...]
     drift: Callable[[Event], Event] = lambda event: event
-    """A change of meaning that breaks no rule of any one record."""
+    """This changes an event's meaning, and breaks no rule of any one record."""
     bad_build: Callable[[Event], Event | None] | None = None
-    """What the incident's build makes of an event, or None for one that another service writes."""
+    """This gives what the incident's build makes of an event, or None where another service writes it."""
 
 
 def _a_moment_ago() -> datetime:

@@ -1,4 +1,4 @@
-"""The real `gateway run` in a process of its own, watched as an operator would: by its log and metrics."""
+"""Runs the real `gateway run` in a process of its own, and watches its log and metrics."""
 
 from __future__ import annotations
 
@@ -70,5 +70,5 @@ class Sidecar:
             raise self.failure("does not answer") from None
 
     def _log_lines(self) -> list[str]:
-        """Whole lines only: the last may be half written."""
+        """Gives the log's whole lines, since the last may be half written."""
         return self._log.read_text(errors="replace").split("\n")[:-1]

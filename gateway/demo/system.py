@@ -1,4 +1,4 @@
-"""The whole system on one machine: broker, registry, producers and the gateway between them."""
+"""Starts the whole system on one machine: broker, registry, producers and the gateway between them."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _BUSY_SECONDS = 60
 
 @dataclass(frozen=True)
 class Lane:
-    """One stream, from its producer to what came of its records."""
+    """Holds one stream of the demo, from its producer to what came of its records."""
 
     producer: ShopProducer
     watch: StreamWatch
@@ -47,7 +47,7 @@ class Lane:
         return outcomes.total() >= self.producer.sent and read >= outcomes["dead_lettered"]
 
     def decoded(self, record: Record) -> Any:
-        """The plain value of one of the producer's records, or None where its bytes have none."""
+        """Gives the plain value of one of the producer's records, or None where its bytes have none."""
         try:
             return self.decoder.value(record)[0]
         except UndecodableError:
@@ -61,14 +61,14 @@ class Demo:
         self.metrics_url = ""
         self.lanes = lanes
         self.metrics = ""
-        """The last answer of /metrics."""
+        """This is the last answer of /metrics."""
         self.drifted = False
         self._cluster = cluster
         self._sidecar = sidecar
 
     @property
     def variables(self) -> dict[str, str]:
-        """What points a command at this system."""
+        """Gives the environment variables that point a command at this system."""
         return {
             "GATEWAY_BOOTSTRAP_SERVERS": self.kafka.bootstrap_servers,
             "GATEWAY_REGISTRY": self.registry.url,
@@ -79,7 +79,7 @@ class Demo:
         self.metrics_url = f"{self._sidecar.url}/metrics"
 
     def advance(self, elapsed: float, seconds: float) -> None:
-        """Send what is due `elapsed` into a run of `seconds`, which may be infinite, and look."""
+        """Sends the records that are due `elapsed` into a run of `seconds`, which may be infinite."""
         busy = min(elapsed, _BUSY_SECONDS)
         paced = busy + (elapsed - busy) / 10
         for lane in self.lanes:
@@ -91,7 +91,7 @@ class Demo:
         self._look()
 
     def settle(self) -> None:
-        """Wait until every record that was sent has its verdict."""
+        """Waits until every record that was sent has its verdict."""
 
         def settled() -> bool:
             self._look()
@@ -116,7 +116,7 @@ class Demo:
 
 @contextmanager
 def start_demo(environment: Mapping[str, str]) -> Iterator[Demo]:
-    """A system that is ready for records. `environment` is for the gateway's process."""
+    """Gives a system that is ready for records. `environment` is for the gateway's process."""
     watches = {each.stream.topic: each for each in map(StreamWatch, load_contracts([contracts_folder()]))}
     streams = [watches[team.topic].stream for team in TEAMS]
     topics = [name for each in streams for name in (each.raw_topic, each.topic, each.dead_letter_topic)]

@@ -1,4 +1,4 @@
-"""What the demo knows of a stream. All of it comes from /metrics and the dead-letter topic."""
+"""Follows a stream for the demo, through /metrics and the dead-letter topic alone."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from gateway.kafka.reading import Record
 from gateway.violations import Code
 
 WINDOW_RECORDS = 400
-"""Stands for the hour over which Prometheus would judge the same series."""
+"""This many records stand for the hour over which Prometheus would judge the same series."""
 
 
 @dataclass
 class Reason:
-    """The dead letters of one rule, and the first of them."""
+    """Counts the dead letters of one rule, and keeps the first of them."""
 
     record: Record
     letter: DeadLetter
@@ -42,9 +42,9 @@ class StreamWatch:
         self.outcomes = Counter[str]()
         self.reasons: dict[tuple[Code, str], Reason] = {}
         self.guarantees: list[Outcome] = []
-        """Those that the window is large enough to judge."""
+        """These are the guarantees that the window is large enough to judge."""
         self.alert: Outcome | None = None
-        """The first time that too many of its records had errors."""
+        """This is the verdict from the first time that too many of its records had errors."""
         self._cells = cells(self.stream)
         self._window = deque([_Reading(0, 0, [0] * len(self._cells))])
 

@@ -1,1 +1,1 @@
-"""Reading, grouping and replaying dead letters."""
+"""This package reads, explains, repairs, replays and dismisses dead letters."""

@@ -1,4 +1,4 @@
-"""The least that `gateway dlq` must be allowed to do."""
+"""Lists the least that `gateway dlq` and the console must be allowed to do."""
 
 from __future__ import annotations
 

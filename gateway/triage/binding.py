@@ -1,4 +1,4 @@
-"""Which of the contract's fields each part of a decoded record is, whatever its writer calls it."""
+"""Finds which of the contract's fields each part of a decoded record is, whatever its writer calls it."""
 
 from __future__ import annotations
 
@@ -21,26 +21,26 @@ _SEPARATORS = re.compile(r"[\s_.-]")
 
 
 class Part(NamedTuple):
-    """A member, entry or element of a value."""
+    """A part is a member, entry or element of a value."""
 
     key: Any
     value: Any
     node: Node
     step: str
-    """What it adds to a violation's `field`: `.sku`, `[2]`, or nothing."""
+    """This is what it adds to a violation's `field`: `.sku`, `[2]`, or nothing."""
 
 
 class Node:
-    """A position of which the contract says nothing."""
+    """A node is a position in a value. This base class is one of which the contract says nothing."""
 
     classified = False
     secret = False
-    """It is classified, or something in it is."""
+    """This is true where it is classified, or something in it is."""
     hides_keys = False
     is_map = False
-    """Its keys are data, and not the names of fields."""
+    """This is true where its keys are data, and not the names of fields."""
     may_be_text = False
-    """It can rightly be JSON in a string."""
+    """This is true where it can rightly be JSON in a string."""
 
     def __init__(self, *, classified: bool = False) -> None:
         self.classified = self.secret = classified
@@ -90,7 +90,7 @@ class _Bound(Node):
 
     @cached_property
     def _members(self) -> dict[str, _Bound]:
-        """By every name under which a writer can have them. A secret wins a name that two could claim."""
+        """Gives the members by each name that a writer can use. A secret wins a name that two could claim."""
         bound, written = self._bound, self._bound.written or ANY
         records = [shape for shape in written.options or (written,) if shape.kind is Kind.RECORD]
         by_name: dict[str, _Bound] = {}
@@ -116,7 +116,7 @@ class _Bound(Node):
 
 
 class _Enveloped(Node):
-    """A record whose row is in an envelope."""
+    """This node is a record whose row is in an envelope."""
 
     def __init__(self, envelope: Envelope, row: Node, copies: dict[str, Node]) -> None:
         self._envelope, self._row, self._copies = envelope, row, copies

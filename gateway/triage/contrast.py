@@ -24,14 +24,14 @@ _MOST_WEIGHED, _MOST_REPORTED = 20, 5
 
 
 class Observation(NamedTuple):
-    """One record of a sample."""
+    """An observation is one record of a sample."""
 
     time: int
     features: frozenset[Feature]
     decoded: bool
-    """Whether its fields are among the features."""
+    """This says whether its fields are among the features."""
     digest: int
-    """A hash of its key and value, which tells a record that was sent again."""
+    """This is a hash of its key and value, which tells a record that was sent again."""
 
 
 class Contrast(NamedTuple):
@@ -181,7 +181,7 @@ def _without_retries(failing: Sequence[Observation], passing: _Counts) -> Sequen
 
 
 def _is_an_id(feature: Feature, failing: Sequence[Observation], passing: _Counts) -> bool:
-    """A customer behind many records is a cause. The id of a few records that keep coming is none."""
+    """Tells the id of a few records that keep coming from a cause, such as a customer behind many."""
     if feature.value is None or not passing.is_unique(feature.dimension):
         return False
     return len({each.digest for each in failing if feature in each.features}) < _LEAST_RECORDS_OF_AN_ID

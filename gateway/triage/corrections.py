@@ -1,4 +1,4 @@
-"""Turning a line of an export back into a record."""
+"""Turns a line of an export back into a record."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Correction(NamedTuple):
     letter: Letter
     changed: bool = False
     inexact: bool = False
-    """The record had something that JSON cannot tell, such as a Protobuf extension."""
+    """This is true where the record had something that JSON cannot tell, such as a Protobuf extension."""
 
 
 class Corrector:
@@ -33,7 +33,7 @@ class Corrector:
         self._decoder = decoder
 
     def __call__(self, line: Exported) -> Correction:
-        """A value that nobody changed keeps its bytes. Raises UnfitError or OutageError."""
+        """Encodes a changed value, and keeps the bytes of any other. Raises UnfitError or OutageError."""
         letter, record, decoder = line.letter, line.letter.record, self._decoder
         assert letter.about is not None
         if line.bytes_edited:
@@ -70,7 +70,7 @@ class Corrector:
 
     @cached_property
     def _latest(self) -> Payload:
-        """An empty payload of the subject's latest schema, as the gateway would resolve it."""
+        """Gives an empty payload of the subject's latest schema, as the gateway would resolve it."""
         stream, client, resolver = self._decoder.stream, self._decoder.client, self._decoder.resolver
         latest = client.latest(stream.subjects[0]) if client and len(stream.subjects) == 1 else None
         if latest is None:

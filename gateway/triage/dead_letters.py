@@ -1,4 +1,4 @@
-"""One stream's dead-letter topic."""
+"""Reads one stream's dead-letter topic."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class NoSuchLetterError(UsageError):
 
 
 class DeadLetters:
-    """For one thread."""
+    """Reads a stream's letters, each with its state from the ledger. It is for one thread."""
 
     def __init__(self, contract: Contract, cluster: Cluster, decoder: Decoder) -> None:
         self.contract = contract
@@ -34,7 +34,7 @@ class DeadLetters:
 
     @property
     def notes(self) -> list[str]:
-        """What kept the answers so far from being whole."""
+        """Lists what kept the answers so far from being whole."""
         problems = {
             "Values are not decoded": self.decoder.outage,
             "Replayed and dismissed letters are shown as open": self._ledger_problem,
@@ -49,7 +49,7 @@ class DeadLetters:
         follow: bool = False,
         ledger: Ledger | None = None,
     ) -> Iterator[Letter]:
-        """In order within each partition."""
+        """Yields the selected letters, in order within each partition."""
         scan = Scan(self.cluster, self.topic)
         known = ledger or self.ledger()
 
@@ -62,7 +62,7 @@ class DeadLetters:
         return selection.pick(letters(), self.decoder.key_text)
 
     def require_decoded_keys(self, selection: Selection) -> None:
-        """Raises OutageError if a key could not be decoded, since its letter then matched no filter."""
+        """Checks that no letter missed a key filter for want of the registry. Raises OutageError."""
         if selection.keys and self.decoder.outage:
             raise OutageError(f"--key may have missed letters: {self.decoder.outage}")
 
@@ -80,7 +80,7 @@ class DeadLetters:
         return self.letter(record, self.ledger())
 
     def made_whole(self, letter: Letter) -> Letter:
-        """A stub with its missing parts, if the raw topic still has its record. Else the letter as it is."""
+        """Gives a stub its missing parts, if the raw topic still has its record. Others stay as they are."""
         about = letter.about
         if not about or not about.stub or about.topic != self.stream.raw_topic:
             return letter
@@ -98,7 +98,7 @@ class DeadLetters:
         )
 
     def ledger(self) -> Ledger:
-        """Looking must not need the ledger. A replay reads its own, and stops if it cannot."""
+        """Gives the ledger, or an empty one if it cannot be read. A replay reads its own, and stops then."""
         try:
             return Ledger.read(self.cluster, self.stream)
         except GatewayError as error:

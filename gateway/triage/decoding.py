@@ -1,4 +1,4 @@
-"""Reading a record with its writer's schema, as far as the registry allows."""
+"""Reads a record with its writer's schema, as far as the registry allows."""
 
 from __future__ import annotations
 
@@ -40,11 +40,11 @@ class UndecodableError(ValueError):
 class Located(NamedTuple):
     payload: Payload
     ours: bool = True
-    """False where the contract does not describe it: it is of another subject, format or message."""
+    """This is false where the contract does not describe it: it is of another subject, format or message."""
 
 
 class Decoder:
-    """For one thread. Nothing but `validator` fails for want of the registry: `outage` says so instead."""
+    """Decodes records for one thread. Only `validator` fails without the registry; see `outage`."""
 
     def __init__(self, stream: Stream, client: Registry | None, limits: Limits) -> None:
         self.stream = stream = stream.served_by(client)
@@ -61,14 +61,14 @@ class Decoder:
         self._any_keys = Resolver(stream, None, keys, limits, side="key")
 
     def validator(self) -> Validator:
-        """Today's contract, as the gateway would apply it."""
+        """Gives today's contract, as the gateway would apply it."""
         if self.client is None and (self.stream.uses_registry or self.stream.key_subjects):
             raise UsageError(self._needs_registry())
         values, keys = (catalog.resolve if catalog else None for catalog in (self._values, self._keys))
         return validator_for(self.stream, values=values, keys=keys, limits=self.limits)
 
     def begin_batch(self) -> None:
-        """Call before records that were written after the registry was last asked."""
+        """Prepares for records that were written after the registry was last asked."""
         for catalog in filter(None, (self._values, self._keys)):
             catalog.begin_batch()
 
@@ -92,7 +92,10 @@ class Decoder:
         return Located(_payload(found, data), ours=False)
 
     def value(self, record: Record, violations: Sequence[Violation] = ()) -> tuple[Any, Located]:
-        """Raises UndecodableError, also where `violations` show that the stricter validator gave up."""
+        """Decodes a value.
+
+        Raises UndecodableError, also where `violations` show that the validator gave up.
+        """
         for violation in violations:
             if violation.code is Code.MALFORMED and violation.field is None and not record.headers_unreadable:
                 raise UndecodableError(violation.message, self._protobuf_fault(record))
@@ -100,7 +103,7 @@ class Decoder:
         return self._decode(located.payload), located
 
     def key_text(self, record: Record) -> str | None:
-        """A key with a schema is its JSON, or just the string. None for no key or a binary one."""
+        """Gives a key as text, which is JSON where it has a schema. It is None for no key or a binary one."""
         if record.key is None:
             return None
         try:
@@ -110,7 +113,10 @@ class Decoder:
         return plain if isinstance(plain, str) else to_json(plain)
 
     def key(self, record: Record) -> Any:
-        """By its schema, or as JSON where the stream's keys have none. Raises UndecodableError."""
+        """Decodes a key by its schema, or as JSON where the stream's keys have none.
+
+        Raises UndecodableError.
+        """
         data = record.key or b""
         if not self.stream.key_subjects:
             return self._decode(Payload(Writer(None), data, 0))
@@ -145,7 +151,7 @@ class Decoder:
         return self._unless_down(catalog.resolve if catalog else None, schema_id)
 
     def _lookup_anywhere(self, catalog: Catalog | None, schema_id: SchemaId) -> SchemaSource | Violation:
-        """Also finds a schema under another stream's subject, so that people can see what was sent."""
+        """Finds a schema even under another stream's subject, so that people can see what was sent."""
         found = self._lookup(catalog, schema_id)
         if isinstance(found, Violation) and found.code is Code.WRONG_SUBJECT and (client := self.client):
             return self._unless_down(lambda wanted: client.schema(wanted) or found, schema_id)

@@ -21,7 +21,7 @@ LONGEST_REASON = 500
 @dataclass(frozen=True)
 class Dismissed:
     report: Report
-    """The open letters that were chosen."""
+    """This counts the open letters that were chosen."""
     lost_ledger: str | None
 
 

@@ -1,4 +1,4 @@
-"""What the gateway would do with a topic's records. Nothing is written, and no group is joined."""
+"""Finds what the gateway would do with a topic's records. Nothing is written, and no group is joined."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _PACK_EVERY = 5000
 
 
 def reading_from(stream: Stream, topic: str) -> Stream:
-    """Before the gateway is there, producers write to another topic, and register under its name."""
+    """Gives the stream with another topic's subject too, under which producers register for now."""
     subject_of = FRAMINGS[stream.framing].default_subject.format
     if topic != stream.raw_topic and stream.subjects == (subject_of(topic=stream.raw_topic),):
         return stream.model_copy(update={"subjects": (*stream.subjects, subject_of(topic=topic))})

@@ -1,4 +1,4 @@
-"""`gateway validate` on an export of dead letters, with no registry."""
+"""Checks an export of dead letters for `gateway validate`, with no registry."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class ExportCheck(FileCheck):
         self._path = path
 
     def guarantees(self) -> list[Outcome]:
-        """None: rejected records are no sample of their stream."""
+        """Gives no verdicts, since rejected records are no sample of their stream."""
         return []
 
     def _judge(self, entry: Entry) -> Sequence[Violation]:

@@ -1,4 +1,4 @@
-"""Letters in files: export format 1, which is JSON Lines and loses nothing, and CSV for spreadsheets."""
+"""Writes and reads letters in files: export format 1, which is JSON Lines and loses nothing, and CSV."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def write_export(views: Iterable[View], file: IO[str], *, as_csv: bool) -> tuple
 
 
 def export_line(view: View) -> str:
-    """`view` must be unmasked. `value` is for reading and correcting; the bytes are the record."""
+    """Writes an unmasked view as a line. `value` is for reading and correcting; the bytes are the record."""
     record, about = view.letter.record, view.letter.about
     assert about is not None
     source = {"topic": about.topic, "partition": about.partition, "offset": about.offset}
@@ -103,11 +103,11 @@ def csv_row(view: View) -> list[str]:
 
 @dataclass(frozen=True)
 class Exported:
-    """A line of an export, which someone may have edited."""
+    """Holds a line of an export, which someone may have edited."""
 
     letter: Letter
     value: Any
-    """As JSON has it. None where the line has only bytes."""
+    """This is the value as JSON has it, or None where the line has only bytes."""
     bytes_edited: bool
 
 
@@ -168,7 +168,7 @@ def parse_line(line: bytes, place: Place) -> Exported:
 
 
 def _if_it_fits(value: Any) -> Any:
-    """A value at the parser's limits would make its line unreadable. Its bytes are there all the same."""
+    """Gives the value, or None where it is so near the parser's limits that its line would be unreadable."""
     try:
         parse_json(to_json([value]).encode(), limits=_WITH_ROOM)
     except (MalformedError, LimitError):

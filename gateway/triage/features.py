@@ -21,15 +21,15 @@ _NO_ATTRIBUTES = frozenset({"before", "after", "data", "data_base64", "time", "t
 class Feature(NamedTuple):
     dimension: str
     value: Any
-    """None where the record lacks the header or field."""
+    """This is None where the record lacks the header or field."""
 
 
 class Present:
-    """The value of a field that is there and is not compared, such as a time or a long text."""
+    """Stands for the value of a field that is there and is not compared, such as a time or a long text."""
 
 
 def header_features(headers: Sequence[Header] | None, framing: frozenset[str]) -> Iterator[Feature]:
-    """`framing` has the headers that only name the schema."""
+    """Yields a feature for each header, but for those in `framing`, which only name the schema."""
     for name, data in islice(headers or (), _MOST_HEADERS):
         if not name.startswith(PREFIX) and name not in framing and data is not None:
             yield Feature(HEADER + name, readable(data, _LONGEST) if len(data) <= _LONGEST else Present)

@@ -28,13 +28,13 @@ class Turn(StrEnum):
 
 class Example(NamedTuple):
     position: str
-    """A partition and offset, or a file and line."""
+    """This is a partition and offset, or a file and line."""
     message: str
 
 
 @dataclass
 class RuleImpact:
-    """The records that one rule newly rejects, or no longer does."""
+    """Counts the records that one rule newly rejects, or no longer does."""
 
     turn: Turn
     rule: str
@@ -50,7 +50,7 @@ class RuleImpact:
 
 class Impact:
     def __init__(self, streams: Iterable[Stream]) -> None:
-        """What either of the `streams` classifies is masked."""
+        """Starts a count whose examples mask what any of the `streams` classifies."""
         self.records = self.still_rejected = 0
         self.turned = dict.fromkeys(Turn, 0)
         self._secrets = list(map(Secrets, streams))
@@ -58,7 +58,7 @@ class Impact:
 
     @property
     def rules(self) -> list[RuleImpact]:
-        """The newly rejecting first, and each kind by its number of records."""
+        """Gives the newly rejecting rules first, and each kind by its number of records."""
         return sorted(
             self._rules.values(), key=lambda each: (each.turn is Turn.NEWLY_ACCEPTED, -each.count, each.rule)
         )
@@ -84,7 +84,7 @@ class Impact:
                 self._note(rule, position, *mask([violation]))
 
     def add_topic(self, records: Iterable[Record], old: DryRun | None, new: DryRun) -> None:
-        """Without an `old` contract, every record passed before."""
+        """Judges a topic's records by both contracts. Without an `old` one, every record passed before."""
         runs = [(run, Viewer(run.decoder, reveal=False)) for run in filter(None, (old, new))]
 
         def mask(found: Sequence[Violation]) -> Sequence[Violation]:

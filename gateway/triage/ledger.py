@@ -30,7 +30,7 @@ _BLOCK = 4096
 _TIMES = 2**52
 
 _BlockKey = tuple[str, int, int]
-"""The raw topic, its partition, and the block's first offset."""
+"""This is the raw topic, its partition, and the block's first offset."""
 
 
 class LedgerError(GatewayError):
@@ -38,12 +38,12 @@ class LedgerError(GatewayError):
 
 
 def ledger_topic(stream: Stream) -> TopicSpec:
-    """Its name is also the replay's transactional id."""
+    """Describes the ledger's topic, whose name is also the replay's transactional id."""
     return TopicSpec(f"{stream.dead_letter_topic}.ledger", 1, {"cleanup.policy": "compact"})
 
 
 def require_lasting(cluster: Cluster, stream: Stream) -> None:
-    """A ledger that someone else made may forget a replay while its letters are still there."""
+    """Refuses a ledger whose entries expire, since it could forget a replay before its letters go."""
     name = ledger_topic(stream).name
     config = cluster.admin.config(name) if cluster.admin.partitions(name) else None
     if config and config.retention_ms != FOREVER:
@@ -51,7 +51,7 @@ def require_lasting(cluster: Cluster, stream: Stream) -> None:
 
 
 class Ledger:
-    """The set of replayed records, and beside it the dismissed ones, at eight bytes each."""
+    """A ledger is the set of replayed records, and beside it the dismissed ones, at eight bytes each."""
 
     def __init__(self) -> None:
         self._blocks: dict[_BlockKey, array[int]] = {}
@@ -113,7 +113,10 @@ class Ledger:
         insort(self._blocks.setdefault(key, array("Q")), mark)
 
     def entries_adding(self, letters: Iterable[DeadLetter], stream: Stream) -> Iterator[Outgoing]:
-        """What to write for these to be in the ledger. They are not in this one until they are added."""
+        """Gives what to write for these to be in the ledger.
+
+        They are not in this one until they are added.
+        """
         for key, marks in _by_block(letters).items():
             replayed = _pairs(key, [*self._blocks.get(key, ()), *marks])
             yield _entry(stream, key, {"format": REPLAYS_FORMAT, "replayed": replayed})

@@ -1,4 +1,4 @@
-"""Noticing that the ledger was deleted or made anew, after which every letter would look unreplayed.
+"""Notices that the ledger was deleted or made anew, after which every letter would look unreplayed.
 
 Its topic id must be kept somewhere else. A replay leaves it with an offset on the dead-letter topic, under
 a group that has the ledger's name and never has a member.
@@ -18,7 +18,7 @@ _MARK = "ledger "
 
 class LedgerIdentity:
     def __init__(self, admin: Admin, stream: Stream) -> None:
-        """Make it before the ledger is read."""
+        """Notes which ledger there is, and so must be made before the ledger is read."""
         self._admin = admin
         self._letters = stream.dead_letter_topic
         self._name = ledger_topic(stream).name
@@ -39,7 +39,7 @@ class LedgerIdentity:
         return None
 
     def secure(self) -> None:
-        """Call before each transaction. Raises LedgerError unless the ledger is the one that was read."""
+        """Checks before each transaction that the ledger is the one that was read. Raises LedgerError."""
         current = self._current()
         if self._id is not None and current != self._id:
             raise LedgerError(f"the ledger {self._name} was deleted or made anew during this replay")

@@ -17,7 +17,7 @@ TRANSACTION_RECORDS = 2000
 
 
 class LedgerWriter:
-    """Entering one reads the ledger. With `execute` it first stops any other writer."""
+    """A writer reads the ledger when it is entered. With `execute` it first stops any other writer."""
 
     def __init__(self, source: DeadLetters, *, execute: bool, accept_loss: bool) -> None:
         self._source, self._execute, self._accept_loss = source, execute, accept_loss
@@ -26,9 +26,9 @@ class LedgerWriter:
         self._stack = ExitStack()
         self.ledger = Ledger()
         self.loss: str | None = None
-        """What happened, if the ledger is not the one that the last writer knew."""
+        """This is what happened, if the ledger is not the one that the last writer knew."""
         self.written = 0
-        """How many records it has entered."""
+        """This counts the records that it has entered."""
 
     def __enter__(self) -> Self:
         cluster, stream = self._source.cluster, self._source.stream

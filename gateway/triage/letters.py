@@ -1,4 +1,4 @@
-"""One record of a dead-letter topic, and the filters that choose among them."""
+"""Defines a letter, which is one record of a dead-letter topic, and the filters that choose among them."""
 
 from __future__ import annotations
 
@@ -33,17 +33,17 @@ class State(StrEnum):
 
 
 class Dismissal(NamedTuple):
-    """Why and when someone closed a letter without replaying it."""
+    """A dismissal says why and when someone closed a letter without replaying it."""
 
     reason: str
     time: int
-    """In milliseconds, as a Kafka timestamp is."""
+    """This is in milliseconds, as a Kafka timestamp is."""
 
 
 class Letter(NamedTuple):
     record: Record
     about: DeadLetter | None
-    """None where it is foreign."""
+    """This is what its headers say, or None where it is foreign."""
     state: State = State.OPEN
     why_foreign: str = ""
     dismissal: Dismissal | None = None
@@ -54,7 +54,7 @@ class Letter(NamedTuple):
 
     @property
     def causes(self) -> list[Violation]:
-        """Its errors: the warnings beside them did not put it here."""
+        """Gives its errors, since the warnings beside them did not put it here."""
         return (
             [each for each in self.about.violations if each.severity is Severity.ERROR] if self.about else []
         )
@@ -62,7 +62,7 @@ class Letter(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """A letter must meet every filter, and any one of a filter's values."""
+    """A selection chooses the letters that meet every filter, each by any one of its values."""
 
     period: Period = ALWAYS
     codes: tuple[str, ...] = ()
@@ -100,7 +100,7 @@ class Selection:
 
 @lru_cache(maxsize=4096)
 def declared_path(field: str | None) -> str | None:
-    """`items.sku` for `items[2].sku`."""
+    """Drops a path's indexes, so that `items[2].sku` becomes `items.sku`."""
     return (_SUBSCRIPT.sub("", field).removeprefix(".") or None) if field else None
 
 

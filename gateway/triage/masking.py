@@ -1,4 +1,4 @@
-"""Keeping the values of classified fields off the screen."""
+"""Keeps the values of classified fields off the screen."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _QUOTE_NOTHING = (Code.REQUIRED, Code.MALFORMED, Code.LIMIT)
 
 
 class Secrets:
-    """What a contract classifies."""
+    """Knows what a contract classifies."""
 
     def __init__(self, stream: Stream) -> None:
         self.paths = frozenset(path for path, field in stream.walk() if _is_classified(field))
@@ -38,7 +38,7 @@ class Secrets:
             stream.ordered_by.key if stream.ordered_by else ()
         ]
         self.in_key = any(path in self.paths for key in keys for path in key)
-        """Whether a field that identifies a record is classified, as its Kafka key then likely is."""
+        """This says whether a field that identifies a record is classified, as its key then likely is."""
         self._names = frozenset(
             folded(name)
             for path, field in stream.walk()
@@ -61,13 +61,13 @@ class Secrets:
         return self.covers(path) or any(secret.startswith(f"{path}.") for secret in self.paths)
 
     def named_in(self, value: Any) -> bool:
-        """Whether a decoded key has, at any depth, a member that is called like a classified field."""
+        """Tells whether a decoded key has, at any depth, a member that is called like a classified field."""
         if isinstance(value, dict):
             return any(folded(name) in self._names or self.named_in(item) for name, item in value.items())
         return isinstance(value, list) and any(map(self.named_in, value))
 
     def masked_violation(self, violation: Violation, hidden: Hidden) -> Violation:
-        """A letter can be older than the classification of a value that its message quotes."""
+        """Masks a violation's message, which can be older than the classification of what it quotes."""
         path = declared_path(violation.field)
         if self.covers(path) and '["' in (violation.field or ""):
             violation = violation._replace(field=path)
@@ -112,7 +112,7 @@ class Hidden:
         )
 
     def shows_in_bytes(self, data: bytes) -> bool:
-        """Any word of a value that did not decode could be classified."""
+        """Tells whether this shares a word with a value that did not decode, and so may be classified."""
         words = (word[0] for word in islice(_WORD.finditer(data), _MOST_WORDS))
         return bool(data) and (
             any(part.lower() in self._bytes for part in (data, *words))

@@ -1,4 +1,4 @@
-"""A value laid out line by line with its offending fields marked, and bytes laid out as hex."""
+"""Lays out a value line by line with its offending fields marked, and bytes as hex."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _ROW, _ROWS = 16, 32
 
 class Line(NamedTuple):
     text: str
-    """Indented, and safe to print."""
+    """This is indented, and safe to print."""
     marks: tuple[Violation, ...] = ()
 
 
@@ -32,11 +32,11 @@ class HexRow(NamedTuple):
     cells: list[str]
     text: str
     failing: int | None
-    """The failing byte's index in `cells`, or one past the last where the data ends too soon."""
+    """This is the failing byte's index in `cells`, or one past the last where the data ends too soon."""
 
 
 def outline(value: Any, root: Node, violations: Sequence[Violation], stream: Stream) -> list[Line]:
-    """A violation marks its field. One without a field marks those that its rule reads."""
+    """Gives a value's lines. A violation marks its field, or without one those that its rule reads."""
     reads = {rule.name: fields_read(rule.text) for rule in stream.expressions}
     reads |= {key.name: set(key.fields) for key in stream.unique_keys}
 
@@ -53,7 +53,7 @@ def outline(value: Any, root: Node, violations: Sequence[Violation], stream: Str
 
 
 def hex_rows(data: bytes, failing: int | None) -> list[HexRow]:
-    """The start of the data, or as much of it around the failing byte."""
+    """Gives the start of the data, or as much of it around the failing byte."""
     failing = None if failing is None else min(failing, len(data))
     first = max(0, (failing or 0) // _ROW - _ROWS + 4) * _ROW
     rows = []

@@ -61,7 +61,7 @@ def _from_either_topic(source: DeadLetters, read: Callable[[str, _Test], list[Re
 
 
 def _was_live(record: Record) -> bool:
-    """A repaired record still has the marks of the producer that spoiled it."""
+    """Tells whether a record passed unrepaired. A repaired one still has its faulty producer's marks."""
     return all(name != FIXED for name, _ in record.headers or ())
 
 

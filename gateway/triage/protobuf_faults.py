@@ -1,4 +1,4 @@
-"""Where a Protobuf payload goes wrong, which its parser does not say."""
+"""Finds where a Protobuf payload goes wrong, which its parser does not say."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _MOST_FIELDS = 10_000
 
 
 def first_bad_field(data: bytes, position: int, message_class: type[Message]) -> int | None:
-    """The first byte of the first top-level field that is not a valid message on its own."""
+    """Gives the first byte of the first top-level field that is not a valid message on its own."""
     for _ in range(_MOST_FIELDS):
         if position >= len(data):
             break

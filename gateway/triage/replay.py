@@ -1,4 +1,4 @@
-"""Sending letters back to the raw topic, each once, if today's contract passes them."""
+"""Sends letters back to the raw topic, each once, if today's contract passes them."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class ReplayOptions:
     execute: bool = False
     max_attempts: int = MAX_ATTEMPTS
     skip_superseded: bool | None = None
-    """None leaves out only the superseded changes to a table."""
+    """If this is None, only the superseded changes to a table are left out."""
     accept_lost_ledger: bool = False
     fixes: Sequence[Fix] = ()
 
@@ -66,7 +66,7 @@ class Outcome:
     still_failing: Report
     fates: Counter[Fate] = field(default_factory=Counter)
     examples: dict[Fate, list[str]] = field(default_factory=dict)
-    """The positions of the first few."""
+    """These are the positions of the first few."""
     sent: int = 0
     corrected: int = 0
     inexact: int = 0
@@ -75,7 +75,7 @@ class Outcome:
     refusal: str | None = None
     lost_ledger: str | None = None
     effects: list[Effect] = field(default_factory=list)
-    """What each fix did."""
+    """This is what each fix did."""
 
     def count(self, fate: Fate, letter: Letter) -> None:
         self.fates[fate] += 1
@@ -84,7 +84,7 @@ class Outcome:
 
 
 class Replay:
-    """One preview or one execution. Entering an execution stops any other that is running."""
+    """A replay is one preview or one execution. Entering an execution stops any other that is running."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Replay:
         options: ReplayOptions,
         viewer: Viewer | None = None,
     ) -> None:
-        """`viewer` says whether the examples of fixes may show classified values."""
+        """Prepares the replay. `viewer` says whether the examples of fixes may show classified values."""
         self._source = dead_letters
         self._stream = dead_letters.stream
         self._selection = selection
@@ -161,7 +161,7 @@ class Replay:
         self._source.require_decoded_keys(self._selection)
 
     def _passing(self, candidates: Iterable[tuple[Letter, Exported | None]]) -> Iterator[Letter]:
-        """The limit counts those that pass, so that the same command again takes the next ones."""
+        """Yields the letters that pass. The limit counts those, so the same command again takes the next."""
         correct, passed = Corrector(self._source.decoder), 0
         for letter, line in candidates:
             fate = self._excluded(letter)

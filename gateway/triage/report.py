@@ -1,4 +1,4 @@
-"""Letters counted by cause and over time, in memory that does not grow with their number."""
+"""Counts letters by cause and over time, in memory that does not grow with their number."""
 
 from __future__ import annotations
 
@@ -26,16 +26,16 @@ class Cause(NamedTuple):
     code: Code
     severity: Severity
     schema: str | None
-    """Its subject and version, which are the same whether a record names it by id or by GUID."""
+    """This is its subject and version, which are the same whether a record names it by id or by GUID."""
 
 
 @dataclass
 class Group:
     cause: Cause
     example: Letter
-    """The latest."""
+    """This is the latest of them."""
     violation: int
-    """Which of the example's violations this is about."""
+    """This says which of the example's violations this is about."""
     first: int
     last: int
     count: int = 0
@@ -46,7 +46,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Row:
-    """A group that is ready to show."""
+    """A row is a group that is ready to show."""
 
     cause: Cause
     count: int
@@ -94,9 +94,9 @@ class Report:
         self._groups: dict[Cause, Group] = {}
         self.states: Counter[State] = Counter()
         self.ungrouped = 0
-        """Violations that came after there were `MOST_GROUPS`."""
+        """This counts the violations that came after there were `MOST_GROUPS`."""
         self.width = BUCKET_SECONDS[0] * 1000
-        """Of a bucket of the timeline, in milliseconds."""
+        """This is the width of a bucket of the timeline, in milliseconds."""
         self._first: int | None = None
         self._last = 0
 
@@ -106,13 +106,13 @@ class Report:
 
     @property
     def starts(self) -> range:
-        """When each bucket of the timeline starts."""
+        """Gives the time at which each bucket of the timeline starts."""
         if self._first is None:
             return range(0)
         return range(self._first - self._first % self.width, self._last + 1, self.width)
 
     def add(self, letter: Letter, violations: Iterable[Violation]) -> None:
-        """A letter counts once in the group of each of these violations of its."""
+        """Counts a letter once in the group of each of these violations."""
         self.states[letter.state] += 1
         if letter.about is None:
             return
@@ -136,7 +136,7 @@ class Report:
                 group.first = time
 
     def cover(self, time: int) -> None:
-        """Stretch the timeline to this time."""
+        """Stretches the timeline to this time."""
         if self._first is not None and self._first <= time <= self._last:
             return
         self._first, self._last = (

@@ -51,19 +51,19 @@ _IN_JSON: dict[Kind, Any] = {
 }
 
 Compute = Callable[[Mapping[str, Any]], Any]
-"""Gives a field's new value, from the values of the object that holds it."""
+"""Such a function gives a field's new value, from the values of the object that holds it."""
 _Change = Callable[[dict[str, Any], "Position", str], dict[str, Any]]
 
 
 class Position:
-    """A position in one writer's rows. It turns stored values into those that rules see, and back."""
+    """A position in one writer's rows turns stored values into those that rules see, and back."""
 
     def __init__(self, bound: BoundField, format: Format, limits: Limits) -> None:
         self.bound, self._format, self._limits = bound, format, limits
 
     @cached_property
     def members(self) -> dict[str, tuple[str, Position]]:
-        """Each member's name on the wire and its place, by the contract's name for it."""
+        """Gives each member's name on the wire and its place, by the contract's name for it."""
         found = {}
         for child in filter(None, map(self.bound.bind, self.bound.member_names())):
             source = child.source_in(self.bound.written) if self.bound.written else None
@@ -170,29 +170,29 @@ class Position:
 
 @dataclass(frozen=True)
 class Decoded:
-    """A record that has been decoded and taken out of its envelope."""
+    """Holds a record that has been decoded and taken out of its envelope."""
 
     record: Record
     payload: Payload
     document: Any
-    """The whole value, as it was written."""
+    """This is the whole value, as it was written."""
     row: Any
-    """What the contract describes, as it is stored. None for a delete or a truncate."""
+    """This is what the contract describes, as it is stored, or None for a delete or a truncate."""
     attributes: Mapping[str, Any]
-    """What `envelope.NAME` names."""
+    """This is what `envelope.NAME` names."""
     stream: Stream
-    """Where the topic has several types of event, that of its type."""
+    """This is its stream or, where the topic has several types of event, that of its type."""
     root: Position
 
     @cached_property
     def values(self) -> dict[str, Any]:
-        """The row as rules see it, by the contract's names. Empty where there is none."""
+        """Gives the row as rules see it, by the contract's names. It is empty where there is none."""
         values = self.root.read(self.row)
         return values if isinstance(values, dict) else {}
 
     @cached_property
     def names(self) -> dict[str, Any]:
-        """What an expression can name: the row's values, and the envelope's attributes."""
+        """Gives what an expression can name: the row's values, and the envelope's attributes."""
         return {ENVELOPE: untyped(dict(self.attributes))} | self.values if self.attributes else self.values
 
     def with_value(self, path: str, compute: Compute) -> Decoded:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from gateway.kafka.reading import Record, TopicReader
 
 Spans = Mapping[int, range]
-"""Some offsets of each partition."""
+"""These are some offsets of each partition."""
 
 # Up to this many offsets are one slice. Seeking would cost more than reading them.
 WHOLE = 20_000
@@ -27,13 +27,13 @@ def size_of(spans: Spans) -> int:
 
 @dataclass
 class Sample:
-    """Slices of a topic. Each takes the same share of every partition, and they come evenly spread."""
+    """A sample reads evenly spread slices of a topic, each with the same share of every partition."""
 
     reader: TopicReader
     spans: Spans
     whole: int = WHOLE
     taken: list[int] = field(default_factory=list)
-    """The numbers of the slices that were read."""
+    """These are the numbers of the slices that were read."""
     _cut_short: bool = False
 
     @property

@@ -1,4 +1,4 @@
-"""Passes over a topic that join no group and know how far they have come."""
+"""Reads through a topic without joining a group, and reports how far it has come."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from gateway.kafka.reading import Record, TopicReader
 from gateway.kafka.settings import KafkaSettings
 
 Progress = Callable[[int, int], None]
-"""Takes how many offsets have been passed, and how many there are."""
+"""Such a function takes how many offsets have been passed, and how many there are."""
 
 _PROGRESS_EVERY = 2000
 
@@ -27,7 +27,7 @@ class MissingTopicError(UsageError):
 
 @dataclass(frozen=True)
 class Period:
-    """Of Kafka timestamps, from `since` and before `until`."""
+    """A period holds the Kafka timestamps from `since` and before `until`."""
 
     since: datetime | None = None
     until: datetime | None = None
@@ -48,7 +48,7 @@ class Period:
         return low, round(self.until.timestamp() * 1000) if self.until else math.inf
 
     def last_moment(self) -> int:
-        """So far, as a Kafka timestamp."""
+        """Gives the period's last moment so far, as a Kafka timestamp."""
         return round(min(self._bounds[1] - 1, time.time() * 1000))
 
     def holds(self, timestamp: int | None) -> bool:
@@ -60,7 +60,7 @@ ALWAYS = Period()
 
 
 class Cluster:
-    """Connects when it is first asked something."""
+    """A cluster connects to Kafka when it is first asked something."""
 
     def __init__(self, settings: KafkaSettings) -> None:
         self.settings = settings
@@ -90,7 +90,7 @@ class Cluster:
 
 
 class Scan:
-    """A topic's committed records, up to the end that it had when this was made."""
+    """A scan reads a topic's committed records, up to the end that it had when the scan was made."""
 
     def __init__(self, cluster: Cluster, topic: str) -> None:
         self.topic = topic
@@ -125,7 +125,7 @@ class Scan:
     def records(
         self, period: Period = ALWAYS, progress: Progress | None = None, *, follow: bool = False
     ) -> Generator[Record, None, None]:
-        """With `follow` there is no end."""
+        """Yields the records of a period. With `follow` there is no end."""
         with TopicReader(self._cluster.settings, self.topic) as reader:
             starts = self._firsts
             # The mock cluster finds no time. There, as where timestamps are out of order, the filter decides.

@@ -1,4 +1,4 @@
-"""A letter as people may see it. Every screen and listing is made from this, so all mask alike."""
+"""Prepares a letter for people to see. Every screen and listing is made from this, so all mask alike."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ from gateway.violations import Code, Violation
 
 @dataclass(frozen=True)
 class Content:
-    """A record's value: decoded, or else its bytes and why. A tombstone has neither."""
+    """Holds a record's value: decoded, or else its bytes and why. A tombstone has neither."""
 
     value: Any = None
     root: Node | None = None
-    """Set where the value was decoded."""
+    """This is set where the value was decoded."""
     schema: str | None = None
     problem: str | None = None
     data: bytes | None = None
     failing_byte: int | None = None
     masked: bool = False
-    """There are bytes, and they may not be shown."""
+    """This is true where there are bytes, and they may not be shown."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class View:
     content: Content
 
     def as_json(self) -> dict[str, Any]:
-        """For `to_json`, since the value can hold decimals and times."""
+        """Gives a document for `to_json`, since the value can hold decimals and times."""
         record, about, content = self.letter.record, self.letter.about, self.content
         document = {
             "partition": record.partition,
@@ -102,7 +102,7 @@ class Viewer:
         return hidden.shows_in(text) or hidden.shows_in(text.strip('"'))
 
     def _is_secret_key(self, record: Record) -> bool:
-        """Without a look at the value, which a tombstone or a stub lacks."""
+        """Tells whether a key is secret without a look at the value, which a tombstone or a stub lacks."""
         try:
             return self.secrets.in_key or self.secrets.named_in(self._decoder.key(record))
         except UndecodableError:
@@ -139,7 +139,7 @@ def text_or_base64(name: str, data: str | bytes | None) -> dict[str, str | None]
 
 
 def readable(data: str | bytes | None, limit: int = 200) -> str:
-    """A key or header, shortened. It can still hold control characters."""
+    """Gives a key or header as short text, which can still hold control characters."""
     if data is None:
         return "null"
     try:

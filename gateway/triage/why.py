@@ -39,17 +39,17 @@ _OF_THE_SCHEMA = (Code.FRAMING, Code.UNKNOWN_SCHEMA, Code.WRONG_SUBJECT)
 
 @dataclass(frozen=True)
 class Finding:
-    """A value that the letters of a rule have far more often than passing records do."""
+    """A finding is a value that the letters of a rule have far more often than passing records do."""
 
     rule: str
     dimension: str
-    """`header:NAME`, `field:PATH`, `schema` or `partition`."""
+    """This is `header:NAME`, `field:PATH`, `schema` or `partition`."""
     value: Any
-    """None where the records lack it. It is masked already."""
+    """This is masked already, and is None where the records lack it."""
     share_of_failing: float
     share_of_passing: float
     since: int
-    """The Kafka timestamp of the first failing record that was seen with it."""
+    """This is the Kafka timestamp of the first failing record that was seen with it."""
 
     @property
     def strength(self) -> float:
@@ -77,20 +77,20 @@ class Finding:
 
 @dataclass(frozen=True)
 class Explanation:
-    """What was found for one rule."""
+    """An explanation holds what was found for one rule."""
 
     rule: str
     letters: int
-    """How many break it. An estimate, where the letters were sampled."""
+    """This counts the letters that break it, and is an estimate where they were sampled."""
     failing: int
     passing: int
-    """How many of each were compared."""
+    """These count how many of each were compared."""
     findings: list[Finding]
-    """The strongest first."""
+    """These come with the strongest first."""
 
     @property
     def verdict(self) -> str | None:
-        """Why there is no finding, where there is none."""
+        """Says why there is no finding, where there is none."""
         if self.findings:
             return None
         if self.passing < LEAST_PASSING:
@@ -101,15 +101,15 @@ class Explanation:
 @dataclass
 class Why:
     explanations: list[Explanation] = field(default_factory=list)
-    """Those of the rules with the most letters, in that order."""
+    """These are of the rules with the most letters, in that order."""
     other_rules: int = 0
     sampled: bool = False
     notes: list[str] = field(default_factory=list)
-    """What kept the answer from being whole."""
+    """This is what kept the answer from being whole."""
 
     @property
     def findings(self) -> list[Finding]:
-        """Those of all rules, the strongest first."""
+        """Gives the findings of all rules, the strongest first."""
         found = (finding for each in self.explanations for finding in each.findings)
         return sorted(found, key=lambda finding: -finding.strength)
 
@@ -133,7 +133,7 @@ class _Sampled(NamedTuple):
 
 @dataclass
 class _Rule:
-    """The sampled letters of one rule."""
+    """Keeps the sampled letters of one rule."""
 
     name: str
     first: _Sampled
@@ -161,7 +161,7 @@ class _Inquiry:
         self._label = lru_cache(maxsize=256)(source.decoder.label)
         self._ledger = source.ledger() if selection.state else Ledger()
         self._features: dict[tuple[Feature, type], Feature] = {}
-        """Each once, since most records repeat most of them."""
+        """This holds each feature once, since most records repeat most of them."""
         self._passing: list[Record] = []
         self._observed: dict[tuple[int, int], tuple[Observation, str | None, bool]] = {}
         self._passing_deadline, self._since_seconds = 0.0, _SINCE_SECONDS

@@ -1,1 +1,1 @@
-"""A stream's health, from its consumer group and from the gateway's metrics."""
+"""Works out a stream's health from its consumer group and from the gateway's metrics."""

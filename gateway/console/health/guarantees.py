@@ -26,7 +26,7 @@ from gateway.guarantees.verdicts import Status
 
 @dataclass(frozen=True)
 class Standing:
-    """One condition of a guarantee, for one segment, as it stands now."""
+    """Holds the present verdict on one condition of a guarantee, for one segment."""
 
     name: str
     segment: str
@@ -35,7 +35,7 @@ class Standing:
     status: Status = Status.SKIPPED
     value: str = ""
     basis: str = ""
-    """The time that the value covers, or why there is no verdict."""
+    """This is the time that the value covers, or why there is no verdict."""
 
 
 def windows_of(stream: Stream) -> set[timedelta]:
@@ -43,7 +43,7 @@ def windows_of(stream: Stream) -> set[timedelta]:
 
 
 def standings(stream: Stream, reading: Reading, mode: str, *, held_up: bool) -> Iterator[Standing]:
-    """`held_up` says that the gateway is paused, so that few or late records are not the producer's fault."""
+    """Judges each condition. While the gateway is `held_up`, few or late records are nobody's fault."""
     for each in (stream, *stream.event_types):
         for promise in promises(each):
             segments = dict.fromkeys(cell.segment for cell in cells(each) if cell.guarantee == promise.name)
@@ -80,7 +80,7 @@ class _Evaluation:
     promise: Promise
     condition: Condition
     place: Series
-    """The labels of its series."""
+    """These are the labels of its series."""
     reading: Reading
 
     def standing(self) -> Standing:

@@ -17,7 +17,7 @@ from gateway.relay.options import group_of
 
 
 class Monitor:
-    """Safe for several threads."""
+    """A monitor asks for the streams' groups and metrics in the background. Threads can share it."""
 
     def __init__(
         self,

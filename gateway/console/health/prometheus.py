@@ -18,7 +18,7 @@ _LABELS = ", ".join(("contract", "topic", *Series._fields[1:]))
 
 
 class Prometheus:
-    """A `MetricsSource`. Each query covers all streams, so their number does not add to the wait."""
+    """This `MetricsSource` queries Prometheus for all streams at once, so their number adds no wait."""
 
     poll_seconds: float | None = None
 

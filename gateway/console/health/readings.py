@@ -1,4 +1,4 @@
-"""What the gateway's metrics say of each stream, in one form for a scrape and for Prometheus."""
+"""Holds what the gateway's metrics say of each stream, in one form for a scrape and for Prometheus."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _TIMEOUT = 5.0
 
 
 class Series(NamedTuple):
-    """A metric's name without its prefix, and those of its labels that the console reads."""
+    """A series is a metric's name without its prefix, and those of its labels that the console reads."""
 
     name: str
     mode: str = ""
@@ -47,26 +47,26 @@ class Series(NamedTuple):
 
 Values = dict[Series, float]
 StreamKey = tuple[str, str]
-"""A contract's id and a clean topic."""
+"""This is a contract's id and a clean topic."""
 
 
 class Increase(NamedTuple):
-    """What the counters gained in some time."""
+    """An increase is what the counters gained in some time."""
 
     counts: Values
     seconds: float | None
-    """None stands for all the time since the gateway started."""
+    """This is that time, or None for all the time since the gateway started."""
 
 
 @dataclass
 class Reading:
-    """The metrics of one stream, over all its replicas."""
+    """A reading holds the metrics of one stream, over all its replicas."""
 
     gauges: Values = field(default_factory=dict)
     recent: Increase | None = None
-    """The last minutes, for rates. None until there are two scrapes."""
+    """This covers the last minutes, for rates. It is None until there are two scrapes."""
     windows: dict[timedelta, list[Increase]] = field(default_factory=dict)
-    """For each window of a guarantee, what can stand for it, the best first."""
+    """This lists what can stand for each window of a guarantee, the best first."""
 
 
 @dataclass
@@ -79,10 +79,10 @@ class Readings:
 
 
 class MetricsSource(Protocol):
-    """A place where the gateway's metrics can be read. It is for one thread at a time."""
+    """A source reads the gateway's metrics from somewhere. It is for one thread at a time."""
 
     poll_seconds: float | None
-    """How often it must be read even while nobody looks."""
+    """This says how often it must be read even while nobody looks."""
 
     def read(self, windows: Collection[timedelta]) -> Readings: ...
 
@@ -90,7 +90,7 @@ class MetricsSource(Protocol):
 
 
 class Endpoint:
-    """An HTTP server that a flag names. A password in its URL is sent, and never shown."""
+    """An endpoint is an HTTP server that a flag names. A password in its URL is sent, and never shown."""
 
     def __init__(self, flag: str, url: str, example: str) -> None:
         self.url, credentials = split_url(url, flag, example)
@@ -99,7 +99,7 @@ class Endpoint:
         self._http.hide(*(self._auth or ())[1:])
 
     def ask(self, method: str, path: str, **request: object) -> bytes:
-        """Raises OutageError."""
+        """Sends a request and gives the answer's body. Raises OutageError."""
         status, body = self._http.exchange(self.url, method, self.url + path, auth=self._auth, **request)
         if status != 200:
             raise OutageError(f"{self.url}{path} answered with the status {status}")

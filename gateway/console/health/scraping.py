@@ -34,7 +34,7 @@ _WANTED = tuple(f"{PREFIX}{name}{{" for name in (*COUNTERS, *GAUGES))
 
 
 class Scraper:
-    """A `MetricsSource` with a URL for each replica."""
+    """This `MetricsSource` scrapes a URL for each replica."""
 
     poll_seconds: float | None = 5.0
 
@@ -63,12 +63,12 @@ class _Scrape(NamedTuple):
 
 
 class _History:
-    """One stream's counters at one replica. They go on from where they were when the replica restarts."""
+    """Keeps one stream's counters at one replica, and carries them over the replica's restarts."""
 
     def __init__(self) -> None:
         self.gauges: Values = {}
         self.counters: Values = {}
-        """As the replica last gave them."""
+        """These are the counters as the replica last gave them."""
         self._scrapes: list[_Scrape] = []
 
     def add(self, now: float, values: Values, longest: float) -> None:

@@ -26,20 +26,20 @@ _CAUSES: dict[str, str] = {
 
 @dataclass
 class Health:
-    """A stream's health. Whatever is None could not be learnt."""
+    """Holds a stream's health. Whatever is None could not be learnt."""
 
     group: GroupLag | None
     mode: str | None = None
     pauses: dict[str, str] = field(default_factory=dict)
-    """Each cause, with what it means."""
+    """This maps each cause of a pause to what it means."""
     rate: str | None = None
     violation_share: str | None = None
     span: str | None = None
-    """The time that the rate and the share cover."""
+    """This is the time that the rate and the share cover."""
     guarantees: list[Standing] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    """What is wrong with the metrics, which is the same for every stream."""
+    """This is what is wrong with the metrics, which is the same for every stream."""
 
     @property
     def broken(self) -> list[str]:
@@ -47,7 +47,7 @@ class Health:
 
     @property
     def state(self) -> str:
-        """A paused gateway can have left its group, and then its metrics tell more than Kafka does."""
+        """Names the gateway's state. A paused one can have left its group, so its metrics come first."""
         members = self.group and self.group.members
         if self.pauses:
             return "Paused"

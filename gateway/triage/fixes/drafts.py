@@ -24,7 +24,7 @@ _MOST_NEW_NAMES = 10
 class Draft:
     name: str
     meaning: str
-    """A sentence on what is wrong."""
+    """This is a sentence on what is wrong."""
     rule: str
     when: str
     assignments: dict[str, str]
@@ -35,18 +35,18 @@ class Draft:
 
 @dataclass(frozen=True)
 class Trouble:
-    """The letters in which one field breaks one rule."""
+    """Holds the letters in which one field breaks one rule."""
 
     rule: str
     path: str
     code: Code
     rows: list[Decoded] = field(default_factory=list)
     values: list[object] = field(default_factory=list)
-    """The offending ones."""
+    """These are the offending values."""
 
 
 class _Route:
-    """The way from the record to a field, as CEL spells it."""
+    """Spells the way from the record to a field in CEL."""
 
     def __init__(self, root: Position, path: str) -> None:
         self.names = [path] if path in root.members else path.split(".")
@@ -152,7 +152,7 @@ def _rank_of_name(written: str, wanted: str) -> int:
 
 
 def _is_usual(path: str, passing: Sequence[Decoded]) -> bool:
-    """A field that passing records have too is one of its own."""
+    """Tells whether passing records have the field too, which is then no other field renamed."""
     return any(value is not None for row in passing for value in values_at(row.values, path))
 
 

@@ -25,12 +25,12 @@ from gateway.triage.fixes.functions import FUNCTIONS
 
 
 class Expression:
-    """One compiled expression of a fix."""
+    """Holds one compiled expression of a fix."""
 
     def __init__(
         self, text: str, names: Collection[str], limits: Limits, *, is_condition: bool = False
     ) -> None:
-        """`names` are the fields that it may name without `this`. Raises ExpressionError."""
+        """Compiles the text, which may name the fields in `names` without `this`. Raises ExpressionError."""
         self.text, tree = text, parse(text)
         self.reads = paths_read(tree)
         asked = {name for path in self.reads for name in (path, path.partition(".")[0])}
@@ -44,7 +44,7 @@ class Expression:
         compiler = _FixCompiler(scope, names, asked.difference(names))
         value = compiler.condition(tree) if is_condition else as_dyn(compiler.out, compiler.value(tree))
         self.reads_more = compiler.reads_more
-        """Whether it reads the whole record, its key or its headers."""
+        """This says whether it reads the whole record, its key or its headers."""
         code, row = scope.code.fork(), scope.code.local("row")
         code.add(
             *(f"{variable} = {row}.get({code.const(name)})" for name, variable in scope.variables.items())
@@ -56,7 +56,7 @@ class Expression:
         self._evaluate = code.define("evaluate", f"{row}, key, headers, timestamp")
 
     def __call__(self, values: Mapping[str, Any], record: Record) -> Any:
-        """Raises EvaluationError."""
+        """Evaluates it for one record. Raises EvaluationError."""
         try:
             return self._evaluate(values, record.key, record.headers, record.timestamp)
         except (OutOfSteps, DecimalException):

@@ -26,7 +26,7 @@ _SHAPE = f"it must have `format: {FORMAT}` and a list of `fixes`, as `gateway dl
 
 
 def read_fixes(path: Path, decoder: Decoder) -> list[Fix]:
-    """Raises UsageError, with the line of the first thing that is wrong."""
+    """Reads and compiles the fixes. Raises UsageError, with the line of the first thing that is wrong."""
     return parse_fixes(read_text(path, _MOST_BYTES), path, decoder)
 
 

@@ -27,7 +27,7 @@ _UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)
 class Function(NamedTuple):
     usage: str
     arguments: range
-    """How many it takes, with a method's receiver."""
+    """This is how many arguments it takes, with a method's receiver."""
     result: Type
     call: Callable[..., Any]
 
@@ -99,4 +99,4 @@ FUNCTIONS = {
     "toEpoch": Function('toEpoch(time, "ms")', range(2, 3), DECIMAL, _to_epoch),
     "parseTime": Function('parseTime(text, "dd.MM.yyyy")', range(2, 4), TIMESTAMP, _parse_time),
 }
-"""A name that starts with a dot is a method."""
+"""These are the functions by name. A name that starts with a dot is a method."""

@@ -19,7 +19,7 @@ from gateway.triage.fixes.functions import EPOCH_UNITS
 from gateway.triage.fixes.likeness import Likeness, closest, words
 
 X = "\0"
-"""Stands for the wrong value in a guess's CEL. No literal holds it, since `literal` escapes it."""
+"""This stands for the wrong value in a guess's CEL. No literal holds it, since `literal` escapes it."""
 
 _MOST_SPELLINGS = 200
 _TRUTHS = {True: ("true", "yes", "y", "t", "on", "1"), False: ("false", "no", "n", "f", "off", "0")}
@@ -104,29 +104,32 @@ _PLAUSIBLE = range(315_532_800 * SECOND, 7_258_118_400 * SECOND)
 
 @dataclass(frozen=True)
 class Guess:
-    """A possible repair of one value. Two guesses with one `when` are rival readings of the same values."""
+    """A guess is a possible repair of one value.
+
+    Two with one `when` are rival readings of the same values.
+    """
 
     name: str
     meaning: str
-    """Completes "the field is …"."""
+    """This completes "the field is …"."""
     when: str
     value: str
     doubt: str | None = None
-    """Why someone must confirm it, even if it is the only one that passes."""
+    """This says why someone must confirm it, even if it is the only one that passes."""
     rank: int = 0
-    """A letter that a guess of a lower rank repairs needs none of a higher one."""
+    """This orders guesses: a letter that one of a lower rank repairs needs none of a higher one."""
 
 
 @dataclass(frozen=True)
 class Fault:
-    """The values of one field that break one rule."""
+    """Holds the values of one field that break one rule."""
 
     name: str
     declared: Field | None
     shape: Shape
     values: Sequence[Any]
     passing: Callable[[], Sequence[Any]]
-    """Gives the field's values in records that passed."""
+    """This gives the field's values in records that passed."""
     may_quote: bool
 
     @property

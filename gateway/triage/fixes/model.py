@@ -23,7 +23,7 @@ class Assignment:
     path: str
     value: Expression
     siblings: frozenset[str]
-    """The names that stand for fields beside this one, rather than for top-level fields."""
+    """These names stand for fields beside this one, rather than for top-level fields."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +33,14 @@ class Fix:
     assignments: tuple[Assignment, ...] = ()
     removals: tuple[str, ...] = ()
     rule: str | None = None
-    """If set, the fix is kept only where a record then has fewer errors of this rule."""
+    """If this is set, the fix is kept only where a record then has fewer errors of this rule."""
 
     @property
     def paths(self) -> list[str]:
         return [*(each.path for each in self.assignments), *self.removals]
 
     def is_for(self, decoded: Decoded) -> bool:
-        """Raises EvaluationError."""
+        """Tells whether the record meets `when`. Raises EvaluationError."""
         return bool(self.when(decoded.names, decoded.record))
 
     def applied(self, decoded: Decoded) -> Decoded:
@@ -61,7 +61,7 @@ def _assigned(assignment: Assignment, decoded: Decoded) -> Decoded:
 
 
 class Vocabulary:
-    """The fields that one stream's fixes can name: those of its contract and of its schema files."""
+    """Knows the fields that one stream's fixes can name: those of its contract and of its schema files."""
 
     def __init__(self, decoder: Decoder) -> None:
         self._limits, self._stream = decoder.limits, decoder.stream
@@ -80,11 +80,14 @@ class Vocabulary:
         return path in self.names_in("") or name in self.names_in(parent)
 
     def condition(self, text: str, removals: Iterable[str]) -> Expression:
-        """Raises ExpressionError."""
+        """Compiles a fix's `when`. Raises ExpressionError."""
         return Expression(text, self._top(removals), self._limits, is_condition=True)
 
     def assignment(self, path: str, text: str, removals: Sequence[str]) -> Assignment:
-        """Raises ExpressionError. A field that the fix removes can be named, whether it is listed or not."""
+        """Compiles one entry of `set`, which can name any field that the fix removes.
+
+        Raises ExpressionError.
+        """
         parent = "" if path in self.names_in("") else path.rpartition(".")[0]
         siblings = self.names_in(parent) | _directly_in(parent, removals) if parent else set()
         return Assignment(

@@ -26,7 +26,7 @@ _EXAMPLES = 3
 
 
 class Step(NamedTuple):
-    """One fix that changed a row."""
+    """A step is one fix that changed a row."""
 
     fix: Fix
     before: Decoded
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Repair:
-    """A letter's row after some fixes, and its errors under today's contract."""
+    """A repair holds a letter's row after some fixes, and its errors under today's contract."""
 
     letter: Letter
     decoded: Decoded
@@ -58,13 +58,13 @@ class Repair:
 
     @property
     def is_inexact(self) -> bool:
-        """Whether the record had something that decoding loses, such as a Protobuf extension."""
+        """Tells whether the record had something that decoding loses, such as a Protobuf extension."""
         writer, data, start = self.decoded.payload
         return writer.codec.format is not Format.JSON and not survives_json(writer.codec, data[start:])
 
 
 class Change(NamedTuple):
-    """One field of one letter before and after a fix, as text that may be shown."""
+    """A change is one field of one letter before and after a fix, as text that may be shown."""
 
     position: str
     path: str
@@ -77,16 +77,16 @@ class Change(NamedTuple):
 
 @dataclass
 class Effect:
-    """What one fix did to the letters."""
+    """An effect is what one fix did to the letters."""
 
     fix: Fix
     changed: int = 0
     repaired: int = 0
-    """Those of the changed letters that then pass."""
+    """This counts the changed letters that then pass."""
     failed: int = 0
-    """The letters for which it could not be evaluated, or its result not be written."""
+    """This counts the letters for which it could not be evaluated, or its result not be written."""
     problem: str | None = None
-    """The first of those failures."""
+    """This is the first of those failures."""
     examples: list[Change] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
@@ -176,7 +176,7 @@ class Repairer:
         return changes
 
     def _may_be_secret(self, fix: Fix, path: str, letter: Letter, values: Sequence[Any]) -> bool:
-        """A new value can be made of others, and a field that nobody listed can be a secret renamed."""
+        """Tells whether a change may show a secret, through a value made of others or an unlisted field."""
         secrets, paths = self._viewer.secrets, {path}
         for each in fix.assignments:
             if each.value.reads_more:

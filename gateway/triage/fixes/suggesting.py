@@ -35,27 +35,27 @@ _RIVALS = "Another repair of the same letters is as plausible."
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A fix that was tried, with its text and what it did."""
+    """A suggestion is a fix that was tried, with its text and what it did."""
 
     id: str
     draft: Draft
     effect: Effect
     doubt: str | None
-    """Why it is switched off. None for one that is on."""
+    """This says why it is switched off, and is None for one that is on."""
 
 
 @dataclass
 class Suggestions:
     fixes: list[Suggestion] = field(default_factory=list)
-    """In the order in which they apply."""
+    """These are in the order in which they apply."""
     letters: int = 0
-    """How many they were tried on."""
+    """This counts the letters that they were tried on."""
     passing: int = 0
-    """Those that today's contract passes as they are."""
+    """This counts those that today's contract passes as they are."""
     repaired: int = 0
-    """Those that pass after the fixes that are on."""
+    """This counts those that pass after the fixes that are on."""
     unrepaired: Counter[str] = field(default_factory=Counter)
-    """How many still break each rule after those fixes."""
+    """This counts those that still break each rule after those fixes."""
     sampled: bool = False
 
 
@@ -218,7 +218,7 @@ class _Search:
 
 
 def _is_derived(candidate: _Candidate) -> bool:
-    """A derivation must come after the fixes of its inputs."""
+    """Tells whether a fix is a derivation, which must come after the fixes of its inputs."""
     return candidate.draft.name == "derived"
 
 
@@ -260,7 +260,7 @@ def _varied(letters: Iterable[Letter]) -> list[Letter]:
 
 
 def _one_for_each_field(errors: Sequence[Violation]) -> Iterable[Violation]:
-    """Where the schema and the contract both object to a value, the contract's rule says more."""
+    """Keeps one violation a field, and the contract's before the schema's, since it says more."""
     by_field: dict[str, Violation] = {}
     for each in sorted(errors, key=lambda each: each.code is Code.SCHEMA):
         if declared_path(each.field):

@@ -38,7 +38,7 @@ _LOG_POSITIONS = (
 
 
 class _Place(NamedTuple):
-    """Where a change stands in the raw topic. A replayed one has only its first timestamp."""
+    """Says where a change stands in the raw topic. A replayed one has only its first timestamp."""
 
     partition: int
     offset: int | None
@@ -49,21 +49,24 @@ class _Place(NamedTuple):
         return cls(about.partition, None if about.attempt else about.offset, about.timestamp or 0)
 
     def follows(self, other: _Place) -> bool:
-        """A tie counts as later, since a change that is left out can still be sent, and no other undone."""
+        """Tells whether this is later.
+
+        A tie counts, since what is left out can still be sent, but not undone.
+        """
         if self.partition == other.partition and self.offset is not None and other.offset is not None:
             return self.offset > other.offset
         return self.time >= other.time
 
 
 class NewerChanges:
-    """Each call of `superseded` reads the topics from its oldest letter on."""
+    """Finds overtaken changes. Each call of `superseded` reads the topics from its oldest letter on."""
 
     def __init__(self, source: DeadLetters, ledger: Ledger) -> None:
         self._source, self._stream, self._ledger = source, source.stream, ledger
         self._rows = RowReader(source.decoder)
         self._key_fields = [path for path, field in source.stream.walk() if field.primary_key]
         self._let_through = Ledger()
-        """What an earlier call did not hold back, which a preview's ledger lacks."""
+        """These are the changes that an earlier call did not hold back, which a preview's ledger lacks."""
         self._wanted: set[Hashable] = set()
         self._arrived: set[Hashable] = set()
         self._ends: dict[int, int] = {}
@@ -210,12 +213,12 @@ class NewerChanges:
 
 
 def _rivals(row: Hashable) -> tuple[Hashable, ...]:
-    """A truncate overtakes every change before it, and any change overtakes a truncate."""
+    """Gives the keys whose changes can overtake this one. A truncate is a rival of every change."""
     return (_ANY_ROW,) if row is _TRUNCATE else (_TRUNCATE,) if row is None else (row, _TRUNCATE)
 
 
 def _are_ordered(one: object, other: object) -> bool:
-    """Oracle's numbers are text, and a binlog's name ends in a number of fixed width."""
+    """Tells whether two log positions can be compared. Oracle's numbers and a binlog's name are text."""
     if isinstance(one, str) and isinstance(other, str):
         return len(one) == len(other)
     return type(one) is int and type(other) is int

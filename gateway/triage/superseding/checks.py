@@ -18,14 +18,14 @@ Check = Callable[[Sequence[Letter]], list[bool]]
 
 class Superseding:
     def __init__(self, source: DeadLetters, ledger: Ledger, leave_out: bool | None) -> None:
-        """Without a choice in `leave_out`, only the superseded changes to a table are left out."""
+        """Chooses the checks. Without `leave_out`, only the superseded changes to a table are left out."""
         stream = source.stream
         self.is_change_stream = envelope_named(stream.envelope).has_updates
         self.leaves_out = self.is_change_stream if leave_out is None else leave_out
         self.notes: list[str] = []
-        """What could not be looked for."""
+        """This is what could not be looked for."""
         self.where: list[str] = []
-        """In words, the topics in which a newer value would be overwritten."""
+        """These are the topics in which a newer value would be overwritten, in words."""
         self._checks: list[Check] = []
         self._changes = NewerChanges(source, ledger) if self.is_change_stream else None
         if self._changes:

@@ -1,4 +1,4 @@
-"""Where a replay would put an old value over a newer one, on a topic that keeps only the last."""
+"""Finds where a replay would put an old value over a newer one, on a topic that keeps only the last."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ from gateway.triage.scan import Cluster, Period, Scan
 
 
 class CompactedTopics:
-    """The stream's clean and raw topics, where they are compacted, as they are before the replay."""
+    """Reads those of the stream's clean and raw topics that are compacted, as they were before."""
 
     def __init__(self, cluster: Cluster, stream: Stream) -> None:
         topics = [topic for topic in (stream.topic, stream.raw_topic) if _may_exist(cluster, topic)]
         configs = {topic: cluster.admin.config(topic) for topic in topics}
         self.names = [topic for topic, config in configs.items() if config and config.compacted]
         self.unknown = [] if cluster.admin.is_mock else [topic for topic in topics if not configs[topic]]
-        """Those whose settings the cluster will not tell."""
+        """These are the topics whose settings the cluster will not tell."""
         self._scans = [Scan(cluster, topic) for topic in self.names]
         self._raw_topic = stream.raw_topic
 
     def superseded(self, letters: Sequence[Letter]) -> list[bool]:
-        """For each letter, whether its key has had another value since. Each call reads the topics."""
+        """Tells for each letter whether its key has had another value since. Each call reads the topics."""
         keyed = [letter.about for letter in letters if letter.about and letter.record.key is not None]
         if not keyed or not self._scans:
             return [False] * len(letters)

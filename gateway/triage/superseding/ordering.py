@@ -16,7 +16,7 @@ from gateway.violations import Code
 
 
 class NewerByOrder:
-    """Each call of `superseded` reads the clean topic from its oldest letter on."""
+    """Finds overtaken letters. Each call of `superseded` reads the clean topic from its oldest on."""
 
     def __init__(self, source: DeadLetters) -> None:
         self._source, self._rows = source, RowReader(source.decoder)
