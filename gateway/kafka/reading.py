@@ -174,9 +174,10 @@ class TopicReader:
             partition: ends[partition] for partition in starts if ends[partition] > starts[partition]
         }
         positions = self._positions({partition: starts[partition] for partition in self._ends})
-        self._consumer.assign(positions)
-        if self._paused:  # A pause outlives the assignment in which its partition ended.
+        # A pause outlives its assignment. Ended after the next one, it delays the fetch by up to a second.
+        if self._paused:
             self._consumer.resume(positions)
+        self._consumer.assign(positions)
 
     @property
     def finished(self) -> bool:
