@@ -19,6 +19,8 @@ from gateway.triage.why import Why, why
 
 _KEPT = 32
 _KEPT_SECONDS, _RETRY_SECONDS = 600, 30
+# A page that waits for a diagnosis asks again every second.
+_ABANDONED_SECONDS = 10
 
 
 @dataclass
@@ -37,8 +39,8 @@ class Diagnosis:
 
 
 class _Case:
-    def __init__(self, work: Callable[[_Case], None]) -> None:
-        self.diagnosis, self.expires, self.is_wanted = Diagnosis(), float("inf"), True
+    def __init__(self, work: Callable[[_Case], None], deadline: float) -> None:
+        self.diagnosis, self.expires, self.awaited_until = Diagnosis(), float("inf"), deadline
         self.run = Task("console-diagnosis", partial(work, self)).run()
 
 
@@ -56,18 +58,20 @@ class Diagnoses:
         """Waits until `deadline` at most. `key` must change whenever the answer can."""
         with self._lock:
             if key not in self._cases or self._cases[key].expires < time.monotonic():
-                self._cases[key] = _Case(partial(self._work, source, selection))
+                self._cases[key] = _Case(partial(self._work, source, selection), deadline)
             self._cases.move_to_end(key)
             case = self._cases[key]
+            case.awaited_until = deadline
             if len(self._cases) > _KEPT:
-                self._cases.popitem(last=False)[1].is_wanted = False
+                self._cases.popitem(last=False)
         if ends_by(case.run, deadline):
             case.run.result()
         return Diagnosis(case.diagnosis.why, case.diagnosis.suggestions)
 
     def _work(self, open_source: Callable[[], DeadLetters], selection: Selection, case: _Case) -> None:
         with self._turn:
-            if not case.is_wanted:
+            if time.monotonic() > case.awaited_until + _ABANDONED_SECONDS:
+                case.expires = 0
                 return
             source, found = open_source(), case.diagnosis
             viewer = Viewer(source.decoder, reveal=self._reveal)

@@ -35,6 +35,7 @@ from gateway.triage.scan import MissingTopicError
 from gateway.wording import quoted
 
 _log = logging.getLogger("gateway.console")
+_SOON_SECONDS = 5
 _OFFSET = re.compile(r"[0-9]{1,19}")
 
 # The first that fits. Anything else is a fault of ours.
@@ -168,10 +169,14 @@ class _Pages:
         return self._refusal(None, 404, "There is no such page", "Choose a stream.")
 
     def _diagnosis(self, entry: Entry, filters: Filters, survey: Survey, began: float) -> Diagnosis:
-        # A period that reaches into the future gains letters, and must not start the search at every look.
-        closed, size = survey.total - survey.states[State.OPEN], survey.total.bit_length()
-        key = entry.stream.topic, filters.flags(), closed, size
-        return self._diagnoses.of(key, entry.dead_letters, filters.selection(), began + self._site.patience)
+        # Periods with the same letters share a diagnosis. One that reaches into the future keeps gaining
+        # letters, and starts anew only when their number has doubled.
+        selection, (first, last) = filters.selection(), survey.span
+        is_growing = selection.period.holds(round((time.time() + _SOON_SECONDS) * 1000))
+        extent = (filters.until, survey.total.bit_length()) if is_growing else (last, survey.total)
+        closed = survey.total - survey.states[State.OPEN]
+        key = entry.stream.topic, replace(filters, since="", until="").flags(), first, extent, closed
+        return self._diagnoses.of(key, entry.dead_letters, selection, began + self._site.patience)
 
     def _problem(self, entry: Entry, error: GatewayError, **values: Any) -> Response:
         status, title = next((status, title) for kind, status, title in _FAILURES if isinstance(error, kind))

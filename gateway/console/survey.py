@@ -91,12 +91,17 @@ class Survey:
         return Outside(len(times), int(times.max(initial=0)))
 
     @cached_property
+    def span(self) -> tuple[int, int]:
+        """Gives the times of the first and the last chosen letter, of which there must be one."""
+        times = self._table.letters.time[self._chosen]
+        return int(times.min()), int(times.max())
+
+    @cached_property
     def starts(self) -> range:
         """Gives the time at which each bucket of the timeline starts."""
-        times = self._table.letters.time[self._chosen]
-        if not len(times):
+        if not self.total:
             return range(0)
-        first, last = int(times.min()), max(int(times.max()), self._selection.period.last_moment())
+        first, last = self.span[0], max(self.span[1], self._selection.period.last_moment())
         widths = (*BUCKET_SECONDS, *(BUCKET_SECONDS[-1] << doubling for doubling in range(1, 48)))
         width = next(
             1000 * each for each in widths if last // (1000 * each) - first // (1000 * each) < _MOST_BUCKETS

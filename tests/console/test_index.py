@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from confluent_kafka import TopicPartition
 
-from gateway.console import index
+from gateway.console import diagnosis, index
 from tests.console.harness import console, words
 from tests.support.dead_letters import ID, Sales, amount, sale
 from tests.support.streams import MINUTE, field
@@ -77,3 +77,15 @@ def test_letters_that_are_deleted_or_too_many_leave_the_count_and_the_page_says_
         monkeypatch.setattr(index, "MOST_OFFSETS", 5)
         assert counts(url, sales) == {"open": 5}
         assert "Older letters are not counted" in words(page)
+
+
+def test_periods_with_the_same_letters_share_one_search_for_the_cause(kafka, tmp_path, monkeypatch):
+    sales, now, searches, why = Sales(kafka, tmp_path), round(time.time() * 1000), [], diagnosis.why
+    sales.reject(sale(n, timestamp=now - n * 50 * MINUTE) for n in (3, 2, 1))
+    monkeypatch.setattr(diagnosis, "why", lambda *arguments: searches.append(1) or why(*arguments))
+    with console([sales.path], kafka.address) as url:
+        for since, letters, searched in (("24h", 3, 1), ("7d", 3, 1), ("2h", 2, 2)):
+            assert f"From {letters} letters" in words(
+                f"{url}/streams/{sales.topic}?rule=amount.range&since={since}"
+            )
+            assert len(searches) == searched
