@@ -92,23 +92,23 @@ def _rule(rule: Recording | Alert, group: Group, settings: RuleSettings) -> dict
         return {"record": recorded_name(rule.name), "expr": expression, "labels": labels}
     routing = {**group.identity, **group.routing, **rule.labels, "severity": rule.severity}
     annotations = {
-        "summary": _inert(rule.summary),
-        "description": f"{_inert(rule.summary)} {rule.reading}".strip(),
-        "runbook_url": _inert(f"{settings.runbook_url}#{rule.name.lower()}"),
+        "summary": _literal_template(rule.summary),
+        "description": f"{_literal_template(rule.summary)} {rule.reading}".strip(),
+        "runbook_url": _literal_template(f"{settings.runbook_url}#{rule.name.lower()}"),
     }
     if settings.console_url:
-        link = console_link(_inert(settings.console_url), rule.name, rule.labels, group.series)
+        link = console_link(_literal_template(settings.console_url), rule.name, rule.labels, group.series)
         annotations["console_url"] = link
     return {
         "alert": rule.name,
         "expr": expression,
         **({"for": format_duration(rule.wait * settings.interval)} if rule.wait else {}),
-        "labels": _quoted({name: _inert(value) for name, value in routing.items()}),
+        "labels": _quoted({name: _literal_template(value) for name, value in routing.items()}),
         "annotations": _quoted(annotations),
     }
 
 
-def _inert(text: str) -> str:
+def _literal_template(text: str) -> str:
     """Returns a template that gives exactly this text."""
     return text.replace("{{", '{{ "{{" }}')
 

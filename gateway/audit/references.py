@@ -110,7 +110,7 @@ class ReferenceReader:
     def _csv(self, table: Table) -> Reference:
         names = sql_names(self._name(cell, number) for number, cell in enumerate(table.header.cells, 1))
         readings = dict(zip(names, settle_columns(table, {}), strict=True))
-        doubts = self._doubts(table, readings)
+        doubts = self._ambiguities(table, readings)
         digits = {name: Digits() for name, each in readings.items() if each.notation.type is CellType.NUMBER}
 
         def travelling(name: str, text: str) -> str | None:
@@ -131,7 +131,7 @@ class ReferenceReader:
         spellings = sorted(name for name in self.mentioned if header and folded(name) == folded(header))
         return min(spellings, key=lambda name: name.lower() not in (header.lower(), snake), default=snake)
 
-    def _doubts(self, table: Table, readings: dict[str, Reading]) -> dict[str, str]:
+    def _ambiguities(self, table: Table, readings: dict[str, Reading]) -> dict[str, str]:
         """Describes the columns whose notation is unclear.
 
         Raises where a rule reads a column that is ambiguous.

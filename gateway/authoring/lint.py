@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from gateway.authoring.agreement import disagreements, values_listed_for_containers
-from gateway.authoring.coherence import incoherences
+from gateway.authoring.contradictions import contradictions
 from gateway.authoring.references import unknown_fields, unknown_reads
 from gateway.authoring.subjects import lint_subjects
 from gateway.authoring.unenforced import unenforced_terms
@@ -58,7 +58,7 @@ def lint_contract(contract: Contract, limits: Limits = DEFAULT_LIMITS) -> list[F
     bindings, findings = bind_streams(contract, limits)
     findings += [*contract.remarks, *_omissions(contract)]
     for stream in contract.objects:
-        findings += incoherences(stream)
+        findings += contradictions(stream)
     for binding in bindings:
         findings += [*disagreements(binding), *unknown_fields(binding), *expression_findings(binding)]
         findings += [*values_listed_for_containers(binding), *_bad_protovalidate_rules(binding)]

@@ -19,7 +19,7 @@ from gateway.breaking.rules import DEFAULT_CATEGORIES, Category
 from gateway.breaking.series import check_series
 from gateway.breaking.settings_files import SettingsError, read_settings
 from gateway.breaking.trees import FolderTree, MemoryTree
-from gateway.breaking.waiving import decided
+from gateway.breaking.waivers import apply_settings
 from gateway.errors import SchemaError, UsageError
 from gateway.formats.source import Format
 from gateway.wording import quoted
@@ -73,7 +73,7 @@ def check_path(path: Path, baseline: Baseline, options: Options) -> Outcome:
     else:
         outcomes = [check_schemas(comparison, files), _left_unchecked(files, options)]
     outcome = Outcome.combine([*outcomes, *series, found.unchecked, Outcome(warnings=warnings)])
-    return decided(outcome, settings, only)
+    return apply_settings(outcome, settings, only)
 
 
 def _left_unchecked(files: Sequence[SchemaFile], options: Options) -> Outcome:
@@ -121,4 +121,4 @@ def check_registered(
             raise UsageError(f"{missing}; check --subject")
         outcomes.append(check_schemas(Comparison(tree, nothing, options, settings), [file]))
         outcomes.append(Outcome(warnings=[f"{missing}, so {file.element} was compared with nothing"]))
-    return decided(Outcome.combine(outcomes), settings, only)
+    return apply_settings(Outcome.combine(outcomes), settings, only)

@@ -33,8 +33,8 @@ def with_moves(
     for kind in ("name", "content", "stem"):
         for old in (each for each in candidates if each not in became):
             wanted = {mark for mark in marks[old] if mark[0] == kind}
-            twins = (new for new, own in added.items() if new.format is old.format and wanted & own)
-            if new := next(twins, None):
+            counterparts = (new for new, own in added.items() if new.format is old.format and wanted & own)
+            if new := next(counterparts, None):
                 del added[new]
                 became[old], became[new] = [], [replace(new, old=old.old)]
     for old in deleted:
@@ -76,15 +76,15 @@ def _origins(revision: Revision, schemas: Mapping[str, Format]) -> dict[str, str
         theirs = marks.get((form, similar or ""), set())
         if own & theirs:
             continue
-        if _are_strangers(own, theirs, form):
+        if _are_unrelated(own, theirs, form):
             origins[name] = None
-        twins = [old for (kind, old), each in marks.items() if kind is form and own & each]
-        if len(twins) == 1 and (not origins[name] or twins[0] not in origins.values()):
-            origins[name] = twins[0]
+        counterparts = [old for (kind, old), each in marks.items() if kind is form and own & each]
+        if len(counterparts) == 1 and (not origins[name] or counterparts[0] not in origins.values()):
+            origins[name] = counterparts[0]
     return origins
 
 
-def _are_strangers(one: set[tuple[str, str]], other: set[tuple[str, str]], form: Format) -> bool:
+def _are_unrelated(one: set[tuple[str, str]], other: set[tuple[str, str]], form: Format) -> bool:
     """Tells whether both name themselves, and differently.
 
     A namespace or an `$id`'s folder moves with the file.

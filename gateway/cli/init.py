@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from gateway.authoring.init.live import from_subject, from_topic
-from gateway.authoring.init.sources import Wishes, from_file, from_sample_file
+from gateway.authoring.init.sources import InitOptions, from_file, from_sample_file
 from gateway.authoring.lint import lint_contract
 from gateway.cli.connection import (
     BootstrapOption,
@@ -62,15 +62,15 @@ def command(
     if output and (output.exists() or output.is_symlink()):
         raise UsageError(f"{output} exists, and init never overwrites a file; choose another name")
     path = output or Path("contract.odcs.yaml")
-    wishes = Wishes(path.parent, name, message_type, records, read_limits(maxima))
+    options = InitOptions(path.parent, name, message_type, records, read_limits(maxima))
     if source.startswith(("subject:", "topic:")):
         text = _from_live(
-            source, read_connection(bootstrap_servers, registry, properties, property_file), wishes
+            source, read_connection(bootstrap_servers, registry, properties, property_file), options
         )
     elif source == "-":
-        text = from_sample_file(sys.stdin.buffer, Path("records"), wishes)
+        text = from_sample_file(sys.stdin.buffer, Path("records"), options)
     else:
-        text = from_file(Path(source), wishes)
+        text = from_file(Path(source), options)
     if output:
         _create(output, text)
         print(printable(f"Wrote {output}. Fill in its TODOs, then: gateway lint {output}"), file=sys.stderr)
@@ -78,12 +78,12 @@ def command(
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())
     # A mistake in a converted contract is carried over, and must not pass unmentioned.
-    for finding in lint_contract(parse_contract(text, path, wishes.limits), wishes.limits):
+    for finding in lint_contract(parse_contract(text, path, options.limits), options.limits):
         if finding.severity is Severity.ERROR and finding.place:
             print(printable(f"to mend on line {finding.place.line}: {finding.message}"), file=sys.stderr)
 
 
-def _from_live(source: str, connection: Connection, wishes: Wishes) -> str:
+def _from_live(source: str, connection: Connection, options: InitOptions) -> str:
     kind, _, name = source.partition(":")
     if not name:
         raise UsageError(f"--from {source} needs the {kind}'s name after the colon")
@@ -91,10 +91,10 @@ def _from_live(source: str, connection: Connection, wishes: Wishes) -> str:
         settings = connection.registry()
         client = stack.enter_context(open_registry(settings))
         if kind == "topic":
-            return from_topic(connection.kafka(), client, name, wishes)
+            return from_topic(connection.kafka(), client, name, options)
         if client is None:
             raise UsageError("no registry is given; use --registry URL or set GATEWAY_REGISTRY")
-        return from_subject(client, name, wishes)
+        return from_subject(client, name, options)
 
 
 def _create(path: Path, text: str) -> None:

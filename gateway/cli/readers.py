@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from gateway.breaking.contract.audience import with_contact
-from gateway.breaking.contract.readers import Readership, find_readers
+from gateway.breaking.contract.affected_consumers import with_contact
+from gateway.breaking.contract.readers import TopicReaders, find_readers
 from gateway.cli.app import FINDINGS_STATUS
 from gateway.cli.connection import (
     BootstrapOption,
@@ -47,26 +47,26 @@ def command(
     found = find_readers(contracts, settings, own)
     reports = ("\n".join((_json if form == "json" else _text)(each)) for each in found)
     print(*reports, sep="\n" if form == "json" else "\n\n")
-    if check and any(each.holding_up for each in found):
+    if check and any(each.blocking_groups for each in found):
         raise typer.Exit(FINDINGS_STATUS)
 
 
-def _text(readership: Readership) -> Iterator[str]:
+def _text(readers: TopicReaders) -> Iterator[str]:
     rows = [("TOPIC", "GROUP", "STATE", "MEMBERS", "LAG", "CONSUMER")]
-    for reader in readership.readers:
+    for reader in readers.readers:
         at, consumer = reader.position, reader.consumer
         team = with_contact(consumer.team, consumer.contact) if consumer else "UNDECLARED"
         rows.append((at.topic, at.group, at.activity, str(at.members), f"{at.lag:,}", team))
-    yield from aligned(rows) if readership.readers else ["No consumer group reads these topics."]
+    yield from aligned(rows) if readers.readers else ["No consumer group reads these topics."]
     yield ""
-    for consumer in readership.unseen:
+    for consumer in readers.unseen:
         why = f"none of its groups is on these topics: {', '.join(consumer.groups)}"
         team = with_contact(consumer.team, consumer.contact)
         yield printable(
             f"Not seen: {team}; {why if consumer.groups else 'it declares no groups, so ask it'}."
         )
-    name = f"{readership.contract.id} {readership.contract.version}".rstrip()
-    if groups := readership.holding_up:
+    name = f"{readers.contract.id} {readers.contract.version}".rstrip()
+    if groups := readers.blocking_groups:
         yield printable(
             f"{name} is not safe to retire. Reading, or with records to read: {', '.join(groups)}."
         )
@@ -74,9 +74,9 @@ def _text(readership: Readership) -> Iterator[str]:
         yield printable(f"{name} is safe to retire: no group is reading it, or waits to.")
 
 
-def _json(readership: Readership) -> Iterator[str]:
-    about = {"contract": readership.contract.id, "version": readership.contract.version}
-    for reader in readership.readers:
+def _json(readers: TopicReaders) -> Iterator[str]:
+    about = {"contract": readers.contract.id, "version": readers.contract.version}
+    for reader in readers.readers:
         at, consumer = reader.position, reader.consumer
         facts = {
             "topic": at.topic,
@@ -88,9 +88,9 @@ def _json(readership: Readership) -> Iterator[str]:
         team = {"team": consumer and consumer.team, "contact": consumer and consumer.contact}
         yield json.dumps({**about, **facts, "declared": consumer is not None, **team})
     summary = {
-        "safe_to_retire": not readership.holding_up,
-        "waiting_for": readership.holding_up,
-        "undeclared": readership.undeclared,
-        "not_seen": [consumer.team for consumer in readership.unseen],
+        "safe_to_retire": not readers.blocking_groups,
+        "waiting_for": readers.blocking_groups,
+        "undeclared": readers.undeclared,
+        "not_seen": [consumer.team for consumer in readers.unseen],
     }
     yield json.dumps({"summary": {**about, **summary}})

@@ -18,7 +18,13 @@ from pydantic.alias_generators import to_camel
 from gateway.errors import OutageError, SchemaError, UsageError
 from gateway.formats.source import ApicurioId, Coordinates, Dialect, Format, SchemaId, SchemaSource
 from gateway.registry.connection import Connection, RefusedError
-from gateway.registry.protocol import NO_VERSIONS, Elsewhere, RegisteredSchema, Versions, format_named
+from gateway.registry.protocol import (
+    NO_VERSIONS,
+    RegisteredElsewhere,
+    RegisteredSchema,
+    Versions,
+    format_named,
+)
 from gateway.registry.settings import RegistrySettings
 from gateway.wording import printable, quoted
 
@@ -124,7 +130,7 @@ class ApicurioRegistry:
 
     def locate(
         self, schema_id: SchemaId, ours: Mapping[str, Versions]
-    ) -> RegisteredSchema | Elsewhere | None:
+    ) -> RegisteredSchema | RegisteredElsewhere | None:
         try:
             owners = self._owners(schema_id)
         except RefusedError as error:
@@ -135,7 +141,7 @@ class ApicurioRegistry:
         artifacts = set(map(_artifact, owners))
         if asked := [subject for subject in ours if _artifact(subject) in artifacts]:
             return self._among(asked, schema_id)
-        return Elsewhere(tuple(sorted(owners))) if owners else None
+        return RegisteredElsewhere(tuple(sorted(owners))) if owners else None
 
     def unmirrored(self, subjects: Iterable[str], mirror: str) -> list[RegisteredSchema]:
         there = {each.answer.content_id for each in self._versions(mirror)}

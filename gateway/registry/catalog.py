@@ -17,8 +17,8 @@ from collections.abc import Sequence
 from gateway.errors import OutageError
 from gateway.formats.source import SchemaId, SchemaSource
 from gateway.limits import DEFAULT_LIMITS, Limits
-from gateway.registry.protocol import DeniedError, Elsewhere, RegisteredSchema, Registry
-from gateway.registry.ration import Ration
+from gateway.registry.protocol import DeniedError, RegisteredElsewhere, RegisteredSchema, Registry
+from gateway.registry.token_bucket import TokenBucket
 from gateway.violations import Code, Violation
 from gateway.wording import quoted
 
@@ -40,19 +40,19 @@ class Catalog:
         registry: Registry,
         subjects: Sequence[str],
         limits: Limits = DEFAULT_LIMITS,
-        ration: Ration | None = None,
+        bucket: TokenBucket | None = None,
         *,
-        in_a_hurry: bool = False,
+        bounded_wait: bool = False,
     ) -> None:
         """Prepares to look up the subjects' schemas.
 
-        With `in_a_hurry`, a batch that needs many questions raises OutageError after each few seconds.
+        With `bounded_wait`, a batch that needs many questions raises OutageError after each few seconds.
         """
-        self._in_a_hurry = in_a_hurry
+        self._bounded_wait = bounded_wait
         self.patient = False
         """While it is set, an id that is not the stream's raises SchemaPendingError."""
         self._registry = registry
-        self._ration = ration or Ration(limits.registry_lookups_per_second)
+        self._bucket = bucket or TokenBucket(limits.registry_lookups_per_second)
         self._versions: dict[str, dict[int, RegisteredSchema]] = {subject: {} for subject in subjects}
         self._members: dict[SchemaId, RegisteredSchema] = {}
         self._foreign: dict[SchemaId, Violation] = {}
@@ -70,7 +70,7 @@ class Catalog:
 
         Call after fetching records. A reading of the subjects that began so long ago will do for them.
         """
-        if self._ration.clock() - self._refreshed_at >= reuse_seconds:
+        if self._bucket.clock() - self._refreshed_at >= reuse_seconds:
             self._refreshed = False
             self._asked.clear()
         # A batch that comes again keeps its answers, or a long one would never get through.
@@ -114,8 +114,8 @@ class Catalog:
         return [version.label for version in lacking]
 
     def _refresh_for(self, schema_id: SchemaId) -> None:
-        self._ration.wait_for(_REQUESTS_PER_SUBJECT * len(self._versions))
-        began = self._ration.clock()
+        self._bucket.wait_for(_REQUESTS_PER_SUBJECT * len(self._versions))
+        began = self._bucket.clock()
         try:
             missing = [subject for subject in self._versions if not self._read(subject)]
         except DeniedError:
@@ -147,12 +147,12 @@ class Catalog:
         if schema_id in self._foreign or schema_id in self._absent:
             return
         self._cut_short = True
-        if self._in_a_hurry and len(self._asked) >= _ASKING_SECONDS * self._most_asked:
+        if self._bounded_wait and len(self._asked) >= _ASKING_SECONDS * self._most_asked:
             raise OutageError(
                 "records name many unknown schema ids, and each needs a request of its own, since these "
                 f"credentials may not read the versions of {self._subject_names} at {self._registry.url}"
             )
-        self._ration.wait_for(1)
+        self._bucket.wait_for(1)
         self._ask_about(schema_id)
         self._cut_short = False
         if schema_id not in self._members and not self.patient:
@@ -162,11 +162,11 @@ class Catalog:
         if self._by_id_alone or schema_id in self._foreign or schema_id in self._asked:
             return False
         if not self._asked:
-            # Refreshes could use up the whole ration, so each batch may wait for one question.
-            self._ration.wait_for(1)
+            # Refreshes could use up the whole bucket, so each batch may wait for one question.
+            self._bucket.wait_for(1)
             return True
-        # The ration alone would not end the questions: it refills as fast as a slow registry answers.
-        return len(self._asked) < self._most_asked and self._ration.take_spare()
+        # The bucket alone would not end the questions: it refills as fast as a slow registry answers.
+        return len(self._asked) < self._most_asked and self._bucket.take_spare()
 
     def _ask_about(self, schema_id: SchemaId) -> None:
         try:
@@ -175,7 +175,7 @@ class Catalog:
             if self._by_id_alone:
                 raise
             found = None  # The reading has shown that it is not ours.
-        if isinstance(found, Elsewhere):
+        if isinstance(found, RegisteredElsewhere):
             self._note_foreign(schema_id, _listed(found.subjects, ", ") or "another subject")
         elif found:
             self._members[schema_id] = found

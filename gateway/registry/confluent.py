@@ -16,7 +16,13 @@ from gateway.errors import OutageError, SchemaError
 from gateway.formats.source import Dialect, SchemaId, SchemaSource
 from gateway.registry.answers import Definition, Identified, Reference, SubjectVersion, Version
 from gateway.registry.connection import Connection, RefusedError
-from gateway.registry.protocol import NO_VERSIONS, Elsewhere, RegisteredSchema, Versions, format_named
+from gateway.registry.protocol import (
+    NO_VERSIONS,
+    RegisteredElsewhere,
+    RegisteredSchema,
+    Versions,
+    format_named,
+)
 from gateway.registry.settings import RegistrySettings
 from gateway.wording import quoted
 
@@ -96,7 +102,7 @@ class ConfluentRegistry:
 
     def locate(
         self, schema_id: SchemaId, ours: Mapping[str, Versions]
-    ) -> RegisteredSchema | Elsewhere | None:
+    ) -> RegisteredSchema | RegisteredElsewhere | None:
         try:
             if isinstance(schema_id, UUID):
                 return self._locate_guid(schema_id, ours)
@@ -128,7 +134,9 @@ class ConfluentRegistry:
         path = f"{_subject_path(subject)}/versions" + ("?deleted=true" if deleted else "")
         return sorted(self._find(path, list[int], _NO_SUBJECT) or ())
 
-    def _locate_id(self, schema_id: int, ours: Mapping[str, Versions]) -> RegisteredSchema | Elsewhere | None:
+    def _locate_id(
+        self, schema_id: int, ours: Mapping[str, Versions]
+    ) -> RegisteredSchema | RegisteredElsewhere | None:
         # Asking for the id with `?subject=` would not tell.
         path = f"/schemas/ids/{schema_id}/versions?deleted=true"
         uses = self._find(path, list[SubjectVersion], _NO_SCHEMA) if schema_id <= _LARGEST_ID else None
@@ -136,16 +144,18 @@ class ConfluentRegistry:
             return None
         if use := next((use for use in uses if use.subject in ours), None):
             return _Registered(self, self._version(use.subject, use.version))
-        return Elsewhere(tuple(sorted({use.subject for use in uses})))
+        return RegisteredElsewhere(tuple(sorted({use.subject for use in uses})))
 
-    def _locate_guid(self, guid: UUID, ours: Mapping[str, Versions]) -> RegisteredSchema | Elsewhere | None:
+    def _locate_guid(
+        self, guid: UUID, ours: Mapping[str, Versions]
+    ) -> RegisteredSchema | RegisteredElsewhere | None:
         if (definition := self._definition(guid)) is None:
             return None
         # A registry may serve GUIDs and leave them out of a subject's versions.
         for version in (version for versions in ours.values() for version in versions.values()):
             if _answer(version).guid is None and _answer(version).as_request() == definition.as_request():
                 return version
-        return Elsewhere()
+        return RegisteredElsewhere()
 
     def _version(self, subject: str, number: int | Literal["latest"]) -> Version:
         """Fetches a version that the registry has said it holds. One that is gone is an outage."""

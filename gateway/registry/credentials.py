@@ -31,7 +31,7 @@ class Credentials:
             raise UsageError("the registry has both basic auth and a bearer token; give one of them")
         if self._token and settings.oauth:
             raise UsageError("the registry has both a bearer token and OAuth credentials; give one of them")
-        self._issuer = settings.oauth and Issuer(settings.oauth, settings)
+        self._issuer = settings.oauth and TokenProvider(settings.oauth, settings)
         if not self._issuer:
             self._given(UsageError)
 
@@ -71,7 +71,7 @@ class _Grant(BaseModel):
     expires_in: float = Field(default=300, gt=0)
 
 
-class Issuer:
+class TokenProvider:
     """Holds an OAuth server's token, and gets the next one before it ends."""
 
     def __init__(

@@ -16,12 +16,12 @@ from pydantic.alias_generators import to_pascal
 
 from gateway.errors import OutageError, SchemaError, UsageError
 from gateway.formats.source import Dialect, SchemaId, SchemaSource
-from gateway.registry.glue_calls import GlueCalls, UnservedError
+from gateway.registry.glue_calls import GlueCalls, UnsupportedCallError
 from gateway.registry.glue_names import glue_address, schema_named
 from gateway.registry.protocol import (
     NO_VERSIONS,
     DeniedError,
-    Elsewhere,
+    RegisteredElsewhere,
     RegisteredSchema,
     Versions,
     format_named,
@@ -108,7 +108,7 @@ class GlueRegistry:
         if self._lists:
             try:
                 listed = self._listed(subject)
-            except (DeniedError, UnservedError):
+            except (DeniedError, UnsupportedCallError):
                 self._lists = False
             else:
                 for answer in listed:
@@ -138,11 +138,11 @@ class GlueRegistry:
 
     def locate(
         self, schema_id: SchemaId, ours: Mapping[str, Versions]
-    ) -> RegisteredSchema | Elsewhere | None:
+    ) -> RegisteredSchema | RegisteredElsewhere | None:
         if (found := self._by_id(schema_id)) is None or not _is_usable(found):
             return None
         subject = self._subject(found)
-        return _Registered(self, subject, found) if subject in ours else Elsewhere((subject,))
+        return _Registered(self, subject, found) if subject in ours else RegisteredElsewhere((subject,))
 
     def unmirrored(self, subjects: Iterable[str], mirror: str) -> list[RegisteredSchema]:
         """Gives none: Glue's deserializers need only the version's id, whatever the topic."""

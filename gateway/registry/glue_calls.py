@@ -21,7 +21,7 @@ from gateway.wording import printable
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
-class UnservedError(OutageError):
+class UnsupportedCallError(OutageError):
     """The endpoint failed on this call, as a stand-in for Glue does on one that it lacks."""
 
 
@@ -84,7 +84,7 @@ class GlueCalls:
         message = printable(f"the registry at {self._url} answered {code} to {action} {words}".strip()[:600])
         if code == "AccessDeniedException":
             return DeniedError(f"{message}; allow this role glue:{action}")
-        return UnservedError(message) if status >= 500 else OutageError(message)
+        return UnsupportedCallError(message) if status >= 500 else OutageError(message)
 
 
 def _in_time(call: Callable[[], Any], seconds: float) -> Any:

@@ -57,7 +57,7 @@ NO_VERSIONS: Versions = MappingProxyType({})
 
 
 @dataclass(frozen=True)
-class Elsewhere:
+class RegisteredElsewhere:
     """Says that a schema is registered, under other subjects than were asked about."""
 
     subjects: tuple[str, ...] = ()
@@ -90,7 +90,7 @@ class Registry(Protocol):
 
     def locate(
         self, schema_id: SchemaId, ours: Mapping[str, Versions]
-    ) -> RegisteredSchema | Elsewhere | None:
+    ) -> RegisteredSchema | RegisteredElsewhere | None:
         """Asks where an id is registered. `ours` has the subjects of interest, with their known versions.
 
         Gives None where the registry has no such schema, or will not say. A client whose `versions` can

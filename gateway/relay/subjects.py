@@ -7,7 +7,7 @@ from gateway.errors import OutageError, SchemaError, UsageError
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog
 from gateway.registry.protocol import DeniedError, Registry
-from gateway.registry.ration import Ration
+from gateway.registry.token_bucket import TokenBucket
 from gateway.relay.logs import Log
 from gateway.wording import quoted
 
@@ -22,7 +22,7 @@ class Subjects:
         self._stream = stream.served_by(client)
         self._client = client
         self._log = log
-        ration = Ration(limits.registry_lookups_per_second)
+        bucket = TokenBucket(limits.registry_lookups_per_second)
 
         def catalog(subjects: tuple[str, ...]) -> Catalog | None:
             if subjects and client is None:
@@ -30,7 +30,9 @@ class Subjects:
                     f"the schemas of {stream.raw_topic} are in a registry; use --registry URL or set "
                     "GATEWAY_REGISTRY, or write `framing: none` for bare payloads"
                 )
-            return Catalog(client, subjects, limits, ration, in_a_hurry=True) if client and subjects else None
+            return (
+                Catalog(client, subjects, limits, bucket, bounded_wait=True) if client and subjects else None
+            )
 
         self._value_subjects = stream.subjects if stream.uses_registry else ()
         self.values = catalog(self._value_subjects)

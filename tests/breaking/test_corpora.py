@@ -56,7 +56,7 @@ def test_a_sample_of_bufs_cases_gives_the_same_through_the_command(compare):
 
 def test_scanning_a_text_gives_the_numbers_that_compiling_it_does(buf_cases):
     for case, _, schema in buf_cases:
-        scanned = {name: slots for text in case["new"].values() for name, slots in outline(text).items()}
+        scanned = {name: members for text in case["new"].values() for name, members in outline(text).items()}
         types = [
             *(each for each in schema.messages.values() if not each.is_map_entry),
             *schema.enums.values(),

@@ -48,7 +48,7 @@ PROTO_TYPES = [
 
 
 def proto_pair(rng, package):
-    def slot(number):
+    def member(number):
         return {
             "label": rng.choice(["", "", "optional", "repeated", "oneof"]),
             "type": rng.choice(PROTO_TYPES),
@@ -56,9 +56,9 @@ def proto_pair(rng, package):
             "number": number,
         }
 
-    def text(slots, values, reserved):
+    def text(members, values, reserved):
         lines = ['syntax = "proto3";', f"package {package};", "message Order {", *reserved]
-        for each in slots:
+        for each in members:
             label = "" if each["type"].startswith("map") else each["label"]
             line = "{type} {name} = {number};".format(**each)
             lines.append(f"oneof o{each['number']} {{\n{line}\n}}" if label == "oneof" else f"{label} {line}")
@@ -67,14 +67,14 @@ def proto_pair(rng, package):
             [*lines, "message Box {", "message Part { int32 a = 1; }", "enum State { ZERO = 0; A = 1; }", "}"]
         )
 
-    old = [slot(number) for number in (1, 2, 3)]
+    old = [member(number) for number in (1, 2, 3)]
     new, values, reserved = copy.deepcopy(old), ["A = 1;"], ["reserved 9;"]
     for edit in rng.sample(
         ["type", "type", "integer", "label", "name", "add", "delete", "swap", "value", "release"], 2
     ):
         target = rng.choice(new)
         if edit in ("type", "label"):
-            target[edit] = slot(0)[edit]
+            target[edit] = member(0)[edit]
         elif edit == "integer":
             old[min(target["number"], 3) - 1]["type"], target["type"] = (
                 rng.choice(INTEGERS[:4]),
@@ -83,7 +83,7 @@ def proto_pair(rng, package):
         elif edit == "name":
             target["name"] += "x"
         elif edit == "add":
-            new.append(slot(4))
+            new.append(member(4))
         elif edit == "delete":
             new.remove(target)
             reserved += rng.sample(

@@ -8,7 +8,7 @@ from gateway.errors import OutageError, SchemaError
 from gateway.limits import Limits
 from gateway.registry.catalog import Catalog, SchemaPendingError
 from gateway.registry.confluent import ConfluentRegistry
-from gateway.registry.ration import Ration
+from gateway.registry.token_bucket import TokenBucket
 from gateway.violations import Code
 from gateway.wire.unreadable import read_registered
 from tests.support.registries import FAULTS
@@ -25,8 +25,8 @@ class Clock:
     def sleep(self, seconds):
         self.now += seconds
 
-    def ration(self, per_second):
-        return Ration(per_second, lambda: self.now, self.sleep)
+    def bucket(self, per_second):
+        return TokenBucket(per_second, lambda: self.now, self.sleep)
 
 
 def test_ids_are_ours_foreign_or_unknown(any_registry, any_client, subject, record):
@@ -57,7 +57,7 @@ def test_id_that_joins_the_subject_later_is_accepted_then(any_registry, any_clie
 
 def test_subject_made_again_after_a_hard_delete_is_read_again(any_registry, any_client, subject, record):
     any_registry.register(subject, record("int"))
-    catalog = Catalog(any_client, [subject], ration=Clock().ration(1))
+    catalog = Catalog(any_client, [subject], bucket=Clock().bucket(1))
     assert catalog.probe() == []
 
     any_registry.confluent_client().delete_subject(subject, permanent=True)
@@ -193,7 +193,7 @@ def test_foreign_id_that_we_may_not_read_does_not_block(registry, client):
 @pytest.mark.parametrize(("batches", "size"), [(5, 2000), (40, 1)])
 def test_flood_of_invented_ids_is_rationed_and_rejects_no_good_record(registry, client, batches, size):
     clock = Clock()
-    catalog = Catalog(client, ["s"], ration=clock.ration(10))
+    catalog = Catalog(client, ["s"], bucket=clock.bucket(10))
     for batch in range(batches):
         good = registry.register("s", {"type": "fixed", "name": "F", "size": batch + 1})
         began = clock.now
@@ -212,7 +212,7 @@ def test_flood_of_invented_ids_is_rationed_and_rejects_no_good_record(registry, 
 def test_foreign_id_is_told_apart_when_refreshes_have_used_the_ration(registry, client):
     registry.register("s", '"int"')
     foreign = registry.register("other", '"long"')
-    catalog = Catalog(client, ["s"], ration=Clock().ration(1))
+    catalog = Catalog(client, ["s"], bucket=Clock().bucket(1))
     assert catalog.resolve(foreign).code is Code.WRONG_SUBJECT
 
 
@@ -220,7 +220,7 @@ def test_flood_does_not_wait_for_a_slow_registry_to_answer_about_every_id(regist
     registry.register("s", '"int"')
     clock, locate = Clock(), client.locate
     monkeypatch.setattr(client, "locate", lambda *asked: clock.sleep(0.2) or locate(*asked))
-    catalog = Catalog(client, ["s"], ration=clock.ration(10))
+    catalog = Catalog(client, ["s"], bucket=clock.bucket(10))
     assert {catalog.resolve(INVENTED + n).code for n in range(500)} == {Code.UNKNOWN_SCHEMA}
     assert clock.now == pytest.approx(10 * 0.2)
 
@@ -228,7 +228,7 @@ def test_flood_does_not_wait_for_a_slow_registry_to_answer_about_every_id(regist
 def test_a_patient_catalog_rejects_nothing_and_reuses_a_recent_reading(registry, client):
     first, clock = registry.register("s", '"int"'), Clock()
     foreign = registry.register("other", '"long"')
-    catalog = Catalog(client, ["s"], ration=clock.ration(100))
+    catalog = Catalog(client, ["s"], bucket=clock.bucket(100))
     catalog.patient = True
     for schema_id in (foreign, INVENTED):
         with pytest.raises(SchemaPendingError):

@@ -124,7 +124,7 @@ def test_all_versions_are_read_whatever_the_role_may_list(glue, client, subject,
 
 def test_a_schema_that_was_made_again_is_read_again(glue, client, subject, record):
     glue.register(subject, record("int"))
-    catalog = Catalog(client, [subject], ration=Clock().ration(1))
+    catalog = Catalog(client, [subject], bucket=Clock().bucket(1))
     assert catalog.probe() == []
     glue.sdk.delete_schema(SchemaId={"RegistryName": "default-registry", "SchemaName": subject})
     first, _ = (glue.register(subject, record("long")) for _ in range(2))
@@ -160,7 +160,7 @@ def test_throttling_and_denied_access_give_no_verdict(glue, client, subject, rec
 def test_by_id_alone_a_flood_pauses_the_batch_until_each_id_was_asked_about(glue, client, subject, record):
     glue.rights, clock = "ids", Clock()
     good, invented = glue.register(subject, record("int")), [uuid4() for _ in range(50)]
-    catalog, pauses = Catalog(client, [subject], ration=clock.ration(10), in_a_hurry=True), 0
+    catalog, pauses = Catalog(client, [subject], bucket=clock.bucket(10), bounded_wait=True), 0
     while True:
         catalog.begin_batch()
         try:

@@ -9,7 +9,7 @@ import pytest
 
 from gateway.cli.connection import read_connection
 from gateway.errors import OutageError, UsageError
-from gateway.registry.credentials import Issuer
+from gateway.registry.credentials import TokenProvider
 from gateway.registry.factory import connect
 from tests.support.identity import CLIENT_SECRET, GuardedRegistry, IdentityProvider
 
@@ -77,7 +77,7 @@ def test_a_refused_token_is_renewed_once(provider, guarded):
 
 def test_a_token_is_renewed_before_it_ends_and_outlasts_a_short_outage(provider, guarded):
     now, settings = [0.0], settings_for(guarded, *oauth(provider))
-    with closing(Issuer(settings.oauth, settings, lambda: now[0])) as issuer:
+    with closing(TokenProvider(settings.oauth, settings, lambda: now[0])) as issuer:
 
         def token_at(seconds):
             now[0] = seconds

@@ -76,7 +76,7 @@ def test_flood_of_invented_ids_is_rationed_and_rejects_no_good_record(
     every_registry, client, subject, record
 ):
     clock, batches = Clock(), 6
-    catalog = Catalog(client, [subject], ration=clock.ration(10))
+    catalog = Catalog(client, [subject], bucket=clock.bucket(10))
     for batch in range(batches):
         good = every_registry.register(subject, record("int"))
         began = clock.now

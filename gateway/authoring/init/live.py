@@ -12,7 +12,7 @@ from gateway.authoring.init.describing import Sample, from_samples, from_schema
 from gateway.authoring.init.document import FirstContract, topic_name
 from gateway.authoring.init.framings import readings, settings_of, usual_framing
 from gateway.authoring.init.rule_sets import carry_rule_set
-from gateway.authoring.init.sources import Wishes, written
+from gateway.authoring.init.sources import InitOptions, written
 from gateway.authoring.init.yaml_text import Comment
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
@@ -22,7 +22,7 @@ from gateway.formats.source import Format, SchemaId, SchemaSource
 from gateway.kafka.reading import Record, read_topic
 from gateway.kafka.settings import KafkaSettings
 from gateway.limits import Limits
-from gateway.registry.protocol import REGISTRY_URLS, Elsewhere, Registry
+from gateway.registry.protocol import REGISTRY_URLS, RegisteredElsewhere, Registry
 from gateway.validation import Validator
 from gateway.violations import Code, Violation, first_error
 from gateway.wire.framing import FRAMINGS
@@ -35,14 +35,14 @@ _MOST_SCHEMAS = 20
 """Garbage that starts with a zero byte names a new schema with each record."""
 
 
-def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
+def from_subject(client: Registry, subject: str, options: InitOptions) -> str:
     latest = client.latest(subject)
     if latest is None:
         raise UsageError(f"the registry at {client.url} has no subject {quoted(subject, 200)}")
     schema = read_registered(latest.source)
-    if wishes.message_type and hasattr(schema, "named"):
-        if (message := schema.named(wishes.message_type)) is None:
-            raise UsageError(f"{latest.source.label} has no message {quoted(wishes.message_type, 200)}")
+    if options.message_type and hasattr(schema, "named"):
+        if (message := schema.named(options.message_type)) is None:
+            raise UsageError(f"{latest.source.label} has no message {quoted(options.message_type, 200)}")
         schema = message
     first = from_schema(schema, subject, f"{subject} version {latest.version}")
     first.settings |= {**settings_of(Stream.without_rules(client.dialect.framing)), "subjects": [subject]}
@@ -50,23 +50,23 @@ def from_subject(client: Registry, subject: str, wishes: Wishes) -> str:
     if subject.endswith(suffix):
         # In Apicurio the name of a group may come first.
         topic = subject.rpartition(":")[2] if client.dialect.framing == "apicurio" else subject
-        _reading_from(first, topic.removesuffix(suffix), wishes)
+        _reading_from(first, topic.removesuffix(suffix), options)
     else:
-        first.name = wishes.name or subject
+        first.name = options.name or subject
     carry_rule_set(first, schema, latest.source)
     return written(first)
 
 
-def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes: Wishes) -> str:
+def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, options: InitOptions) -> str:
     with closing(read_topic(kafka, topic)) as records:
-        sampled = list(islice((record for record in records if record.value is not None), wishes.records))
+        sampled = list(islice((record for record in records if record.value is not None), options.records))
     framing = usual_framing(sampled, client)
     if client and framing != client.dialect.framing:
         raise UsageError(
             f"the records of {topic} have `framing: {framing}`, which the registry at {client.url} does not "
             f"serve. {REGISTRY_URLS}"
         )
-    samplers = [_Sampler(each, client, wishes.limits) for each in readings(framing, sampled, client)]
+    samplers = [_Sampler(each, client, options.limits) for each in readings(framing, sampled, client)]
     sampler = max(samplers, key=lambda each: each.fit(sampled, topic)) if samplers[1:] else samplers[0]
     decoded = [sampler.read(record) for record in sampled]
     framed = [schema_id for schema_id, sample in decoded if schema_id is not None]
@@ -97,16 +97,16 @@ def from_topic(kafka: KafkaSettings, client: Registry | None, topic: str, wishes
     first.servers = [
         {"server": "sampled", "type": "kafka", "host": kafka.bootstrap_servers, "format": encoding}
     ]
-    _reading_from(first, topic, wishes)
+    _reading_from(first, topic, options)
     return written(first)
 
 
-def _reading_from(first: FirstContract, topic: str, wishes: Wishes) -> None:
+def _reading_from(first: FirstContract, topic: str, options: InitOptions) -> None:
     """Makes the existing topic the contract's raw topic.
 
     Producers stay where they are, so that the contract can be tried at once.
     """
-    first.name = topic_name(wishes.name or topic.removesuffix(".raw"))
+    first.name = topic_name(options.name or topic.removesuffix(".raw"))
     topics: dict[str, str | None] = {} if topic == f"{first.name}.raw" else {"rawTopic": topic_name(topic)}
     if first.name == topic:
         topics |= {Comment("Checked records go here. Move consumers to it."): None, "topic": f"{topic}.clean"}
@@ -120,7 +120,7 @@ def _usual_subject(client: Registry, topic: str) -> str:
 def _subjects(client: Registry, schema_id: SchemaId, topic: str) -> list[str]:
     usual = _usual_subject(client, topic)
     found = client.locate(schema_id, {})
-    subjects = list(found.subjects) if isinstance(found, Elsewhere) else []
+    subjects = list(found.subjects) if isinstance(found, RegisteredElsewhere) else []
     return [usual] if usual in subjects or not subjects else subjects
 
 

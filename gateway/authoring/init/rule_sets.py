@@ -29,7 +29,7 @@ from gateway.validation import expression_findings
 _NOT_CARRIED = "which a contract's rule cannot say alike; `registryRules: warn` tries it from the registry"
 
 
-class _UnsayableError(Exception):
+class _UntranslatableError(Exception):
     """A contract's rule would mean something else."""
 
 
@@ -49,7 +49,7 @@ def carry_rule_set(first: FirstContract, schema: Schema, source: SchemaSource) -
         rule = condition.rule
         try:
             text = _checked(stream, _translated(condition, schema, fields, places))
-        except _UnsayableError:
+        except _UntranslatableError:
             gaps[rule] = _NOT_CARRIED
         else:
             about = {"name": rule.name, "description": rule.doc or None}
@@ -70,7 +70,7 @@ def _checked(stream: Stream, text: str) -> str:
     rule = Expression(name="carried", text=text, place=stream.place)
     findings = expression_findings(bind_contract(stream.model_copy(update={"expressions": (rule,)})))
     if stream.envelope or not text or any(each.rule != "EXPRESSION_NULLABLE" for each in findings):
-        raise _UnsayableError
+        raise _UntranslatableError
     return text
 
 
@@ -78,7 +78,7 @@ def _translated(condition: Condition, schema: Schema, fields: Fields, places: li
     # An unset Protobuf field has its default in Confluent's rules, and is null in a contract's.
     unset = {each.member.name for each in places if each.member.tracks_presence}
     if schema.format is Format.PROTOBUF and not unset.isdisjoint(condition.words):
-        raise _UnsayableError
+        raise _UntranslatableError
     if not condition.of_fields:
         return _guarded(condition, {"message": "this"}, always=False)
     parts = [
@@ -105,7 +105,7 @@ def _for_field(condition: Condition, root: Shape, fields: Fields, place: Place) 
     with suppress(ExpressionError):
         always = guard is not None and RuleCompiler(scope, constants).condition(guard).constant is True
     if len(held) > 1 or not condition.later_tags.isdisjoint(place.tags):
-        raise _UnsayableError
+        raise _UntranslatableError
     opening, holder, value = _way_to(root, place.path)
     names = {name: json.dumps(each.constant, ensure_ascii=False) for name, each in constants.items()}
     text = _guarded(condition, names | {"message": holder, "value": value}, always=always)
@@ -128,7 +128,7 @@ def _way_to(shape: Shape, path: str) -> tuple[list[str], str, str]:
                 opening.append(f"{value}.all({each}, ")
                 value, shape = f"{value}[{each}]" if shape.kind is Kind.MAP else each, shape.items
         if name not in shape.members:
-            raise _UnsayableError
+            raise _UntranslatableError
         step = (
             f".{name}"
             if name.isascii() and name.isidentifier()

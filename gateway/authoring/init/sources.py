@@ -42,7 +42,7 @@ _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     """The options that the user gave to `init`."""
 
     folder: Path
@@ -53,55 +53,57 @@ class Wishes:
     limits: Limits
 
 
-def from_file(path: Path, wishes: Wishes) -> str:
+def from_file(path: Path, options: InitOptions) -> str:
     suffix = path.suffix.lower()
     if path.is_dir():
-        validator = Validator(Stream.without_rules(), limits=wishes.limits)
-        samples = list(_decoded(islice(entries_at(path, validator), wishes.records), path, validator))
-        return written(from_samples(samples, wishes.name or path.resolve().name, str(path)))
+        validator = Validator(Stream.without_rules(), limits=options.limits)
+        samples = list(_decoded(islice(entries_at(path, validator), options.records), path, validator))
+        return written(from_samples(samples, options.name or path.resolve().name, str(path)))
     if suffix in _JSON_SCHEMA_SUFFIXES:
-        text = read_contract_text(path, wishes.limits)
+        text = read_contract_text(path, options.limits)
         if is_contract(text):
-            return write_contract(convert(text, path, wishes.folder, wishes.limits), path.name)
+            return write_contract(convert(text, path, options.folder, options.limits), path.name)
         if not re.search(r"""(?m)^["']?(\$schema|properties|allOf|\$ref)["']? *:""", text):
             raise UsageError("this is neither a contract nor a JSON Schema", Place(path))
-        return written(_from_schema_file(path, Format.JSON, wishes))
+        return written(_from_schema_file(path, Format.JSON, options))
     if suffix in TABLE_SUFFIXES:
-        rows: list[Sample] = [(row, None) for _, row in islice(table_records(path), wishes.records)]
-        return written(from_samples(rows, wishes.name or _stem(path), path.name))
-    if format := FORMAT_BY_SUFFIX.get(suffix) or _schema_in_json(path, wishes.limits):
-        return written(_from_schema_file(path, format, wishes))
+        rows: list[Sample] = [(row, None) for _, row in islice(table_records(path), options.records)]
+        return written(from_samples(rows, options.name or _stem(path), path.name))
+    if format := FORMAT_BY_SUFFIX.get(suffix) or _schema_in_json(path, options.limits):
+        return written(_from_schema_file(path, format, options))
     with open_file(path) as file:
-        return from_sample_file(file, path, wishes)
+        return from_sample_file(file, path, options)
 
 
-def from_sample_file(file: IO[bytes], path: Path, wishes: Wishes) -> str:
-    validator = Validator(Stream.without_rules(), limits=wishes.limits)
+def from_sample_file(file: IO[bytes], path: Path, options: InitOptions) -> str:
+    validator = Validator(Stream.without_rules(), limits=options.limits)
     file = file if path.suffix.lower() in JSON_SUFFIXES else _unless_binary(file, path)
-    entries = islice(read_entries(file, path, validator), wishes.records)
+    entries = islice(read_entries(file, path, validator), options.records)
     samples = list(_decoded(entries, path, validator))
-    return written(from_samples(samples, wishes.name or _stem(path), path.name))
+    return written(from_samples(samples, options.name or _stem(path), path.name))
 
 
 def written(first: FirstContract) -> str:
     return write_contract(first.as_odcs(), first.origin)
 
 
-def _from_schema_file(path: Path, format: Format, wishes: Wishes) -> FirstContract:
-    schema = read_schema_file(path, format, wishes.message_type, wishes.folder)
-    root = schema.shape.name.rpartition(".")[2] if format is not Format.JSON and wishes.message_type else None
+def _from_schema_file(path: Path, format: Format, options: InitOptions) -> FirstContract:
+    schema = read_schema_file(path, format, options.message_type, options.folder)
+    root = (
+        schema.shape.name.rpartition(".")[2] if format is not Format.JSON and options.message_type else None
+    )
     first = from_schema(
         schema,
-        wishes.name or (root and _WORD_START.sub("_", root).lower()) or _stem(path),
+        options.name or (root and _WORD_START.sub("_", root).lower()) or _stem(path),
         path.name,
         as_schema_file=True,
     )
     if FORMAT_BY_SUFFIX.get(path.suffix.lower(), Format.JSON) is format:
         del first.settings["format"]
-    if format is Format.AVRO and (wishes.message_type or path.suffix.lower() in (".avdl", ".avpr")):
+    if format is Format.AVRO and (options.message_type or path.suffix.lower() in (".avdl", ".avpr")):
         # Written out, so that the contract still loads when the file gains another record.
         first.settings |= {"messageType": schema.shape.name} if schema.shape.members else {}
-    first.settings = {"schemaFile": relative_to(wishes.folder, path), **first.settings}
+    first.settings = {"schemaFile": relative_to(options.folder, path), **first.settings}
     return first
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from gateway.breaking import numbering
 from gateway.breaking.avro import legality, listed_types, resolution, stream_rules
-from gateway.breaking.avro.legality import Revised
+from gateway.breaking.avro.legality import SchemaRevision
 from gateway.breaking.avro.listed_types import Pairing, Pairs
 from gateway.breaking.avro.loading import Loader, Schema
 from gateway.breaking.avro.resolution import readings
 from gateway.breaking.avro.stream_rules import RecordHistory, TypePair, reserved_in
 from gateway.breaking.comparison import Comparison, Direction, Outcome, SchemaFile, across_versions
-from gateway.breaking.numbering import FieldLineage, Numbering, Slot
+from gateway.breaking.numbering import FieldLineage, NumberedMember, Numbering
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Selection, rules_in
 from gateway.breaking.trees import MemoryTree, Tree
 from gateway.breaking.versions import Checker, Versions, level_of
@@ -43,7 +43,7 @@ def check_avro(comparison: Comparison, files: Sequence[SchemaFile]) -> Outcome:
             (label, _against(pairing.pairs if pairing else (), mode.directions, selection))
             for label, pairing in pairings[: len(versions.under(mode))]
         )
-        yield from selection.apply(Revised(old, new, file.element))
+        yield from selection.apply(SchemaRevision(old, new, file.element))
         if latest := pairings[0][1]:
             yield from selection.apply(latest)
         meanwhile = {record.new: record.earlier for record in _histories(new, ahead)} if ahead else {}
@@ -103,31 +103,31 @@ def _matches(pairs: Pairs) -> Iterator[TypePair]:
 
 
 def _histories(new: Schema, pairings: Sequence[tuple[str, Pairing | None]]) -> Iterator[RecordHistory]:
-    twins = [
+    counterparts = [
         (label, {pair.new: pair.old for pair in _matches(pairing.pairs if pairing else ())})
         for label, pairing in pairings
     ]
-    everything = Type(new.document, (), {}, "union", parts=[*new.roots, *twins[0][1]])
+    everything = Type(new.document, (), {}, "union", parts=[*new.roots, *counterparts[0][1]])
     for record in everything.records():
-        yield RecordHistory(record, [(label, old.get(record)) for label, old in twins])
+        yield RecordHistory(record, [(label, old.get(record)) for label, old in counterparts])
 
 
 def _lineage(record: RecordHistory, ahead: Sequence[tuple[str, Type | None]]) -> FieldLineage:
     return FieldLineage(
         record.element,
-        _slots(record.new),
-        [Numbering(label, _slots(old)) for label, old in record.earlier],
-        lambda slot: record.new.fields[slot.name].span("field-id"),
+        _members(record.new),
+        [Numbering(label, _members(old)) for label, old in record.earlier],
+        lambda member: record.new.fields[member.name].span("field-id"),
         lambda number: f'"reserved": [{number}]',
         frozenset(reserved_in(record.new) + reserved_in(record.old)),
-        [Numbering(label, _slots(other)) for label, other in ahead],
+        [Numbering(label, _members(other)) for label, other in ahead],
     )
 
 
-def _slots(record: Type | None) -> list[Slot]:
+def _members(record: Type | None) -> list[NumberedMember]:
     fields = record.fields.values() if record else ()
     return [
-        Slot(each.id, each.name, str(each.type), tuple(each.aliases))
+        NumberedMember(each.id, each.name, str(each.type), tuple(each.aliases))
         for each in fields
         if each.id is not None
     ]

@@ -25,7 +25,7 @@ _ORDERS = ("ascending", "descending", "ignore")
 
 
 @dataclass(frozen=True, slots=True)
-class Revised:
+class SchemaRevision:
     formats: ClassVar[tuple[Format, ...]] = (Format.AVRO,)
     old: Schema | None
     new: Schema
@@ -33,13 +33,13 @@ class Revised:
 
 
 @rule(
-    Revised,
+    SchemaRevision,
     [Category.STREAM],
     "A change adds nothing that Avro forbids: repeated union branches, nested unions, a name that is "
     "malformed or defined twice, or a default that is not of its type.",
     breaks=(Party.NEW_READERS,),
 )
-def avro_schema_legal(file: Revised) -> Iterator[Breach]:
+def avro_schema_legal(file: SchemaRevision) -> Iterator[Breach]:
     known = {each.message for each in _faults(file.old)} if file.old else set()
     return (each for each in _faults(file.new) if each.message not in known)
 

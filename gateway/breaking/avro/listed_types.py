@@ -38,10 +38,10 @@ class Pairing:
         lost = []
         for each in unpaired:
             homes = (home.counterpart(each) for home in (new, *elsewhere))
-            twin = next(filter(None, homes), None) if each.name else None
+            counterpart = next(filter(None, homes), None) if each.name else None
             # One with the same short name is another type, if it was there all along.
-            if twin and (twin.name == each.name or twin.name not in old.file.named):
-                pairs.append((each, twin))
+            if counterpart and (counterpart.name == each.name or counterpart.name not in old.file.named):
+                pairs.append((each, counterpart))
             elif each.kind != "null" and each is not (old.main if new.main else None):
                 lost.append(each)
         return cls(old, new, pairs, lost)

@@ -198,7 +198,7 @@ def _retired(record: RecordHistory, field: Field) -> tuple[str, Field] | None:
         if (old := field.source_in(version) if version else None) is None:
             was_absent = True
         elif was_absent and (
-            _essence(old.type) != _essence(later.type) or _unit(old) not in (None, _unit(later))
+            _non_null_types(old.type) != _non_null_types(later.type) or _unit(old) not in (None, _unit(later))
         ):
             return label, old
         else:
@@ -210,7 +210,7 @@ def _measure(field: Field) -> str:
     return f"{field.type} of {shown(unit)}" if (unit := _unit(field)) else str(field.type)
 
 
-def _essence(held: Type) -> set[str]:
+def _non_null_types(held: Type) -> set[str]:
     """Returns the types that a field can hold, other than null.
 
     A returning field needs a default, so it may well have become nullable.

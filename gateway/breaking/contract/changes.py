@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from gateway.breaking.contract.audience import touched
+from gateway.breaking.contract.affected_consumers import consumers_reading
 from gateway.breaking.rules import Breach, Level, Rule
 from gateway.contract.model import Consumer, Contract, Stream
 from gateway.durations import format_duration
@@ -36,7 +36,7 @@ def affected_by(changes: Iterable[Change], old: Contract, *, only_major: bool = 
     found: set[Consumer] = set()
     for change in changes:
         if change.level is Level.MAJOR:
-            found.update(change.breach.affected or touched(old, change.stream, change.breach.paths))
+            found.update(change.breach.affected or consumers_reading(old, change.stream, change.breach.paths))
         elif not only_major:
             found.update(change.breach.affected)
     return [consumer for consumer in old.consumers if consumer in found]

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from gateway.breaking.blame import mark_inherited
 from gateway.breaking.comparison import Comparison, Outcome, SchemaFile
-from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.evaluation import as_warnings, check_pair, check_version_step, findings_in
 from gateway.breaking.contract.expectations import check_expectations
+from gateway.breaking.contract.notice_state import NoticeState
 from gateway.breaking.contract.pairing import Pairing, major_of, pair_contracts
 from gateway.breaking.contract.pairs import AddedContract, ContractPart
-from gateway.breaking.contract.review import Review
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.breaking.contract.rules.lifecycle import Deletion, Family, TopicClaim, Versions
 from gateway.breaking.contract.rules.links import EncodingPair, SchemaPair, UnframedPair
-from gateway.breaking.contract.schemas import Link, check_linked, links_of
-from gateway.breaking.contract.verdict import check_pair, findings_in, judge, while_tuning
+from gateway.breaking.contract.schemas import StreamLink, check_linked, links_of
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category, Level
 from gateway.findings import Finding
 from gateway.violations import Severity
@@ -50,12 +50,14 @@ def check_contracts(comparison: Comparison, files: Sequence[SchemaFile], only: s
 def _of_family(family: str, pairing: Pairing, comparison: Comparison) -> Iterator[Outcome]:
     """Checks all major versions of one contract."""
 
-    def among(editions: Sequence[Edition]) -> list[Edition]:
-        return sorted((each for each in editions if each.contract.family == family), key=major_of)
+    def among(revisions: Sequence[ContractRevision]) -> list[ContractRevision]:
+        return sorted((each for each in revisions if each.contract.family == family), key=major_of)
 
     olds, news = among(pairing.olds), among(pairing.news)
-    review = Review.of(family, pairing, comparison, datetime.now(UTC))
-    yield from (judge(step, review, comparison.settings) for step in pairing.successions if step.new in news)
+    notices = NoticeState.of(family, pairing, comparison, datetime.now(UTC))
+    yield from (
+        check_version_step(step, notices, comparison.settings) for step in pairing.steps if step.new in news
+    )
     for new in among(pairing.checked):
         if not pairing.predecessor(new) and not comparison.baseline.descriptor_set:
             yield _added(new)
@@ -64,26 +66,28 @@ def _of_family(family: str, pairing: Pairing, comparison: Comparison) -> Iterato
             replace(each, level="major")
             if each.severity is Severity.INFO
             else replace(each, deleted_file=old.name)
-            for each in findings_in(Deletion(old, news, review))
+            for each in findings_in(Deletion(old, news, notices))
         ]
         teams = [consumer.team for consumer in old.contract.consumers]
-        yield Outcome(_about(old, findings, binding=old.binds()), {old.name: Level.MAJOR}, affected=teams)
+        yield Outcome(
+            _about(old, findings, binding=old.is_enforced()), {old.name: Level.MAJOR}, affected=teams
+        )
     shared = mark_inherited(
         findings_in(Versions(news)), lambda: findings_in(Versions(olds)), comparison.options
     )
-    findings = [*findings_in(Family(olds, news, review)), *shared]
+    findings = [*findings_in(Family(olds, news, notices)), *shared]
     if findings:
         yield Outcome(
-            _about((news or olds)[-1], findings, binding=not olds or any(old.binds() for old in olds))
+            _about((news or olds)[-1], findings, binding=not olds or any(old.is_enforced() for old in olds))
         )
 
 
-def _about(edition: Edition, findings: Sequence[Finding], *, binding: bool) -> list[Finding]:
-    labelled = [replace(finding, contract=edition.label) for finding in findings]
-    return labelled if binding else list(while_tuning(labelled))
+def _about(revision: ContractRevision, findings: Sequence[Finding], *, binding: bool) -> list[Finding]:
+    labelled = [replace(finding, contract=revision.label) for finding in findings]
+    return labelled if binding else list(as_warnings(labelled))
 
 
-def _added(new: Edition) -> Outcome:
+def _added(new: ContractRevision) -> Outcome:
     findings = [
         replace(each, severity=Severity.INFO, level="minor", contract=new.label)
         for each in findings_in(AddedContract(new))
@@ -103,12 +107,14 @@ def _taken_topics(pairing: Pairing) -> Iterator[Outcome]:
         for stream in new.contract.objects:
             owner = owners.get(stream.topic)
             if owner and (new.contract.family, stream.topic) not in served:
-                yield Outcome(_about(new, findings_in(TopicClaim(new, stream, owner)), binding=owner.binds()))
+                yield Outcome(
+                    _about(new, findings_in(TopicClaim(new, stream, owner)), binding=owner.is_enforced())
+                )
 
 
-def _of_link(link: Link) -> Iterator[Outcome]:
+def _of_link(link: StreamLink) -> Iterator[Outcome]:
     """Checks a stream against the one that its topic had, and against its schema file."""
-    binding = link.old.binds(link.before)
+    binding = link.old.is_enforced(link.before)
     # Within one major version, another encoding already fails as a change.
     if link.same_topic and major_of(link.new) != major_of(link.old):
         yield Outcome(_about(link.new, findings_in(EncodingPair(link)), binding=binding))
@@ -120,7 +126,7 @@ def _of_link(link: Link) -> Iterator[Outcome]:
         yield _major_if_broken(SchemaPair(link, schema_changed), link, binding=binding)
 
 
-def _major_if_broken(pair: ContractPart, link: Link, *, binding: bool) -> Outcome:
+def _major_if_broken(pair: ContractPart, link: StreamLink, *, binding: bool) -> Outcome:
     findings, hurt = check_pair(pair)
     broken = any(finding.severity is Severity.ERROR for finding in findings)
     levels = {link.new.name: Level.MAJOR} if broken else {}

@@ -12,11 +12,11 @@ from gateway.breaking.baselines import Baseline
 from gateway.breaking.blame import CheckRule
 from gateway.breaking.check import check_path
 from gateway.breaking.comparison import Options
-from gateway.breaking.contract import sabotage
-from gateway.breaking.contract.audience import touched, with_contact
-from gateway.breaking.contract.editions import Edition, copy_as_repository
+from gateway.breaking.contract import fault_injection
+from gateway.breaking.contract.affected_consumers import consumers_reading, with_contact
 from gateway.breaking.contract.elements import shape_of
 from gateway.breaking.contract.renumbering import NUMBER_RULES
+from gateway.breaking.contract.revisions import ContractRevision, copy_as_repository
 from gateway.breaking.contract.rules.fields import field_removed
 from gateway.breaking.contract.rules.lifecycle import version_rises
 from gateway.breaking.contract.rules.meaning import meaning_changed
@@ -64,15 +64,15 @@ def drill(contract: Contract, stream: Stream) -> Iterator[Result]:
 class _Drill:
     def __init__(self, contract: Contract, stream: Stream, scratch: Path) -> None:
         tree = FolderTree(contract.path.parent)
-        self._edition = Edition(tree, contract.path.name, read_text(contract.path), contract, None)
+        self._revision = ContractRevision(tree, contract.path.name, read_text(contract.path), contract, None)
         self._contract, self._stream, self._scratch = contract, stream, scratch
-        self._schema = self._edition.schema_name(stream)
+        self._schema = self._revision.schema_name(stream)
         # Settings can turn rules off, which is among the things that a drill is for.
-        above = {*tree.folders_above(self._edition.name), *tree.folders_above(self._schema or ".")}
+        above = {*tree.folders_above(self._revision.name), *tree.folders_above(self._schema or ".")}
         settings = [tree.join(folder, file) for folder in above for file in (FILE_NAME, "buf.yaml")]
-        self._names = [*self._edition.files(), *settings]
+        self._names = [*self._revision.files(), *settings]
         self._baseline = copy_as_repository(tree, self._names, scratch / "baseline")[
-            self._edition.name
+            self._revision.name
         ].parent
         self._fields = sorted(stream.fields, key=self._interest, reverse=True)
 
@@ -92,15 +92,15 @@ class _Drill:
         return Result(fault, action, Verdict.MISSED, reason)
 
     def delete(self, field: Field) -> Result | None:
-        if (contract := sabotage.contract_without(self._edition.text, field)) is None:
+        if (contract := fault_injection.contract_without(self._revision.text, field)) is None:
             return None
-        edits = {self._edition.name: contract}
-        if self._schema and (schema := sabotage.schema_without(self._in_schema(field))):
+        edits = {self._revision.name: contract}
+        if self._schema and (schema := fault_injection.schema_without(self._in_schema(field))):
             edits[self._schema] = schema
         return self._check("delete", f"delete the field {field.name}", edits, {field_removed.id})
 
     def reuse(self, field: Field) -> Result | None:
-        if not self._schema or (edit := sabotage.schema_reusing(self._in_schema(field))) is None:
+        if not self._schema or (edit := fault_injection.schema_reusing(self._in_schema(field))) is None:
             return None
         text, is_number = edit
         if is_number:
@@ -114,10 +114,10 @@ class _Drill:
         if self._contract.dialect == "dcs":
             reason = "this dialect has no definitions; `gateway init --from` converts it to one that has"
             return Result("redefine", action, Verdict.MISSED, reason)
-        text = sabotage.contract_redefining(self._edition.text, field, self._contract.dialect)
+        text = fault_injection.contract_redefining(self._revision.text, field, self._contract.dialect)
         if text is None:
             return None
-        return self._check("redefine", action, {self._edition.name: text}, {meaning_changed.id})
+        return self._check("redefine", action, {self._revision.name: text}, {meaning_changed.id})
 
     def send_bad_record(self) -> Result:
         validator, stream = Validator(self._stream), self._stream
@@ -168,14 +168,14 @@ class _Drill:
                 )
 
     def _interest(self, field: Field) -> tuple[bool, bool, bool]:
-        readers = touched(self._contract, self._stream, [field.name])
+        readers = consumers_reading(self._contract, self._stream, [field.name])
         return bool(readers), bool(field.definition), not field.primary_key
 
-    def _in_schema(self, field: Field) -> sabotage.Target:
-        tree, name = self._edition.tree, self._schema or ""
-        shape = shape_of(self._edition, self._stream)
+    def _in_schema(self, field: Field) -> fault_injection.Target:
+        tree, name = self._revision.tree, self._schema or ""
+        shape = shape_of(self._revision, self._stream)
         member = shape.members.get(field.wire_name) if shape else None
-        return sabotage.Target(
+        return fault_injection.Target(
             tree.read(name) or "",
             tree.path(name),
             self._stream.format,
@@ -189,10 +189,10 @@ class _Drill:
 
         The fault is caught where an expected rule fails the build, or any rule if none is expected.
         """
-        copies = copy_as_repository(self._edition.tree, self._names, self._scratch / "broken")
+        copies = copy_as_repository(self._revision.tree, self._names, self._scratch / "broken")
         for name, text in edits.items():
             copies[name].write_text(text, encoding="utf-8")
-        outcome = check_path(copies[self._edition.name], Baseline(FolderTree(self._baseline)), Options())
+        outcome = check_path(copies[self._revision.name], Baseline(FolderTree(self._baseline)), Options())
         meant = [each for each in outcome.findings if expected is None or each.rule in expected]
         errors = [each for each in outcome.findings if each.severity is Severity.ERROR]
         for each in errors:
@@ -203,7 +203,7 @@ class _Drill:
             rules = tuple(dict.fromkeys(each.rule for each in causes))
             told = tuple(dict.fromkeys(team for each in causes for team in each.affected))
             return Result(fault, action, Verdict.CAUGHT, caught[0].message, "gateway breaking", rules, told)
-        if meant and not self._edition.binds(self._stream):
+        if meant and not self._revision.is_enforced(self._stream):
             return Result(
                 fault, action, Verdict.MISSED, f"it is only a warning while the mode is {self._stream.mode}"
             )

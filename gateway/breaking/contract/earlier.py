@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gateway.breaking.baselines import Baseline, open_baseline
-from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.contract.model import Contract
 from gateway.errors import UsageError
 from gateway.wording import quoted
@@ -29,25 +29,25 @@ def earlier_contract(spelling: str, contract: Contract) -> Iterator[Contract | N
             message = f"--against: {quoted(spelling, 200)} is neither a file nor a git reference"
             raise UsageError(f"{message}: {error.message}") from None
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="gateway-")))
-        edition = _edition(baseline, contract, scratch)
-        for stream in edition.contract.objects if edition else ():
-            assert edition
-            edition.binding(stream)  # This copies a commit's schema files to the disk.
-        yield edition.contract if edition else None
+        revision = _revision(baseline, contract, scratch)
+        for stream in revision.contract.objects if revision else ():
+            assert revision
+            revision.binding(stream)  # This copies a commit's schema files to the disk.
+        yield revision.contract if revision else None
 
 
-def _edition(baseline: Baseline, contract: Contract, scratch: Path) -> Edition | None:
+def _revision(baseline: Baseline, contract: Contract, scratch: Path) -> ContractRevision | None:
     tree = baseline.tree
-    if edition := Edition.read(tree, baseline.file or contract.path.name, scratch):
-        return edition
+    if revision := ContractRevision.read(tree, baseline.file or contract.path.name, scratch):
+        return revision
     if baseline.file or baseline.descriptor_set:
         raise UsageError("--against names a file that is no contract")
     for name in (*tree.names(), *tree.deleted_since()):  # It may have been renamed or moved.
         with suppress(UsageError):
             if (
                 name.lower().endswith((".yaml", ".yml", ".json"))
-                and (edition := Edition.read(tree, name, scratch))
-                and edition.contract.id == contract.id
+                and (revision := ContractRevision.read(tree, name, scratch))
+                and revision.contract.id == contract.id
             ):
-                return edition
+                return revision
     return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
 from gateway.formats.shapes import Member, Shape
@@ -16,8 +16,8 @@ _MOST_MEMBERS = 20_000
 _JSON_STEP = re.compile(r"\[[0-9]*\]|\.?\*| \(name\)")
 
 
-def shape_of(edition: Edition, stream: Stream) -> Shape | None:
-    scope = edition.binding(stream) if stream.schema_file else None
+def shape_of(revision: ContractRevision, stream: Stream) -> Shape | None:
+    scope = revision.binding(stream) if stream.schema_file else None
     return None if scope is None or isinstance(scope, UsageError) else scope.root.expected
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from gateway.breaking.contract import directions
-from gateway.breaking.contract.essence import essence
+from gateway.breaking.contract import check_strictness
+from gateway.breaking.contract.canonical_forms import canonical_form
 from gateway.contract.checks import Check, CheckKind
 from gateway.contract.model import Contract, Field, Stream
 from gateway.contract.terms import Rule
@@ -55,12 +55,12 @@ def paired_fields(olds: Sequence[Field], news: Sequence[Field]) -> list[tuple[Fi
 
 def paired_rules(olds: Iterable[R], news: Iterable[R]) -> Iterator[tuple[R | None, R | None]]:
     def subject(rule: R) -> object:
-        return directions.family(rule) if isinstance(rule, Check) else rule.name
+        return check_strictness.family(rule) if isinstance(rule, Check) else rule.name
 
     return paired(
         _distinct(olds),
         _distinct(news),
-        essence,
+        canonical_form,
         lambda rule: (subject(rule), rule.name, rule.blocks),
         lambda rule: (subject(rule), rule.blocks),
         subject,
@@ -76,8 +76,8 @@ def paired_guarantees(
     return paired(
         olds,
         news,
-        lambda rule: (essence(rule), rule.name),
-        essence,
+        lambda rule: (canonical_form(rule), rule.name),
+        canonical_form,
         lambda rule: (subject(rule), rule.name),
         subject,
     )
@@ -101,4 +101,4 @@ def _likeness(field: Field) -> Hashable:
 
 def _distinct(rules: Iterable[R]) -> list[R]:
     """Drops repeated rules. A rule that is written twice counts once, as the one that blocks."""
-    return list({essence(rule): rule for rule in sorted(rules, key=lambda rule: rule.blocks)}.values())
+    return list({canonical_form(rule): rule for rule in sorted(rules, key=lambda rule: rule.blocks)}.values())

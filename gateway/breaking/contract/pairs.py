@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from gateway.breaking.contract.changes import shown
-from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.golden_examples import Example, read_examples
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.contract.checks import Check
 from gateway.contract.model import Backfill, Consumer, Contract, Field, Golden, Stream
 from gateway.contract.strictness import Shift
@@ -38,7 +38,7 @@ class ContractPart:
 
 @dataclass(frozen=True)
 class AddedContract(ContractPart):
-    new: Edition
+    new: ContractRevision
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class Reader:
     """None where no consumer declares the group."""
 
     @property
-    def holds_up(self) -> bool:
+    def blocks_retirement(self) -> bool:
         """Tells whether the group keeps the contract from being retired.
 
         An idle group with records to read may be a job between two runs.
@@ -29,12 +29,14 @@ class Reader:
 
 
 @dataclass(frozen=True, slots=True)
-class Readership:
+class TopicReaders:
     contract: Contract
     readers: tuple[Reader, ...]
 
     @classmethod
-    def of(cls, contract: Contract, positions: Iterable[Position], own_groups: Collection[str]) -> Readership:
+    def of(
+        cls, contract: Contract, positions: Iterable[Position], own_groups: Collection[str]
+    ) -> TopicReaders:
         """Matches groups with the contract's consumers.
 
         `own_groups` are the gateway's, which stop when the contract is retired.
@@ -46,8 +48,8 @@ class Readership:
         return cls(contract, tuple(Reader(each, declared.get(each.group)) for each in found))
 
     @property
-    def holding_up(self) -> list[str]:
-        return list(dict.fromkeys(each.position.group for each in self.readers if each.holds_up))
+    def blocking_groups(self) -> list[str]:
+        return list(dict.fromkeys(each.position.group for each in self.readers if each.blocks_retirement))
 
     @property
     def undeclared(self) -> list[str]:
@@ -61,7 +63,7 @@ class Readership:
 
 def find_readers(
     contracts: Sequence[Contract], settings: KafkaSettings, own_groups: Collection[str]
-) -> list[Readership]:
+) -> list[TopicReaders]:
     """Asks the cluster who reads each contract's topics."""
     cluster = Groups(settings)
     for stream in (stream for each in contracts for stream in each.streams):
@@ -72,7 +74,7 @@ def find_readers(
                 f"Kafka at {address} has no topic {quoted(stream.topic)}; check --bootstrap-servers"
             )
     positions = cluster.positions({topic for each in contracts for topic in topics_of(each)})
-    return [Readership.of(each, positions, own_groups) for each in contracts]
+    return [TopicReaders.of(each, positions, own_groups) for each in contracts]
 
 
 def topics_of(contract: Contract) -> list[str]:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import partial
 
 from gateway.breaking import numbering
-from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.elements import inner_shapes, members_of, shape_of
-from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLineage
+from gateway.breaking.contract.revisions import ContractRevision
+from gateway.breaking.numbering import FieldLineage, NumberedMember, Numbering, ValueLineage
 from gateway.breaking.recognition import text_or_none
 from gateway.breaking.rules import Selection
 from gateway.breaking.trees import Revision
@@ -25,7 +25,7 @@ NUMBER_RULES = frozenset(rule.id for rule in _RULES)
 
 
 def across_names(
-    old: Edition, before: Stream, new: Edition, after: Stream, history: Sequence[Revision]
+    old: ContractRevision, before: Stream, new: ContractRevision, after: Stream, history: Sequence[Revision]
 ) -> Iterator[Finding]:
     """Compares the numbers of types with different names, such as `shop.v1.Order` and `shop.v2.Order`.
 
@@ -38,10 +38,10 @@ def across_names(
     past = read_past(history, {file for file, _ in old_types.values()}, None)
     for was, now, kind in dict.fromkeys((olds[key], news[key], key[1]) for key in news if key in olds):
         if was != now and was in old_types and now in new_types:
-            file, slots = new_types[now]
+            file, members = new_types[now]
             lineage = (ValueLineage if kind is Kind.ENUM else FieldLineage)(
                 now,
-                slots,
+                members,
                 [Numbering(old.label, old_types[was][1]), *past.get(was, ())],
                 partial(_span, new, file),
                 lambda number: f"reserved {number};",
@@ -58,19 +58,19 @@ def _numbered(root: Shape | None) -> dict[tuple[str, Kind], str]:
     return names
 
 
-def _declarations(edition: Edition, stream: Stream) -> dict[str, tuple[str, list[Slot]]]:
+def _declarations(revision: ContractRevision, stream: Stream) -> dict[str, tuple[str, list[NumberedMember]]]:
     """Returns each type's file and numbers by its full name, read as those of the history are."""
     from gateway.breaking.protobuf.outline import outline
 
-    found: dict[str, tuple[str, list[Slot]]] = {}
-    for file in edition.schema_files(stream):
+    found: dict[str, tuple[str, list[NumberedMember]]] = {}
+    for file in revision.schema_files(stream):
         with suppress(ValueError):
-            types = outline(text_or_none(edition.tree, file) or "")
-            found = {name: (file, slots) for name, slots in types.items()} | found
+            types = outline(text_or_none(revision.tree, file) or "")
+            found = {name: (file, members) for name, members in types.items()} | found
     return found
 
 
-def _span(edition: Edition, file: str, slot: Slot) -> Span:
-    text = edition.tree.read(file) or ""
-    found = re.search(rf"\b{slot.name}\s*=\s*{slot.number}\b", text)
-    return Span(Place(edition.tree.path(file), text.count("\n", 0, found.start() if found else 0) + 1))
+def _span(revision: ContractRevision, file: str, member: NumberedMember) -> Span:
+    text = revision.tree.read(file) or ""
+    found = re.search(rf"\b{member.name}\s*=\s*{member.number}\b", text)
+    return Span(Place(revision.tree.path(file), text.count("\n", 0, found.start() if found else 0) + 1))

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gateway.breaking.comparison import Comparison, Outcome, SchemaFile
-from gateway.breaking.contract.audience import contacts, touched
-from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.affected_consumers import consumers_reading, contacts
 from gateway.breaking.contract.elements import json_paths, paths_of, shape_of
 from gateway.breaking.contract.matching import paired_streams
 from gateway.breaking.contract.pairing import Pairing, major_of
 from gateway.breaking.contract.policy import compatibility_of, strictest
 from gateway.breaking.contract.renumbering import NUMBER_RULES, across_names
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.breaking.dispatch import check_schemas
 from gateway.breaking.recognition import text_or_none
 from gateway.breaking.rules import DEFAULT_CATEGORIES, Category
@@ -32,12 +32,12 @@ _SCHEMA_FILE = re.compile(r"""schemaFile["']?\s*:\s*([^\n,}]+)""")
 
 
 @dataclass(frozen=True)
-class Link:
+class StreamLink:
     """A stream, and the baseline's on the same topic, else the one that it succeeds."""
 
-    old: Edition
+    old: ContractRevision
     before: Stream
-    new: Edition
+    new: ContractRevision
     after: Stream
 
     @property
@@ -49,14 +49,14 @@ class Link:
         if new is None or old is None or self.old.tree.read(old) is None:
             return None
         mode = compatibility_of(self.new.contract)
-        if self.old.binds(self.before):  # Or a change could switch off its own check.
+        if self.old.is_enforced(self.before):  # Or a change could switch off its own check.
             mode = strictest(mode, compatibility_of(self.old.contract))
         return SchemaFile(
             self.after.format, new, old, self.before.format, mode, self.after.subjects, named=True
         )
 
 
-def links_of(pairing: Pairing) -> Iterator[Link]:
+def links_of(pairing: Pairing) -> Iterator[StreamLink]:
     by_topic = {stream.title: (old, stream) for old in pairing.olds for stream in old.contract.objects}
     for new in pairing.checked:
         old = pairing.predecessor(new)
@@ -64,9 +64,9 @@ def links_of(pairing: Pairing) -> Iterator[Link]:
         for after in new.contract.objects:
             before = next((before for before, each in pairs if each is after), None)
             if old and before and (before.topic == after.topic or after.title not in by_topic):
-                yield Link(old, before, new, after)
+                yield StreamLink(old, before, new, after)
             elif after.title in by_topic:
-                yield Link(*by_topic[after.title], new, after)
+                yield StreamLink(*by_topic[after.title], new, after)
 
 
 def check_linked(
@@ -94,12 +94,14 @@ def check_linked(
     for link, file in linked:
         if link.same_topic:
             outcome = _since_the_topic_began(outcome, comparison, link, file, scratch)
-    outcomes = [_blamed(outcome, [link for link, _ in linked if link.same_topic])]
-    outcomes += [_blamed(_numbers_only(comparison, link, file), [link]) for link, file in moving]
+    outcomes = [_with_affected(outcome, [link for link, _ in linked if link.same_topic])]
+    outcomes += [_with_affected(_numbers_only(comparison, link, file), [link]) for link, file in moving]
     return Outcome.combine(outcomes)
 
 
-def _as_served(history: Sequence[Revision], links: Mapping[str, Link], scratch: Path) -> Iterator[Revision]:
+def _as_served(
+    history: Sequence[Revision], links: Mapping[str, StreamLink], scratch: Path
+) -> Iterator[Revision]:
     """Yields the history of the schemas as their topics had them.
 
     Before a contract named its schema file, that file's history is that of the one it named then.
@@ -116,7 +118,7 @@ def _as_served(history: Sequence[Revision], links: Mapping[str, Link], scratch: 
         yield replace(revision, changed=changed)
 
 
-def _switch_of_file(revision: Revision, link: Link, scratch: Path) -> tuple[str, str] | None:
+def _switch_of_file(revision: Revision, link: StreamLink, scratch: Path) -> tuple[str, str] | None:
     """Returns the topic's schema file before and after a commit that gave it another, and kept the first."""
     contract = revision.changed.get(link.old.name)
     if contract is None or revision.parent is None:
@@ -128,16 +130,16 @@ def _switch_of_file(revision: Revision, link: Link, scratch: Path) -> tuple[str,
     files = []
     for tree in trees:
         with suppress(UsageError):
-            if edition := Edition.read(tree, contract, scratch / tree.label):
-                served = [each for each in edition.contract.objects if each.title == link.before.title]
-                files += [edition.schema_name(each) for each in served if each.format is link.before.format]
+            if loaded := ContractRevision.read(tree, contract, scratch / tree.label):
+                served = [each for each in loaded.contract.objects if each.title == link.before.title]
+                files += [loaded.schema_name(each) for each in served if each.format is link.before.format]
     match files:
         case [str(was), str(now)] if was != now and text_or_none(revision.tree, was) is not None:
             return was, now
     return None
 
 
-def _numbers_only(comparison: Comparison, link: Link, file: SchemaFile) -> Outcome:
+def _numbers_only(comparison: Comparison, link: StreamLink, file: SchemaFile) -> Outcome:
     categories = (comparison.options.categories or DEFAULT_CATEGORIES) & {Category.STREAM}
     options = replace(comparison.options, categories=frozenset({Category.STREAM}))
     outcome = check_schemas(replace(comparison, options=options), [file])
@@ -148,7 +150,7 @@ def _numbers_only(comparison: Comparison, link: Link, file: SchemaFile) -> Outco
 
 
 def _since_the_topic_began(
-    outcome: Outcome, comparison: Comparison, link: Link, file: SchemaFile, scratch: Path
+    outcome: Outcome, comparison: Comparison, link: StreamLink, file: SchemaFile, scratch: Path
 ) -> Outcome:
     """Leaves out the history from before the schema served this topic.
 
@@ -175,16 +177,16 @@ def _since_the_topic_began(
     return Outcome.combine([replace(outcome, findings=kept), recent])
 
 
-def _topics_served(revision: Revision, schema: str, link: Link, scratch: Path) -> set[str]:
+def _topics_served(revision: Revision, schema: str, link: StreamLink, scratch: Path) -> set[str]:
     topics = set()
     for name in revision.tree.names(revision.tree.folder_of(link.old.name)):
         with suppress(UsageError):
-            if (edition := Edition.read(revision.tree, name, scratch)) is not None:
-                topics |= {s.topic for s in edition.contract.objects if edition.schema_name(s) == schema}
+            if (loaded := ContractRevision.read(revision.tree, name, scratch)) is not None:
+                topics |= {s.topic for s in loaded.contract.objects if loaded.schema_name(s) == schema}
     return topics
 
 
-def _blamed(outcome: Outcome, links: Sequence[Link]) -> Outcome:
+def _with_affected(outcome: Outcome, links: Sequence[StreamLink]) -> Outcome:
     findings, teams = [], []
     for finding in outcome.findings:
         concerned = [(link, readers) for link in links if (readers := _readers(finding, link)) is not None]
@@ -197,7 +199,7 @@ def _blamed(outcome: Outcome, links: Sequence[Link]) -> Outcome:
     return replace(outcome, findings=findings, affected=teams)
 
 
-def _readers(finding: Finding, link: Link) -> list[Consumer] | None:
+def _readers(finding: Finding, link: StreamLink) -> list[Consumer] | None:
     """Returns the consumers that a finding affects, or None where it is about another schema."""
     name, element = link.new.schema_name(link.after), finding.element or ""
     is_own = finding.place is not None and finding.place.path == link.new.tree.path(name or "")
@@ -208,10 +210,10 @@ def _readers(finding: Finding, link: Link) -> list[Consumer] | None:
         paths = paths_of(element, root)
     if paths is None and not is_own:
         return None
-    return touched(link.old.contract, link.before, paths or ())
+    return consumers_reading(link.old.contract, link.before, paths or ())
 
 
-def _no_excuse(finding: Finding, link: Link) -> str:
+def _no_excuse(finding: Finding, link: StreamLink) -> str:
     if major_of(link.new) <= major_of(link.old):
         return ""
     if finding.rule in NUMBER_RULES:

@@ -62,7 +62,7 @@ def _findings(
     if not mode.directions:
         return
     yield from selection.apply(Roots(old, new))
-    for pair in unknown.twins(compared_parts(old, new) if old else ()):
+    for pair in unknown.subschema_pairs(compared_parts(old, new) if old else ()):
         yield from selection.apply(pair)
 
 

@@ -8,20 +8,20 @@ from typing import TypeVar
 from gateway.breaking.comparison import Direction
 from gateway.breaking.json_schema.keywords import ASSERTIONS
 from gateway.breaking.json_schema.model import Node, has_same, is_same
-from gateway.breaking.json_schema.promises import (
-    Promise,
-    item_schemas,
-    leading_items,
-    only_properties,
-    other_properties,
-    property_schemas,
-)
 from gateway.breaking.json_schema.reading import (
     BranchReading,
     OpaqueReading,
     OverlapReading,
     PropertyReading,
     Reading,
+)
+from gateway.breaking.json_schema.value_sets import (
+    ValueSet,
+    item_schemas,
+    leading_items,
+    only_properties,
+    other_properties,
+    property_schemas,
 )
 from gateway.breaking.rules import Selection
 from gateway.findings import Finding
@@ -51,7 +51,7 @@ class Comparer:
         """
         reader, writer = (new, old) if direction is Direction.BACKWARD else (old, new)
         walk = _Walk(self._selection, self._known, unknown)
-        findings = walk.accepts(Reading(reader, Promise.of([writer]), direction, element, new))
+        findings = walk.accepts(Reading(reader, ValueSet.of([writer]), direction, element, new))
         self._known |= walk.learnt
         return findings
 
@@ -73,7 +73,7 @@ def _as(kind: type[R], pair: Reading) -> R:
     return kind(pair.reader, pair.writer, pair.direction, pair.element, pair.site)
 
 
-def _gist(nodes: Iterable[Node]) -> frozenset[Node]:
+def _without_pure_refs(nodes: Iterable[Node]) -> frozenset[Node]:
     """Returns the nodes, without those that only point at another."""
     return frozenset(each for each in nodes if not each.target or len(each.keywords.keys() & ASSERTIONS) > 1)
 
@@ -101,8 +101,8 @@ class _Walk:
         if (known := self._known.get(content, self._known.get(located))) is not None:
             return known
         key = (
-            _gist(pair.reader.parts),
-            _gist(writer.nodes),
+            _without_pure_refs(pair.reader.parts),
+            _without_pure_refs(writer.nodes),
             writer.settled,
             writer.only_type,
             writer.only_value,
@@ -132,7 +132,7 @@ class _Walk:
             yield from self._keywords(pair.moved_to(part, pair.writer))
 
     def _inner(
-        self, pair: Reading, reader: Node, writer: Promise, element: str | None = None
+        self, pair: Reading, reader: Node, writer: ValueSet, element: str | None = None
     ) -> list[Finding]:
         return self.accepts(pair.moved_to(reader, writer, element))
 
@@ -178,29 +178,29 @@ class _Walk:
 
     def _other_properties(self, pair: Reading) -> Iterator[Finding]:
         element, nodes = pair.path_to("*"), pair.writer.nodes
-        others = Promise.of(
+        others = ValueSet.of(
             each for node in nodes if not node.get("patternProperties") for each in other_properties(node)
         )
         theirs = {each.pointer[-1]: each for node in nodes for each in node.children("patternProperties")}
         mine = {each.pointer[-1]: each for each in pair.reader.children("patternProperties")}
-        rest = Promise.of(each for node in nodes for each in other_properties(node))
+        rest = ValueSet.of(each for node in nodes for each in other_properties(node))
         for pattern, reader in mine.items():
             # A pattern that the writer lacks may match any name that the writer does not list.
             writers = (
-                [Promise.of([theirs[pattern]])]
+                [ValueSet.of([theirs[pattern]])]
                 if pattern in theirs
-                else [rest, *map(Promise.of, zip(theirs.values()))]
+                else [rest, *map(ValueSet.of, zip(theirs.values()))]
             )
             for writer in writers:
                 yield from self._inner(pair, reader, writer, element)
         for reader in other_properties(pair.reader):
-            unmatched = [Promise.of([each]) for pattern, each in theirs.items() if pattern not in mine]
+            unmatched = [ValueSet.of([each]) for pattern, each in theirs.items() if pattern not in mine]
             for writer in [rest, *unmatched] if not others.is_impossible else ():
                 yield from self._inner(pair, reader, writer, element)
         if (reader_names := pair.reader.child("propertyNames")) and not others.is_impossible:
-            names = Promise.of(filter(None, (node.child("propertyNames") for node in nodes)))
+            names = ValueSet.of(filter(None, (node.child("propertyNames") for node in nodes)))
             yield from self._inner(
-                pair, reader_names, Promise(names.nodes, only_type="string"), f"{element} (name)"
+                pair, reader_names, ValueSet(names.nodes, only_type="string"), f"{element} (name)"
             )
         elif reader_names and not any(has_same(pair.reader, node, "propertyNames") for node in nodes):
             yield from self._apply(_as(OpaqueReading, pair))
@@ -233,7 +233,7 @@ class _Walk:
 
     def _branches(self, pair: Reading, keyword: str) -> list[Finding]:
         branches = pair.reader.children(keyword)
-        promises = {each: Promise.of([each]) for each in branches}
+        promises = {each: ValueSet.of([each]) for each in branches}
         candidates = [each for each in branches if not pair.writer.excludes(promises[each])]
         # A branch with another tag cannot take the writer's values, and its faults would only mislead.
         likely = [each for each in candidates if not pair.writer.has_other_tag(promises[each])] or candidates
@@ -255,24 +255,26 @@ class _Walk:
         """
         nodes = pair.writer.nodes
         untaken = (each for node in nodes for each in node.children("oneOf") if each not in nodes)
-        return any(not _errors(self._inner(pair, each, Promise.of([branch]))) for each in untaken)
+        return any(not _errors(self._inner(pair, each, ValueSet.of([branch]))) for each in untaken)
 
     def _condition(self, pair: Reading) -> Iterator[Finding]:
         if "if" not in pair.reader.keywords:
             return
-        twins = [node for node in pair.writer.nodes if has_same(pair.reader, node, "if")]
+        subschema_pairs = [node for node in pair.writer.nodes if has_same(pair.reader, node, "if")]
         for keyword in ("then", "else"):
             if reader := pair.reader.child(keyword):
-                given = filter(None, (node.child(keyword) for node in twins))
+                given = filter(None, (node.child(keyword) for node in subschema_pairs))
                 findings = self._inner(pair, reader, pair.writer.given(given))
                 # Under another condition, even a constraint on an undeclared property can reject old data.
-                yield from findings if twins or not findings else self._apply(_as(OpaqueReading, pair))
+                yield from (
+                    findings if subschema_pairs or not findings else self._apply(_as(OpaqueReading, pair))
+                )
 
     def _holds(self, pair: Reading, reader: Node, writer: Node) -> bool:
-        return not self._inner(pair, reader, Promise.of([writer]))
+        return not self._inner(pair, reader, ValueSet.of([writer]))
 
     def _negation_holds(self, pair: Reading) -> bool:
-        if (refused := pair.reader.child("not")) is None or pair.writer.excludes(Promise.of([refused])):
+        if (refused := pair.reader.child("not")) is None or pair.writer.excludes(ValueSet.of([refused])):
             return True
         theirs = filter(None, (node.child("not") for node in pair.writer.nodes))
         return any(self._holds(pair, each, refused) for each in theirs)
@@ -315,7 +317,7 @@ def _opaque_parts_are_kept(pair: Reading) -> bool:
         else reader.child("unevaluatedProperties"),
     ]
     return kept and (
-        all(each is None or Promise.of([each]).is_open for each in closing) or _is_unchanged(pair)
+        all(each is None or ValueSet.of([each]).is_open for each in closing) or _is_unchanged(pair)
     )
 
 

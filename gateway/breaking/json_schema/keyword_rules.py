@@ -8,22 +8,22 @@ from fractions import Fraction
 
 from gateway.breaking.json_schema.keywords import TYPES
 from gateway.breaking.json_schema.model import Node, canonical
-from gateway.breaking.json_schema.promises import (
-    Bound,
-    Promise,
-    bound_of,
-    declared_types,
-    item_schemas,
-    leading_items,
-    listed_values,
-    matches,
-)
 from gateway.breaking.json_schema.reading import (
     BranchReading,
     OpaqueReading,
     OverlapReading,
     PropertyReading,
     Reading,
+)
+from gateway.breaking.json_schema.value_sets import (
+    Bound,
+    ValueSet,
+    bound_of,
+    declared_types,
+    item_schemas,
+    leading_items,
+    listed_values,
+    matches,
 )
 from gateway.breaking.rules import Breach, Category, rule
 from gateway.formats.documents import shown
@@ -114,7 +114,7 @@ def json_size_compatible(pair: Reading) -> Iterator[Breach]:
                 yield pair.changed(f"max{noun}", shown(most), _first(pair.writer.all(f"max{noun}")))
 
 
-def _sizes(writer: Promise, noun: str, kind: str) -> tuple[float, float]:
+def _sizes(writer: ValueSet, noun: str, kind: str) -> tuple[float, float]:
     lows, highs = [0, *writer.all(f"min{noun}")], [math.inf, *writer.all(f"max{noun}")]
     if values := writer.values_of(kind):
         lows.append(min(map(len, values)))
@@ -123,7 +123,7 @@ def _sizes(writer: Promise, noun: str, kind: str) -> tuple[float, float]:
         lows.append(len(writer.required))
     if kind == "array":
         counts = ((node, len(leading_items(node))) for node in writer.nodes)
-        highs += [count for node, count in counts if Promise.of(item_schemas(node, count)).is_impossible]
+        highs += [count for node, count in counts if ValueSet.of(item_schemas(node, count)).is_impossible]
     return max(lows), min(highs)
 
 
@@ -220,7 +220,7 @@ def json_open_property_changed(pair: PropertyReading) -> Iterator[Breach]:
                 "never reuse the name",
             )
         )
-        declared = _types(Promise.of([pair.reader]).types)
+        declared = _types(ValueSet.of([pair.reader]).types)
         yield pair.breach(pair.site.span(), f"{pair.title} {message}", declared, "undeclared", fix=fix)
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from gateway.breaking.comparison import Direction
 from gateway.breaking.json_schema.model import Node
-from gateway.breaking.json_schema.promises import Promise
+from gateway.breaking.json_schema.value_sets import ValueSet
 from gateway.breaking.rules import Breach
 from gateway.errors import Span
 from gateway.formats.source import Format
@@ -17,7 +17,7 @@ from gateway.formats.source import Format
 class Reading:
     formats: ClassVar[tuple[Format, ...]] = (Format.JSON,)
     reader: Node
-    writer: Promise
+    writer: ValueSet
     direction: Direction
     element: str
     """Such as `items[].sku`. Empty for the record itself."""
@@ -38,7 +38,7 @@ class Reading:
     def path_to(self, name: str) -> str:
         return f"{self.element}.{name}" if self.element else name
 
-    def moved_to(self, reader: Node, writer: Promise, element: str | None = None) -> Reading:
+    def moved_to(self, reader: Node, writer: ValueSet, element: str | None = None) -> Reading:
         site = reader if self.is_backward else next(iter(writer.nodes), self.site)
         return replace(
             self,

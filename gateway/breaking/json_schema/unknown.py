@@ -21,7 +21,7 @@ _ELSEWHERE = ("allOf", "definitions", "$defs")
 
 
 @dataclass(frozen=True, slots=True)
-class Twins:
+class SubschemaPair:
     """The subschemas that stand in the same place in two versions."""
 
     formats: ClassVar[tuple[Format, ...]] = (Format.JSON,)
@@ -30,9 +30,9 @@ class Twins:
     element: str
 
 
-def twins(starts: Iterable[tuple[Node, Node, str]]) -> Iterator[Twins]:
+def subschema_pairs(starts: Iterable[tuple[Node, Node, str]]) -> Iterator[SubschemaPair]:
     """Yields each pair once. A start is an old and a new subschema, with their name."""
-    pending = [Twins(*each) for each in starts]
+    pending = [SubschemaPair(*each) for each in starts]
     seen = {(each.old, each.new) for each in pending}
     for pair in pending:
         yield pair
@@ -42,7 +42,7 @@ def twins(starts: Iterable[tuple[Node, Node, str]]) -> Iterator[Twins]:
                 pending.append(inner)
 
 
-def _inner_twins(pair: Twins) -> Iterator[Twins]:
+def _inner_twins(pair: SubschemaPair) -> Iterator[SubschemaPair]:
     before, after = _children(pair.old), _children(pair.new)
     for steps, old in before.items():
         new = after.get(steps)
@@ -51,7 +51,7 @@ def _inner_twins(pair: Twins) -> Iterator[Twins]:
             new = next((each for each in branches if is_same(old, each)), new)
         if new:
             name = f".{steps[1]}" if steps[0] == "properties" else "[]" if steps[0] == "items" else ""
-            yield Twins(old, new, (pair.element + name).removeprefix("."))
+            yield SubschemaPair(old, new, (pair.element + name).removeprefix("."))
 
 
 def _children(node: Node) -> dict[tuple[str | int, ...], Node]:
@@ -85,11 +85,11 @@ def _holds_definitions(node: Node, key: str) -> bool:
 
 
 @rule(
-    Twins,
+    SubschemaPair,
     [Category.RESOLUTION],
     "A keyword that no draft defines, such as `nullable`, is kept. Annotations and `x-` keys may change.",
 )
-def json_same_unknown_keyword(pair: Twins) -> Iterator[Breach]:
+def json_same_unknown_keyword(pair: SubschemaPair) -> Iterator[Breach]:
     before, after = _unknown(pair.old), _unknown(pair.new)
     for key in sorted(before.keys() | after.keys()):
         if key in before and key in after and canonical(before[key][0]) == canonical(after[key][0]):

@@ -80,7 +80,9 @@ def _check(comparison: Comparison, policy: _Policy, group: Group, *, whole: bool
     if Category.STREAM in (comparison.options.categories or DEFAULT_CATEGORIES):
         findings += _against_history(comparison, policy, group, whole=whole)
     levels = {
-        name: Level.NONE if _essence(old.files.get(name)) == _essence(new.files.get(name)) else Level.MINOR
+        name: Level.NONE
+        if _canonical_form(old.files.get(name)) == _canonical_form(new.files.get(name))
+        else Level.MINOR
         for name, file in (old.files | new.files).items()
         if file.listed or name in new.files
     }
@@ -103,7 +105,7 @@ def _against_history(comparison: Comparison, policy: _Policy, group: Group, *, w
     return mark_inherited(findings(group.new, ahead), lambda: findings(group.old, {}), comparison.options)
 
 
-def _essence(file: File | None) -> object:
+def _canonical_form(file: File | None) -> object:
     """Returns a file without its name, comments and layout."""
     if file is None:
         return None

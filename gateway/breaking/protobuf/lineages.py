@@ -10,7 +10,7 @@ from pathlib import Path
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError
 
-from gateway.breaking.numbering import FieldLineage, Numbering, Slot, ValueLineage
+from gateway.breaking.numbering import FieldLineage, NumberedMember, Numbering, ValueLineage
 from gateway.breaking.protobuf.model import Enum, File, Message, Schema
 from gateway.breaking.protobuf.outline import outline, short_type
 from gateway.breaking.protobuf.serialized import is_base64
@@ -30,7 +30,7 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
     newer: dict[str, tuple[str, Iterable[str]]] = {}
     for revision in history:
         label = revision.tree.label
-        names = names | _donors(revision, names)
+        names = names | _source_files(revision, names)
         for name, then in revision.changed.items():
             deleted = present is not None and name not in present and is_within(name, ".")
             if name not in names and not (deleted and name.endswith(".proto")):
@@ -40,20 +40,20 @@ def read_past(history: Iterable[Revision], names: set[str], present: set[str] | 
             except (UsageError, ValueError, DecodeError):
                 continue
             later_label, later_types = newer.get(name, ("", types))
-            for full_name, slots in types.items():
+            for full_name, members in types.items():
                 versions = past[full_name]
                 # The file's next version lacks the type, and it did not move to another file just then.
                 if full_name not in later_types and not any(each.label == later_label for each in versions):
                     versions.append(Numbering(later_label, ()))
                 # Of a run of equal versions, only the first and the last can be named in a finding.
-                if len(versions) > 1 and versions[-1].slots == versions[-2].slots == slots:
+                if len(versions) > 1 and versions[-1].members == versions[-2].members == members:
                     versions.pop()
-                versions.append(Numbering(label, slots))
+                versions.append(Numbering(label, members))
             newer[name] = (label, types)
     return past
 
 
-def _donors(revision: Revision, names: set[str]) -> set[str]:
+def _source_files(revision: Revision, names: set[str]) -> set[str]:
     """Returns the other files from which this commit moved a type into one of `names`."""
     parent, changed = revision.parent, revision.changed
     own = [then for name, then in changed.items() if name in names]
@@ -75,18 +75,18 @@ def _declared(tree: Tree, name: str) -> set[str]:
         return set()
 
 
-def _types_in(text: str) -> dict[str, list[Slot]]:
+def _types_in(text: str) -> dict[str, list[NumberedMember]]:
     if not is_base64(text):
         return outline(text)
     schema = Schema([File(FileDescriptorProto.FromString(b64decode(text)), "", Path())])
     return {name: slots_of(each) for name, each in (schema.messages | schema.enums).items()}
 
 
-def slots_of(holder: Message | Enum) -> list[Slot]:
+def slots_of(holder: Message | Enum) -> list[NumberedMember]:
     if isinstance(holder, Enum):
-        return [Slot(value.number, value.name) for value in holder.proto.value]
+        return [NumberedMember(value.number, value.name) for value in holder.proto.value]
     return [
-        Slot(
+        NumberedMember(
             number,
             field.name,
             ("repeated " if field.cardinality == "repeated" else "") + short_type(field.type),
@@ -118,7 +118,7 @@ def lineages(
             name,
             slots_of(enum),
             versions,
-            lambda slot: enum.value_span(slot.name),
+            lambda member: enum.value_span(member.name),
             _reserve,
             ahead=ahead.get(name, ()),
         )

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from gateway.breaking.numbering import Slot
+from gateway.breaking.numbering import NumberedMember
 from gateway.formats.protobuf.compiler import package_of
 
 _TOKEN = re.compile(
@@ -27,7 +27,7 @@ def short_type(written: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def outline(text: str) -> dict[str, list[Slot]]:
+def outline(text: str) -> dict[str, list[NumberedMember]]:
     """Returns the fields of each message and the values of each enum, by full name.
 
     Raises ValueError for the usual ways not to compile: no record was written with such a version.
@@ -38,17 +38,19 @@ def outline(text: str) -> dict[str, list[Slot]]:
     try:
         # Most declarations are the same as in the version before, and so are scanned once.
         return {
-            name: slots for part in _AFTER_BLOCK.split(text) for name, slots in _scan(package, part).items()
+            name: members
+            for part in _AFTER_BLOCK.split(text)
+            for name, members in _scan(package, part).items()
         }
     except ValueError:
         return _scan(package, text)
 
 
 @lru_cache(maxsize=65536)
-def _scan(package: str, text: str) -> dict[str, list[Slot]]:
-    types: dict[str, list[Slot]] = {}
+def _scan(package: str, text: str) -> dict[str, list[NumberedMember]]:
+    types: dict[str, list[NumberedMember]] = {}
     # For each open block: the scope of names in it, and the list that takes its numbers.
-    blocks: list[tuple[str, list[Slot]]] = [(package, [])]
+    blocks: list[tuple[str, list[NumberedMember]]] = [(package, [])]
     words: list[str] = []
     brackets = 0
     for token in filter(None, _TOKEN.findall(text)):
@@ -57,13 +59,15 @@ def _scan(package: str, text: str) -> dict[str, list[Slot]]:
         elif token not in ("{", "}", ";"):
             words.append(token)
         else:
-            scope, slots = blocks[-1]
-            if slot := _slot(words):
-                if "=" in slot.type or (slot.type and any(each.number == slot.number for each in slots)):
+            scope, members = blocks[-1]
+            if member := _slot(words):
+                if "=" in member.type or (
+                    member.type and any(each.number == member.number for each in members)
+                ):
                     raise ValueError("a semicolon is missing, or a number is used twice")
-                slots.append(slot)
+                members.append(member)
             if token == "{":
-                blocks.append(_open(words, scope, slots, types))
+                blocks.append(_open(words, scope, members, types))
             elif token == "}" and len(blocks) > 1:
                 blocks.pop()
             words = []
@@ -73,19 +77,19 @@ def _scan(package: str, text: str) -> dict[str, list[Slot]]:
 
 
 def _open(
-    words: list[str], scope: str, slots: list[Slot], types: dict[str, list[Slot]]
-) -> tuple[str, list[Slot]]:
+    words: list[str], scope: str, members: list[NumberedMember], types: dict[str, list[NumberedMember]]
+) -> tuple[str, list[NumberedMember]]:
     if len(words) == 2 and words[0] in ("message", "enum"):
         name = words[1]
     elif len(words) >= 4 and words[-4] == "group":
         name = words[-3]
     else:
-        return scope, slots if words[:1] == ["oneof"] else []
+        return scope, members if words[:1] == ["oneof"] else []
     full_name = f"{scope}.{name}".lstrip(".")
     return full_name, types.setdefault(full_name, [])
 
 
-def _slot(words: list[str]) -> Slot | None:
+def _slot(words: list[str]) -> NumberedMember | None:
     if words[:1] == ["option"] or not (match := _NUMBERED.fullmatch(" ".join(words))):
         return None
     repeated, written, name, minus, digits = match.groups()
@@ -93,6 +97,6 @@ def _slot(words: list[str]) -> Slot | None:
     number = int(digits, 16 if "x" in digits.lower() else 8 if is_octal else 10)
     if written == "group":
         written, name = name, name.lower()
-    return Slot(
+    return NumberedMember(
         -number if minus else number, name, ("repeated " if repeated else "") + short_type(written or "")
     )

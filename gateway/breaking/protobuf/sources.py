@@ -186,17 +186,17 @@ def read_descriptor_set(path: Path, data: bytes, new: Schema, *, whole: bool) ->
         )
     files = []
     for proto in protos:
-        twin = _twin(proto.name, list(new.files.values()))
+        counterpart = _moved_file(proto.name, list(new.files.values()))
         image = b"".join(raw_values(proto.SerializeToString(), _BUF_IMAGE_EXTENSION))
         is_library = proto.name.startswith(_LIBRARIES) or any(raw_values(image, 1))
-        files.append(File(proto, twin or proto.name, path, bool(twin) or not is_library, whole))
+        files.append(File(proto, counterpart or proto.name, path, bool(counterpart) or not is_library, whole))
     only = [file.name for file in new.files.values() if file.listed]
     if not whole and len(only) == 1 and only[0] not in (file.name for file in files):
         files[-1].name = only[0]  # Two single files are compared whatever their names.
     return Schema(files)
 
 
-def _twin(path: str, files: Sequence[File]) -> str | None:
+def _moved_file(path: str, files: Sequence[File]) -> str | None:
     """Returns the new file that had this import path, perhaps from another root."""
     exact = (file.name for file in files if path in (file.proto.name, file.name))
     close = (file.name for file in files if file.name.endswith(f"/{path}") or path.endswith(f"/{file.name}"))

@@ -72,7 +72,7 @@ def _format(servers: list[Node]) -> Format | None:
     return first
 
 
-def _accountable(team: Node) -> str | None:
+def _owner_of(team: Node) -> str | None:
     """Returns the current member whose role is owner, else the first."""
     members = [member for member in (team["members"] if team.is_mapping else team) if not member["dateOut"]]
     owners = [member for member in members if "owner" in member["role"].written.lower()]
@@ -81,13 +81,13 @@ def _accountable(team: Node) -> str | None:
 
 def _owner(team: Node, custom: Node) -> str | None:
     name = team["name"].text() if team.is_mapping else None
-    return name or custom.written or _accountable(team)
+    return name or custom.written or _owner_of(team)
 
 
 def _contact(root: Node) -> str | None:
     channels = list(root["support"])
     for_issues = [channel for channel in channels if channel["scope"].value == "issues"]
-    return next((channel["channel"].text() for channel in for_issues or channels), _accountable(root["team"]))
+    return next((channel["channel"].text() for channel in for_issues or channels), _owner_of(root["team"]))
 
 
 def _consumer(node: Node) -> Consumer:

@@ -75,14 +75,14 @@ def _unknown_key(mapping: Node, error: Any, version: str) -> None:
         message = f"ODCS has no key {quoted(key)}; write it under customProperties, as `property: {key}`"
     if version.startswith("v3.2"):
         mapping[key].refuse(message, "UNKNOWN_KEY")
-    elif key in _CUSTOM_ONLY or _is_slip(key, error.kind.options):
+    elif key in _CUSTOM_ONLY or _is_typo(key, error.kind.options):
         mapping[key].remark("UNKNOWN_KEY", message, Severity.ERROR)
     elif not (version.startswith("v3.0") and key == "validValues"):
         # Only the newest schema is at hand, and it has dropped keys that older versions had.
         mapping[key].remark("UNKNOWN_KEY", message)
 
 
-def _is_slip(key: str, known: list[str]) -> bool:
+def _is_typo(key: str, known: list[str]) -> bool:
     """Tells whether it is so close to a key that changes verdicts that it must have been meant."""
     folded = [each.lower() for each in known if each in _ENFORCED]
     return bool(difflib.get_close_matches(key.lower().replace("_", ""), folded, n=1, cutoff=0.8))

@@ -167,7 +167,7 @@ def _items(value: Any, shape: Shape, field: str) -> Iterator[bytes]:
 def _union(value: Any, shape: Shape, field: str) -> bytes:
     """Encodes a value with the first branch that takes it, among those that suit it best."""
     failures = []
-    for index, branch in sorted(enumerate(shape.wire.branches), key=lambda each: _strain(value, each[1])):
+    for index, branch in sorted(enumerate(shape.wire.branches), key=lambda each: _distance(value, each[1])):
         try:
             return written_long(index) + _write(value, branch, field)
         except UnfitError as error:
@@ -175,7 +175,7 @@ def _union(value: Any, shape: Shape, field: str) -> bytes:
     raise max([UnfitError.expected(shape, field), *failures], key=lambda error: len(error.field))
 
 
-def _strain(value: Any, branch: Shape) -> int:
+def _distance(value: Any, branch: Shape) -> int:
     """Rates how far a branch that takes the value may be from what it meant."""
     if branch.bits == 32 and branch.kind is Kind.FLOAT and isinstance(value, float | Decimal):
         fits = abs(number := float(value)) < 3.4e38 and scalars.shortest_float32(number) == number

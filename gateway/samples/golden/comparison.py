@@ -15,7 +15,7 @@ from gateway.formats.json.writing import to_json
 from gateway.formats.shapes import TEMPORAL, Kind
 from gateway.samples.columns import Column
 from gateway.samples.files import Entry
-from gateway.samples.golden.examples import Example, Examples, essence, read_examples
+from gateway.samples.golden.examples import Example, Examples, canonical_form, read_examples
 from gateway.samples.rows import Rows
 from gateway.tables.printing import aligned
 from gateway.values.exact import as_written
@@ -102,10 +102,10 @@ class Comparison:
             return
         values = dict(_flattened(self._rows.root, row))
         for golden in self.goldens:
-            if example := golden.by_key.get(tuple(_essence(column, values) for column in golden.key)):
+            if example := golden.by_key.get(tuple(_canonical_form(column, values) for column in golden.key)):
                 found = self._found.setdefault((golden.rule.name, example.line), [])
                 for column in golden.compared:
-                    if _essence(column, values) != _essence(column, example.values):
+                    if _canonical_form(column, values) != _canonical_form(column, example.values):
                         difference = _difference(golden, example, column, values.get(column))
                         found += [] if difference in found else [difference]
 
@@ -142,9 +142,9 @@ def _flattened(record: Column, row: dict[str, Any]) -> Iterator[tuple[Column, An
             yield from _flattened(member, value)
 
 
-def _essence(column: Column, values: Mapping[Column, Any]) -> Hashable:
+def _canonical_form(column: Column, values: Mapping[Column, Any]) -> Hashable:
     value = values.get(column)
-    return object() if _holds_misfit(value) else essence(column, value)
+    return object() if _holds_misfit(value) else canonical_form(column, value)
 
 
 def _holds_misfit(value: Any) -> bool:

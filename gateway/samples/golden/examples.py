@@ -46,7 +46,7 @@ class Examples:
     by_key: dict[Hashable, Example]
 
 
-def essence(column: Column, value: Any) -> Hashable:
+def canonical_form(column: Column, value: Any) -> Hashable:
     """Returns a stand-in that is equal where a cell and a record say the same."""
     if column.kind is Kind.FLOAT and isinstance(value, float):
         return "NaN" if value != value else to_float32(value) if column.bound.shape.bits == 32 else value
@@ -71,7 +71,7 @@ def read_examples(rule: Golden, rows: Rows) -> Examples:
     by_key: dict[Hashable, Example] = {}
     for row in table.rows():
         example = Example(row.line, {column: parsers[index](row) for index, column in used.items()})
-        first = by_key.setdefault(tuple(essence(c, example.values[c]) for c in key.values()), example)
+        first = by_key.setdefault(tuple(canonical_form(c, example.values[c]) for c in key.values()), example)
         if first is not example:
             message = f"line {first.line} has the same {', '.join(rule.key)}; a key can have one example"
             raise UsageError(message, Place(rule.file, row.line))

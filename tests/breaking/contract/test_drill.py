@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.breaking.contract import verdict
+from gateway.breaking.contract import evaluation
 from gateway.breaking.contract.rules import RULES
 from gateway.breaking.rules import Selection
 from tests.breaking.conftest import write
@@ -68,7 +68,7 @@ def test_a_buf_yaml_that_turns_the_guard_off_fails_the_drill(drill):
 
 def test_a_check_that_has_stopped_working_fails_the_drill(drill, monkeypatch):
     others = Selection(rule for rule in RULES if rule.id != "CONTRACT_MEANING_CHANGED")
-    monkeypatch.setattr(verdict, "_SELECTION", others)
+    monkeypatch.setattr(evaluation, "_SELECTION", others)
     assert drill({"rides.yaml": SMALL})[1] == ["redefine"]
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from gateway.breaking.contract.directions import of_check
-from gateway.breaking.contract.editions import Edition
-from gateway.breaking.contract.rules import remainder
-from gateway.breaking.contract.verdict import changes_in, differences
+from gateway.breaking.contract.check_strictness import of_check
+from gateway.breaking.contract.evaluation import changes_in, differences
+from gateway.breaking.contract.revisions import ContractRevision
+from gateway.breaking.contract.rules import unclassified_changes
 from gateway.breaking.contract.walk.promises import guarantee_pairs
 from gateway.breaking.rules import Level
 from gateway.breaking.trees import MemoryTree
@@ -24,19 +24,21 @@ from tests.breaking.contract.fixtures import RIDES
 HERE = Place(Path("rides.odcs.yaml"))
 
 
-def edition(contract):
-    return Edition(MemoryTree("", {}), "rides.odcs.yaml", RIDES, contract, None)
+def revision(contract):
+    return ContractRevision(MemoryTree("", {}), "rides.odcs.yaml", RIDES, contract, None)
 
 
 def test_every_attribute_of_the_model_is_accounted_for():
-    for model, classified in remainder.CLASSIFIED.items():
-        assert set(model.model_fields) - set(remainder.NOT_TERMS.split()) == set(classified.split()), model
+    for model, classified in unclassified_changes.CLASSIFIED.items():
+        assert set(model.model_fields) - set(unclassified_changes.NOT_TERMS.split()) == set(
+            classified.split()
+        ), model
 
 
 def test_a_term_that_no_rule_knows_fails_as_unclassified():
     contract = parse_contract(RIDES, HERE.path)
     old, new = (contract.streams[0].model_copy(update={"partitions": count}) for count in (1, 2))
-    contracts = (edition(contract.model_copy(update={"streams": (stream,)})) for stream in (old, new))
+    contracts = (revision(contract.model_copy(update={"streams": (stream,)})) for stream in (old, new))
     [found] = differences(*contracts, datetime.now(UTC))
     assert (found.rule.id, found.level) == ("CONTRACT_UNCLASSIFIED", Level.MAJOR)
     assert (found.breach.old, found.breach.new) == ("1", "2")

@@ -8,10 +8,12 @@ from gateway.breaking.contract.rules import (
     links,
     meaning,
     promises,
-    remainder,
     streams,
+    unclassified_changes,
 )
 from gateway.breaking.rules import rules_in
 
 # A pair's changes are found in this order, and a suggested notice names the first three.
-RULES = rules_in(fields, meaning, blocking, streams, promises, consumers, remainder, links, lifecycle)
+RULES = rules_in(
+    fields, meaning, blocking, streams, promises, consumers, unclassified_changes, links, lifecycle
+)

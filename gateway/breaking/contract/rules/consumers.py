@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gateway.breaking.contract import directions
-from gateway.breaking.contract.audience import covers, reads_of
+from gateway.breaking.contract import check_strictness
+from gateway.breaking.contract.affected_consumers import covers, reads_of
 from gateway.breaking.contract.changes import shown
 from gateway.breaking.contract.matching import paired_streams
 from gateway.breaking.contract.pairs import ConsumerPair, ContractPart
@@ -119,12 +119,12 @@ def _promises(given: Field, check: Check, wanted: Field) -> bool:
     from gateway.validation import Validator
 
     blocking = [each for each in given.checks if each.blocks]
-    if any(Shift.LOOSER not in directions.of_check(check, each) for each in blocking):
+    if any(Shift.LOOSER not in check_strictness.of_check(check, each) for each in blocking):
         return True
     if check.kind is CheckKind.REQUIRED or (check.kind is CheckKind.MISSING and not given.required):
         return False
     alone = Field(name="value", wire_name="value", place=check.place, type=wanted.type, checks=(check,))
     stream = Stream(name="", place=check.place, topic="", raw_topic="", dead_letter_topic="", fields=(alone,))
     lists = [each.value for each in blocking if each.kind is CheckKind.ALLOWED]
-    judge = Validator(stream).check_plain
-    return any(not any(first_error(judge({"value": value})) for value in values) for values in lists)
+    validate = Validator(stream).check_plain
+    return any(not any(first_error(validate({"value": value})) for value in values) for values in lists)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gateway.breaking.contract.changes import Change, affected_by, largest, shown
-from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.notice_state import NoticeState
 from gateway.breaking.contract.notices import Notice, earliest_sunset, entry_text, notices_name
-from gateway.breaking.contract.pairing import Succession, major_of
+from gateway.breaking.contract.pairing import VersionStep, major_of
 from gateway.breaking.contract.pairs import ContractPart
 from gateway.breaking.contract.policy import deprecation_window
-from gateway.breaking.contract.review import Review
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.breaking.contract.rules.base import MAJOR, contract_rule
 from gateway.breaking.contract.versions import next_version, rise
 from gateway.breaking.rules import Breach, Level
@@ -27,9 +27,9 @@ _REASONS_GIVEN = 3
 class Release(ContractPart):
     """A version that succeeds another, with the changes between them."""
 
-    step: Succession
+    step: VersionStep
     changes: Sequence[Change]
-    review: Review
+    notices: NoticeState
 
     @cached_property
     def affected(self) -> list[Consumer]:
@@ -38,7 +38,7 @@ class Release(ContractPart):
     @property
     def waiting(self) -> list[Consumer]:
         """Returns the affected consumers that have not approved."""
-        return [each for each in self.affected if each.team.casefold() not in self.review.approved_by]
+        return [each for each in self.affected if each.team.casefold() not in self.notices.approved_by]
 
     @property
     def is_major(self) -> bool:
@@ -50,39 +50,39 @@ class Release(ContractPart):
         """Tells whether it replaces a version before its end of support, which every reader is promised."""
         end = self.step.old.contract.end_of_support
         approved = self.affected and not self.waiting
-        return bool(self.step.in_place and not approved and end and end > self.review.now)
+        return bool(self.step.in_place and not approved and end and end > self.notices.now)
 
 
 @dataclass(frozen=True)
 class Family(ContractPart):
     """The major versions of one contract, in the baseline and now."""
 
-    olds: Sequence[Edition]
-    news: Sequence[Edition]
-    review: Review
+    olds: Sequence[ContractRevision]
+    news: Sequence[ContractRevision]
+    notices: NoticeState
 
 
 @dataclass(frozen=True)
 class Deletion(ContractPart):
-    old: Edition
-    successors: Sequence[Edition]
-    review: Review
+    old: ContractRevision
+    successors: Sequence[ContractRevision]
+    notices: NoticeState
 
 
 @dataclass(frozen=True)
 class Versions(ContractPart):
     """The versions of one contract that one tree holds."""
 
-    editions: Sequence[Edition]
+    revisions: Sequence[ContractRevision]
 
 
 @dataclass(frozen=True)
 class TopicClaim(ContractPart):
     """A stream on a topic that is new to its contract, and that another contract goes on serving."""
 
-    new: Edition
+    new: ContractRevision
     stream: Stream
-    owner: Edition
+    owner: ContractRevision
 
 
 @contract_rule(Release, "`version` rises as far as the largest change, and never falls.")
@@ -107,7 +107,7 @@ def notice_given(release: Release) -> Iterator[Breach]:
     step, affected = release.step, release.affected
     if not release.is_major or release.cuts_support_short:
         return
-    if affected and major_of(step.new) not in release.review.given:
+    if affected and major_of(step.new) not in release.notices.given:
         message = f"{step.new.label} affects {', '.join(_teams(affected))}, and no notice announces it"
         fix = _entry_to_add(release, with_sunset=bool(release.waiting) or not step.in_place)
         yield Breach(step.new.contract.place_of("version"), message, fix=fix, affected=affected)
@@ -116,19 +116,19 @@ def notice_given(release: Release) -> Iterator[Breach]:
 @contract_rule(Family, "A new notice is not backdated, and its sunset leaves the deprecation window.")
 def notice_dates(family: Family) -> Iterator[Breach]:
     """Checks a notice's dates when it is merged, which can be long before its change."""
-    review = family.review
-    for major, notice in review.given.items():
-        held = review.held.get(major)
+    notices = family.notices
+    for major, notice in notices.given.items():
+        held = notices.held.get(major)
         old = max((each for each in family.olds if major_of(each) < major), key=major_of, default=None)
         if old is None or (held and (held.announced, held.sunset) == (notice.announced, notice.sunset)):
             continue
-        for message, fix in _wrong_dates(review, notice, held, old):
+        for message, fix in _wrong_dates(notices, notice, held, old):
             yield Breach(notice.place, message, fix=fix, affected=old.contract.consumers)
 
 
 @notice_dates.also(Release)
 def _sunset_named(release: Release) -> Iterator[Breach]:
-    step, notice = release.step, release.review.given.get(major_of(release.step.new))
+    step, notice = release.step, release.notices.given.get(major_of(release.step.new))
     if release.is_major and release.waiting and not step.in_place and notice and notice.sunset is None:
         message = f"the notice of {notice.version} does not say how long {step.old.label} stays"
         sunset = earliest_sunset(notice.announced, deprecation_window(step.old.contract))
@@ -146,7 +146,7 @@ def sunset_passed(release: Release) -> Iterator[Breach]:
         return
     if release.cuts_support_short:
         message, fix = _before_end_of_support(release)
-    elif release.review.sunset_has_passed(major_of(step.new), step.old):
+    elif release.notices.sunset_has_passed(major_of(step.new), step.old):
         return
     elif release.waiting:
         message, fix = _before_sunset(release)
@@ -159,13 +159,13 @@ def sunset_passed(release: Release) -> Iterator[Breach]:
 
 @contract_rule(Deletion, "A contract is deleted only after its end of support or its successor's sunset.")
 def no_delete(deletion: Deletion) -> Iterator[Breach]:
-    old, review = deletion.old, deletion.review
+    old, notices = deletion.old, deletion.notices
     majors = sorted({major_of(each) for each in deletion.successors if major_of(each) > major_of(old)})
     end, told = old.contract.end_of_support, old.contract.consumers
-    if (end and end <= review.now) or any(review.sunset_has_passed(major, old) for major in majors):
+    if (end and end <= notices.now) or any(notices.sunset_has_passed(major, old) for major in majors):
         yield Breach(None, f"the contract {old.label} was retired", severity=Severity.INFO, affected=told)
         return
-    days = [day for major in majors if (day := review.sunset(major, old))] + ([end.date()] if end else [])
+    days = [day for major in majors if (day := notices.sunset(major, old))] + ([end.date()] if end else [])
     if days:
         message, fix = f"before {min(days)}", f"keep it until {min(days)}"
     else:
@@ -178,7 +178,7 @@ def no_delete(deletion: Deletion) -> Iterator[Breach]:
 @contract_rule(Versions, "Two versions share no topic, and a new contract takes none from another.")
 def side_by_side(versions: Versions) -> Iterator[Breach]:
     # Copies of one major version, as for several clusters, do not run in one gateway.
-    contracts = {major_of(edition): edition.contract for edition in versions.editions}
+    contracts = {major_of(revision): revision.contract for revision in versions.revisions}
     for finding in shared_topics(list(contracts.values())) if len(contracts) > 1 else ():
         yield Breach(finding.place, f"both versions must run side by side, and {finding.message}")
 
@@ -200,7 +200,7 @@ def _topic_not_taken(claim: TopicClaim) -> Iterator[Breach]:
         )
 
 
-def _how_to_raise(step: Succession, needed: Level, affected: Sequence[Consumer]) -> str:
+def _how_to_raise(step: VersionStep, needed: Level, affected: Sequence[Consumer]) -> str:
     old, new = step.old.contract, step.new.contract
     version, must_wait = next_version(old, needed), old.end_of_support or _owes_unlisted_readers(old)
     if not new.version:
@@ -225,7 +225,7 @@ def _before_end_of_support(release: Release) -> tuple[str, str]:
 def _inside_window(release: Release) -> tuple[str, str]:
     old, new = release.step.old, release.step.new
     message = f"{old.label} promises a deprecationWindow of {shown(deprecation_window(old.contract))}"
-    if sunset := release.review.sunset(major_of(new), old):
+    if sunset := release.notices.sunset(major_of(new), old):
         fix = f"wait until the sunset on {sunset}, or publish {new.label} beside it on a new topic"
     else:
         entry = _entry_to_add(release, with_sunset=True)
@@ -235,7 +235,7 @@ def _inside_window(release: Release) -> tuple[str, str]:
 
 def _before_sunset(release: Release) -> tuple[str, str]:
     old, new = release.step.old, release.step.new
-    sunset = release.review.sunset(major_of(new), old)
+    sunset = release.notices.sunset(major_of(new), old)
     until = f"until the sunset on {sunset}" if sunset else "until the sunset of a notice that is merged first"
     approval = f"or pass --approved-by {','.join(_teams(release.waiting))} once they agree"
     topics = ", ".join(sorted(old.topics))
@@ -252,12 +252,12 @@ def _before_sunset(release: Release) -> tuple[str, str]:
 
 
 def _wrong_dates(
-    review: Review, notice: Notice, held: Notice | None, old: Edition
+    notices: NoticeState, notice: Notice, held: Notice | None, old: ContractRevision
 ) -> Iterator[tuple[str, str]]:
-    committed, window = review.baseline.committed_at, deprecation_window(old.contract)
+    committed, window = notices.baseline.committed_at, deprecation_window(old.contract)
     if committed and notice.announced < committed.date() and not _only_postpones(notice, held):
         message = f"the notice of {notice.version} is dated {notice.announced}, before the baseline's commit"
-        today = max(review.now.date(), committed.date())
+        today = max(notices.now.date(), committed.date())
         yield (
             f"{message} of {committed.date()}",
             f"write announced: {today}, and count its sunset from then",
@@ -275,11 +275,11 @@ def _only_postpones(notice: Notice, held: Notice | None) -> bool:
 
 def _entry_to_add(release: Release, *, with_sunset: bool) -> str:
     """Words a notice for the old version's file, which CODEOWNERS already gives to the consumers."""
-    step, review, reason = release.step, release.review, _reason(release.changes)
-    name = step.new.name if review.baseline.file else step.old.name
-    path, today = review.tree.path(notices_name(name)), review.now.date()
+    step, notices, reason = release.step, release.notices, _reason(release.changes)
+    name = step.new.name if notices.baseline.file else step.old.name
+    path, today = notices.tree.path(notices_name(name)), notices.now.date()
     sunset = earliest_sunset(today, deprecation_window(step.old.contract)) if with_sunset else None
-    columns = [notice.place.column for notice in review.given.values() if notice.place.path == path]
+    columns = [notice.place.column for notice in notices.given.values() if notice.place.path == path]
     version = step.new.contract.version or f"{major_of(step.new)}.0.0"
     entry = entry_text(version, today, sunset, reason, max(columns[0] - 3, 0) if columns else 0)
     return f"add to {path.as_posix()}:\n{entry}"

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from gateway.breaking.avro.loading import Loader
 from gateway.breaking.avro.resolution import branch_for
-from gateway.breaking.contract.audience import touched
-from gateway.breaking.contract.editions import Edition
+from gateway.breaking.contract.affected_consumers import consumers_reading
 from gateway.breaking.contract.elements import members_of, shape_of
 from gateway.breaking.contract.pairs import ContractPart
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.breaking.contract.rules.base import contract_rule
-from gateway.breaking.contract.schemas import Link
+from gateway.breaking.contract.schemas import StreamLink
 from gateway.breaking.rules import ALL_READERS, Breach
 from gateway.contract.model import Stream
 from gateway.errors import UsageError
@@ -35,21 +35,21 @@ _WRITTEN_AS = {"int": "long", "string": "bytes"}
 class EncodingPair(ContractPart):
     """A stream on the same topic as before, in another major version."""
 
-    link: Link
+    link: StreamLink
 
 
 @dataclass(frozen=True)
 class UnframedPair(ContractPart):
     """A stream on the same topic as before, whose records name no schema in either version."""
 
-    link: Link
+    link: StreamLink
 
 
 @dataclass(frozen=True)
 class SchemaPair(ContractPart):
     """A stream whose contract or schema file has changed."""
 
-    link: Link
+    link: StreamLink
     schema_changed: bool
 
 
@@ -71,7 +71,7 @@ def same_encoding(pair: EncodingPair) -> Iterator[Breach]:
 @same_encoding.also(UnframedPair)
 def _same_unframed_layout(pair: UnframedPair) -> Iterator[Breach]:
     link = pair.link
-    if change := _misreading(link):
+    if change := _unframed_break(link):
         yield Breach(
             link.after.place_of("schemaFile"),
             f"{link.after.topic} has framing: none, so its records name no schema "
@@ -99,7 +99,7 @@ def schema_agrees(pair: SchemaPair) -> Iterator[Breach]:
         serious = finding.severity is Severity.ERROR or finding.rule == "FIELD_NOT_IN_SCHEMA"
         severity = Severity.ERROR if serious and pair.schema_changed else Severity.WARNING
         paths = [places[finding.place]] if finding.place in places else []
-        readers = touched(link.old.contract, link.before, paths)
+        readers = consumers_reading(link.old.contract, link.before, paths)
         message = f"the contract and its schema no longer agree: {finding.message}"
         yield Breach(finding.place, message, severity=severity, affected=readers)
 
@@ -148,18 +148,18 @@ def _suspect(*names: str) -> bool:
     )
 
 
-def _schema_paths(edition: Edition, stream: Stream) -> set[str]:
-    return {path for path, _, _ in members_of(shape_of(edition, stream))}
+def _schema_paths(revision: ContractRevision, stream: Stream) -> set[str]:
+    return {path for path, _, _ in members_of(shape_of(revision, stream))}
 
 
-def _disagreements(edition: Edition, stream: Stream) -> list[Finding]:
+def _disagreements(revision: ContractRevision, stream: Stream) -> list[Finding]:
     from gateway.authoring.agreement import disagreements
     from gateway.authoring.references import unknown_fields
     from gateway.validation import expression_findings
 
     if stream.schema_file is None:
         return []
-    if isinstance(scope := edition.binding(stream), UsageError):
+    if isinstance(scope := revision.binding(stream), UsageError):
         return [Finding("SCHEMA_FILE", scope.message, stream.place_of("schemaFile"))]
     rules = [*unknown_fields(scope), *expression_findings(scope)]
     return [
@@ -168,7 +168,7 @@ def _disagreements(edition: Edition, stream: Stream) -> list[Finding]:
     ]
 
 
-def _misreading(link: Link) -> str | None:
+def _unframed_break(link: StreamLink) -> str | None:
     """Says what changed that makes stored records read wrongly, though the two schemas resolve."""
     before, after, file = link.before, link.after, link.file()
     if not (file and file.old):

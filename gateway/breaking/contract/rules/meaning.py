@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 
+from gateway.breaking.contract.canonical_forms import canonical_expression
 from gateway.breaking.contract.changes import altered
-from gateway.breaking.contract.essence import expression_essence
 from gateway.breaking.contract.pairs import FieldPair, StreamPair
 from gateway.breaking.contract.rules.base import BOTH, MAJOR, contract_rule, setting_change
 from gateway.breaking.contract.walk.streams import primary_key
@@ -31,14 +31,14 @@ def meaning_changed(pair: StreamPair) -> Iterator[Breach]:
 @meaning_changed.also(FieldPair)
 def _field_meaning_changed(pair: FieldPair) -> Iterator[Breach]:
     old, new, path = pair.old, pair.new, pair.path
-    for what, before, after, substance in (
+    for what, before, after, canonical in (
         ("definition", old.definition, new.definition, str),
         ("unit", old.unit, new.unit, str),
-        ("transformLogic", old.transform_logic, new.transform_logic, expression_essence),
-        ("derivation", old.derivation, new.derivation, expression_essence),
+        ("transformLogic", old.transform_logic, new.transform_logic, canonical_expression),
+        ("derivation", old.derivation, new.derivation, canonical_expression),
         ("time zone", old.time_zone, new.time_zone, _zone),
     ):
-        if before != after and (None in (before, after) or substance(before) != substance(after)):
+        if before != after and (None in (before, after) or canonical(before) != canonical(after)):
             place = (new.derivation_place if what == "derivation" else None) or new.place
             yield altered(f"the {what} of {path}", before, after, place, path)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from gateway.breaking.contract import directions
-from gateway.breaking.contract.essence import essence
+from gateway.breaking.contract import check_strictness
+from gateway.breaking.contract.canonical_forms import canonical_form
 from gateway.breaking.contract.matching import paired_rules
 from gateway.breaking.contract.pairs import ContractPart, ModelPair, RequirementPair, RulePair, ValuesPair
 from gateway.contract import strictness
@@ -57,18 +57,20 @@ def _rule_pair(
         _phrase(old, path),
         _phrase(new, path),
         _shift(old, new) if old and new and old.blocks and new.blocks else Shift.NONE,
-        not old or not new or essence(old) != essence(new) or old.severity != new.severity,
+        not old or not new or canonical_form(old) != canonical_form(new) or old.severity != new.severity,
         (path,) if path else tuple(sorted({each for rule in both for each in _paths(rule)})),
     )
 
 
 def _shift(old: Rule, new: Rule) -> Shift:
     if isinstance(old, Check) and isinstance(new, Check):
-        return directions.of_check(old, new)
+        return check_strictness.of_check(old, new)
     if isinstance(old, SqlRule) and isinstance(new, SqlRule):
-        same_query = essence(old.model_copy(update={"threshold": new.threshold})) == essence(new)
+        same_query = canonical_form(old.model_copy(update={"threshold": new.threshold})) == canonical_form(
+            new
+        )
         return strictness.of_threshold(old.threshold, new.threshold) if same_query else Shift.EITHER
-    return Shift.NONE if essence(old) == essence(new) else Shift.EITHER
+    return Shift.NONE if canonical_form(old) == canonical_form(new) else Shift.EITHER
 
 
 def _paths(rule: Rule) -> Iterable[str]:

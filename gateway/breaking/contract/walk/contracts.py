@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from gateway.breaking.contract.changes import shown
-from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.matching import paired, paired_streams
 from gateway.breaking.contract.pairs import (
     AddedStream,
@@ -18,6 +17,7 @@ from gateway.breaking.contract.pairs import (
     PromisePair,
     RemovedStream,
 )
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.breaking.contract.walk.promises import unenforced_pairs
 from gateway.breaking.contract.walk.streams import stream_pairs
 from gateway.contract import strictness
@@ -26,7 +26,9 @@ from gateway.errors import Place
 from gateway.wording import percent
 
 
-def contract_pairs(old: Edition, new: Edition, now: datetime) -> Iterator[tuple[ContractPart, Stream | None]]:
+def contract_pairs(
+    old: ContractRevision, new: ContractRevision, now: datetime
+) -> Iterator[tuple[ContractPart, Stream | None]]:
     """Yields every pair, with the baseline's stream that it belongs to."""
     before, after = old.contract, new.contract
     yield from _streams(before, after)

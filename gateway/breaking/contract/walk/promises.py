@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from gateway.breaking.contract.editions import Edition
-from gateway.breaking.contract.essence import essence, unordered
+from gateway.breaking.contract.canonical_forms import canonical_form, unordered
 from gateway.breaking.contract.matching import paired, paired_guarantees
 from gateway.breaking.contract.pairs import (
     ContractPart,
@@ -15,6 +14,7 @@ from gateway.breaking.contract.pairs import (
     PromisePair,
     UnenforcedPair,
 )
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.contract import strictness
 from gateway.contract.nodes import Node, as_duration, as_number
 from gateway.contract.strictness import Shift
@@ -41,7 +41,7 @@ class _Term(NamedTuple):
     written: Any
 
     @property
-    def substance(self) -> Hashable:
+    def canonical(self) -> Hashable:
         return self.name, unordered(self.written)
 
 
@@ -66,10 +66,10 @@ def guarantee_pairs(
             yield PromisePair(what, new.place, Shift.TIGHTER, None, _phrase(new), added_or_removed=True)
 
 
-def unenforced_pairs(old: Edition, new: Edition) -> Iterator[ContractPart]:
+def unenforced_pairs(old: ContractRevision, new: ContractRevision) -> Iterator[ContractPart]:
     """Yields the terms that the gateway cannot check. They are promises all the same."""
     for before, after in paired(
-        _terms(old), _terms(new), lambda term: term.substance, lambda term: term.name
+        _terms(old), _terms(new), lambda term: term.canonical, lambda term: term.name
     ):
         if before and after:
             yield from _kept_term(before, after)
@@ -85,7 +85,7 @@ def _shift(old: Guarantee, new: Guarantee) -> Shift:
     """Compares two versions of a guarantee. Whatever differs and is not known to be stronger is weaker."""
     bounds = old.bounds()
     rebounded = old.model_copy(update={name: getattr(new, name) for name in bounds})
-    shift = Shift.NONE if essence(rebounded) == essence(new) else Shift.EITHER
+    shift = Shift.NONE if canonical_form(rebounded) == canonical_form(new) else Shift.EITHER
     for name, compare in bounds.items():
         shift |= compare(getattr(old, name), getattr(new, name))
     return shift | strictness.of_ceiling(
@@ -104,7 +104,7 @@ def _phrase(rule: Guarantee) -> str:
 
 
 def _kept_term(old: _Term, new: _Term) -> Iterator[ContractPart]:
-    if old.substance == new.substance:
+    if old.canonical == new.canonical:
         return
     (before, old_rest), (after, new_rest) = _amount(old), _amount(new)
     if before is not None and type(before) is type(after) and old_rest == new_rest:
@@ -125,14 +125,14 @@ def _amount(term: _Term) -> tuple[object, dict[str, Any]]:
     return as_number(value.removesuffix("%")), rest
 
 
-def _terms(edition: Edition) -> list[_Term]:
-    contract = edition.contract
+def _terms(revision: ContractRevision) -> list[_Term]:
+    contract = revision.contract
     # An encrypted field is named here too, and has rules of its own.
     fields = {field.place for stream in contract.objects for _, field in stream.walk() if field.encrypted}
     terms = [term for term in contract.unenforced if term.place not in fields]
     nodes: dict[Place, Node] = {}
     if terms:
-        _index(parse_yaml(edition.text, contract.path, DEFAULT_LIMITS), nodes)
+        _index(parse_yaml(revision.text, contract.path, DEFAULT_LIMITS), nodes)
     return [_Term(term.term, term.place, _without_prose(nodes.get(term.place))) for term in terms]
 
 

@@ -1,6 +1,6 @@
 """Reduces a term to its canonical form: what it says, apart from how it is written.
 
-Equal essences are no change.
+Equal forms are no change.
 """
 
 from __future__ import annotations
@@ -18,19 +18,19 @@ from gateway.contract.terms import Model, Rule
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|('(?:[^']|'')*'|"[^"]*"|\$\$.*?\$\$)|([\w.]+|[^\s;])""", re.DOTALL
 )
-_NOT_SUBSTANCE = {*Rule.model_fields, "written", "schedule"}
+_NOT_COMPARED = {*Rule.model_fields, "written", "schedule"}
 
 
-def essence(rule: Rule) -> Hashable:
+def canonical_form(rule: Rule) -> Hashable:
     """Returns a rule's canonical form.
 
     That has every attribute but its name, place, severity and description, so that none can be overlooked.
     """
-    parts: dict[str, Any] = {name: value for name, value in rule if name not in _NOT_SUBSTANCE}
+    parts: dict[str, Any] = {name: value for name, value in rule if name not in _NOT_COMPARED}
     if isinstance(rule, Check) and rule.kind in (CheckKind.ALLOWED, CheckKind.MISSING):
         parts["value"] = frozenset(value_set(rule.value))
     elif isinstance(rule, Expression):
-        parts["text"] = expression_essence(rule.text)
+        parts["text"] = canonical_expression(rule.text)
     elif isinstance(rule, SqlRule):
         parts["query"] = tuple(
             text or word.lower() for text, word in _SQL_TOKEN.findall(rule.query) if text or word
@@ -44,7 +44,7 @@ def essence(rule: Rule) -> Hashable:
     return type(rule), _frozen(parts)
 
 
-def expression_essence(text: str | None) -> Hashable:
+def canonical_expression(text: str | None) -> Hashable:
     """Returns CEL as its tree, and anything else as its words."""
     try:
         return text and _tree(parse(text))
@@ -69,7 +69,7 @@ def _tree(node: Node) -> Hashable:
 
 def _frozen(value: Any) -> Any:
     if isinstance(value, Rule):
-        return essence(value)
+        return canonical_form(value)
     if isinstance(value, dict | Model):
         return frozenset((key, _frozen(item)) for key, item in dict(value).items())
     return value

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 
-class Ration:
+class TokenBucket:
     """Allows `per_second` requests on average, and a second's worth at once."""
 
     def __init__(

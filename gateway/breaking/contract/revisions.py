@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Edition:
+class ContractRevision:
     tree: Tree
     name: str
     text: str
@@ -37,7 +37,7 @@ class Edition:
     _bindings: dict[str, RecordBinding | UsageError] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def read(cls, tree: Tree, name: str, scratch: Path) -> Edition | None:
+    def read(cls, tree: Tree, name: str, scratch: Path) -> ContractRevision | None:
         """Reads a contract from a tree, or returns None where the file is missing or is no contract."""
         if (text := contract_text(tree, name)) is None:
             return None
@@ -64,7 +64,7 @@ class Edition:
     def topics(self) -> set[str]:
         return {stream.topic for stream in self.contract.streams}
 
-    def binds(self, stream: Stream | None = None) -> bool:
+    def is_enforced(self, stream: Stream | None = None) -> bool:
         """Tells whether the stream, or else any stream, is in enforce mode."""
         streams = (stream,) if stream else self.contract.streams
         return not streams or any(each.mode is Mode.ENFORCE for each in streams)

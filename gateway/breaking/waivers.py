@@ -20,7 +20,7 @@ _NO_WAIVER_SHOWN = re.compile("CONTRACT_(?:VERSION_RISES|NOTICE_)|FILE_NOT_PARSE
 _PLAIN = re.compile(r"(?!(?i:null|true|false)$)[A-Za-z_][\w./-]*", re.ASCII).fullmatch
 
 
-def decided(outcome: Outcome, settings: Settings, only: str | None) -> Outcome:
+def apply_settings(outcome: Outcome, settings: Settings, only: str | None) -> Outcome:
     """Drops what is exempt, marks what is waived, and shows how to waive the rest."""
     findings, levels = [], dict(outcome.levels)
     used: set[Waiver] = set()

@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterable, Sequence
 from gateway.contract.model import Consumer, Contract, Field, Stream
 
 
-def touched(contract: Contract, stream: Stream | None = None, paths: Collection[str] = ()) -> list[Consumer]:
+def consumers_reading(
+    contract: Contract, stream: Stream | None = None, paths: Collection[str] = ()
+) -> list[Consumer]:
     """Returns the consumers that read any of these fields.
 
     Without paths, the change is to the whole stream, and so touches everyone.
@@ -16,11 +18,11 @@ def touched(contract: Contract, stream: Stream | None = None, paths: Collection[
         return list(contract.consumers)
     changed = [_in_contract_names(path, stream.fields) for path in paths]
 
-    def is_touched(consumer: Consumer) -> bool:
+    def reads_changed(consumer: Consumer) -> bool:
         reads = reads_of(consumer, stream)
         return reads is None or any(_holds(a, b) or _holds(b, a) for a in reads for b in changed)
 
-    return list(filter(is_touched, contract.consumers))
+    return list(filter(reads_changed, contract.consumers))
 
 
 def reads_of(consumer: Consumer, stream: Stream) -> set[str] | None:

@@ -28,7 +28,7 @@ _LOWER_AND_UPPER = (
 )
 
 
-def incoherences(stream: Stream) -> Iterator[Finding]:
+def contradictions(stream: Stream) -> Iterator[Finding]:
     yield from _settings(stream)
     for field in stream.fields:
         yield from _too_deep(field)

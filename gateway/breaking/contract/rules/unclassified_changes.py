@@ -6,8 +6,8 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+from gateway.breaking.contract.canonical_forms import canonical_form, unordered
 from gateway.breaking.contract.changes import altered
-from gateway.breaking.contract.essence import essence, unordered
 from gateway.breaking.contract.pairs import ContractPair, DocumentPair, ModelPair, UnenforcedPair
 from gateway.breaking.contract.rules.base import MAJOR, PATCH, contract_rule
 from gateway.breaking.rules import Breach
@@ -17,7 +17,7 @@ from gateway.contract.terms import Model, Rule
 from gateway.errors import Place
 from gateway.guarantees.base import Guarantee
 
-# The attributes that some rule compares. A rule's own are covered by its essence.
+# The attributes that some rule compares. A rule's own are covered by its canonical form.
 CLASSIFIED: dict[type[Model], str] = {
     Contract: "name status description tags owner contact streams servers consumers change_policy retention "
     "end_of_support unenforced document",
@@ -115,7 +115,7 @@ def _labels(old: Model, new: Model) -> Sequence[str]:
             return "name", "description"
         case Rule() as before, Rule() as after:
             labels = ["description", "schedule"] if isinstance(after, SqlRule) else ["description"]
-            return labels + ["name"] * (essence(before) == essence(after))
+            return labels + ["name"] * (canonical_form(before) == canonical_form(after))
     return ()
 
 

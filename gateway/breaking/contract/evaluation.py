@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from gateway.breaking.comparison import Outcome
-from gateway.breaking.contract.audience import contacts
+from gateway.breaking.contract.affected_consumers import contacts
 from gateway.breaking.contract.changes import Change, affected_by, largest
-from gateway.breaking.contract.editions import Edition
-from gateway.breaking.contract.pairing import Succession
+from gateway.breaking.contract.notice_state import NoticeState
+from gateway.breaking.contract.pairing import VersionStep
 from gateway.breaking.contract.pairs import ContractPart, DocumentPair
-from gateway.breaking.contract.review import Review
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.breaking.contract.rules import RULES
 from gateway.breaking.contract.rules.lifecycle import Release
 from gateway.breaking.contract.versions import rise
@@ -26,7 +26,7 @@ from gateway.violations import Severity
 _SELECTION = Selection(RULES)
 
 
-def differences(old: Edition, new: Edition, now: datetime) -> list[Change]:
+def differences(old: ContractRevision, new: ContractRevision, now: datetime) -> list[Change]:
     """Returns every change between two versions of a contract."""
     changes = [
         change for pair, stream in contract_pairs(old, new, now) for change in changes_in(pair, stream)
@@ -53,31 +53,31 @@ def check_pair(pair: ContractPart) -> tuple[list[Finding], list[Consumer]]:
     return findings, hurt
 
 
-def judge(step: Succession, review: Review, settings: Settings) -> Outcome:
-    changes = differences(step.old, step.new, review.now)
+def check_version_step(step: VersionStep, notices: NoticeState, settings: Settings) -> Outcome:
+    changes = differences(step.old, step.new, notices.now)
     allowed = rise(step.old.contract, step.new.contract) or Level.NONE
     findings = [_finding(change, step, allowed) for change in changes]
     # A change that the team has waived asks for no version and no notice.
     counting = [change for change, each in zip(changes, findings, strict=True) if not settings.allows(each)]
-    binding = [change for change in counting if step.old.binds(change.stream)]
-    objections = findings_in(Release(step, binding, review)) if step.old.binds() else []
-    if not objections and (len(binding) < len(counting) or not step.old.binds()):
-        objections = list(while_tuning(findings_in(Release(step, counting, review))))
+    binding = [change for change in counting if step.old.is_enforced(change.stream)]
+    version_findings = findings_in(Release(step, binding, notices)) if step.old.is_enforced() else []
+    if not version_findings and (len(binding) < len(counting) or not step.old.is_enforced()):
+        version_findings = list(as_warnings(findings_in(Release(step, counting, notices))))
     return Outcome(
-        [replace(finding, contract=step.new.label) for finding in (*objections, *findings)],
+        [replace(finding, contract=step.new.label) for finding in (*version_findings, *findings)],
         {step.new.name: largest(changes)},
         affected=[consumer.team for consumer in affected_by(changes, step.old.contract, only_major=False)],
     )
 
 
-def while_tuning(findings: Iterable[Finding]) -> Iterator[Finding]:
+def as_warnings(findings: Iterable[Finding]) -> Iterator[Finding]:
     """Turns errors into warnings. A contract that is not enforced yet can change freely."""
     for finding in findings:
         yield replace(finding, severity=Severity.WARNING) if finding.severity is Severity.ERROR else finding
 
 
-def _finding(change: Change, step: Succession, allowed: Level) -> Finding:
-    refused = Severity.ERROR if step.old.binds(change.stream) else Severity.WARNING
+def _finding(change: Change, step: VersionStep, allowed: Level) -> Finding:
+    refused = Severity.ERROR if step.old.is_enforced(change.stream) else Severity.WARNING
     return replace(
         change.rule.finding(ContractPart(), change.breach),
         severity=refused if change.level > allowed else Severity.INFO,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gateway.breaking.contract.essence import essence
+from gateway.breaking.contract.canonical_forms import canonical_form
 from gateway.contract.checks import Check, CheckKind
 from gateway.contract.strictness import Shift, of_ceiling, of_floor
 
@@ -16,7 +16,7 @@ def family(check: Check) -> CheckKind:
 
 def of_check(old: Check, new: Check) -> Shift:
     kind = family(old)
-    if essence(old) == essence(new):
+    if canonical_form(old) == canonical_form(new):
         return Shift.NONE
     if kind is not family(new):
         return Shift.EITHER

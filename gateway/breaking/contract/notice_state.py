@@ -9,16 +9,16 @@ from datetime import date, datetime
 
 from gateway.breaking.baselines import Baseline
 from gateway.breaking.comparison import Comparison
-from gateway.breaking.contract.editions import Edition
 from gateway.breaking.contract.notices import Notice, earliest_sunset, read_notices
 from gateway.breaking.contract.pairing import Pairing
 from gateway.breaking.contract.policy import deprecation_window
+from gateway.breaking.contract.revisions import ContractRevision
 from gateway.breaking.trees import FolderTree
 from gateway.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Review:
+class NoticeState:
     """The notices and approvals for all versions of one contract.
 
     A notice may be in the file beside any of them.
@@ -33,7 +33,7 @@ class Review:
     now: datetime
 
     @classmethod
-    def of(cls, family: str, pairing: Pairing, comparison: Comparison, now: datetime) -> Review:
+    def of(cls, family: str, pairing: Pairing, comparison: Comparison, now: datetime) -> NoticeState:
         tree, baseline = comparison.tree, comparison.baseline
         names = [each.name for each in (*pairing.olds, *pairing.news) if each.contract.family == family]
         old_names = [baseline.file] if baseline.file else names
@@ -44,7 +44,7 @@ class Review:
         teams = frozenset(team.casefold() for team in comparison.options.approved_by)
         return cls(tree, baseline, _by_major(held), _by_major(given), teams, now)
 
-    def sunset(self, major: int, old: Edition) -> date | None:
+    def sunset(self, major: int, old: ContractRevision) -> date | None:
         """Returns the day on which `old` may give way to this major version.
 
         Only a notice that was merged has told anyone. One that got past the check cuts nothing short.
@@ -55,7 +55,7 @@ class Review:
         postponed = (given and given.sunset) or held.sunset
         return max(held.sunset, postponed, earliest_sunset(held.announced, deprecation_window(old.contract)))
 
-    def sunset_has_passed(self, major: int, old: Edition) -> bool:
+    def sunset_has_passed(self, major: int, old: ContractRevision) -> bool:
         sunset = self.sunset(major, old)
         return sunset is not None and sunset <= self.now.date()
 

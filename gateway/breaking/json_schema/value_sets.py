@@ -104,7 +104,7 @@ def item_schemas(node: Node, index: int) -> list[Node]:
 
 
 @dataclass(frozen=True)
-class Promise:
+class ValueSet:
     """The values that satisfy all of `nodes`."""
 
     nodes: tuple[Node, ...]
@@ -115,11 +115,11 @@ class Promise:
     """An index into the listed values."""
 
     @classmethod
-    def of(cls, nodes: Iterable[Node]) -> Promise:
+    def of(cls, nodes: Iterable[Node]) -> ValueSet:
         return cls(tuple(dict.fromkeys(part for node in nodes for part in node.parts)))
 
-    def given(self, more: Iterable[Node]) -> Promise:
-        return replace(self, nodes=Promise.of([*self.nodes, *more]).nodes, only_value=None)
+    def given(self, more: Iterable[Node]) -> ValueSet:
+        return replace(self, nodes=ValueSet.of([*self.nodes, *more]).nodes, only_value=None)
 
     def all(self, keyword: str) -> list[Any]:
         return [node.get(keyword) for node in self.nodes if keyword in node.keywords]
@@ -156,33 +156,33 @@ class Promise:
     def required(self) -> set[str]:
         return {name for names in self.all("required") for name in names}
 
-    def of_property(self, name: str) -> Promise:
+    def of_property(self, name: str) -> ValueSet:
         if name not in self._properties:
             schemas = (each for node in self.nodes for each in property_schemas(node, name)[0])
-            self._properties[name] = Promise.of(schemas)
+            self._properties[name] = ValueSet.of(schemas)
         return self._properties[name]
 
     @cached_property
-    def _properties(self) -> dict[str, Promise]:
+    def _properties(self) -> dict[str, ValueSet]:
         return {}
 
-    def of_item(self, index: int) -> Promise:
-        return Promise.of(each for node in self.nodes for each in item_schemas(node, index))
+    def of_item(self, index: int) -> ValueSet:
+        return ValueSet.of(each for node in self.nodes for each in item_schemas(node, index))
 
     def declares(self, name: str) -> bool:
         return any(property_schemas(node, name)[1] for node in self.nodes)
 
-    def alternatives(self) -> list[Promise] | None:
+    def alternatives(self) -> list[ValueSet] | None:
         """Returns one set of values for each branch of its first unsettled `anyOf` or `oneOf`."""
         for node in self.nodes:
             for keyword in ("anyOf", "oneOf"):
                 if keyword in node.keywords and (node, keyword) not in self.settled:
                     settled = self.settled | {(node, keyword)}
-                    branches = (Promise.of([*self.nodes, each]) for each in node.children(keyword))
+                    branches = (ValueSet.of([*self.nodes, each]) for each in node.children(keyword))
                     return [replace(each, settled=settled) for each in branches]
         return None
 
-    def cases(self) -> list[Promise]:
+    def cases(self) -> list[ValueSet]:
         """Splits it by value or by type, since a reader may take each in another branch."""
         if self.values is not None:
             return (
@@ -190,7 +190,7 @@ class Promise:
             )
         return [replace(self, only_type=each) for each in sorted(self.types)] if len(self.types) > 1 else []
 
-    def has_other_tag(self, other: Promise) -> bool:
+    def has_other_tag(self, other: ValueSet) -> bool:
         """Tells whether the two fix a property or a tuple's item to different values, should it be there."""
         mine, theirs = self._tags, other._tags
         return any(mine[key].isdisjoint(theirs[key]) for key in mine.keys() & theirs.keys())
@@ -205,7 +205,7 @@ class Promise:
         listed = ((each.pointer[-1], listed_values(part)) for each in members for part in each.parts)
         return {key: set(map(canonical, values)) for key, values in listed if values}
 
-    def excludes(self, other: Promise, depth: int = 3) -> bool:
+    def excludes(self, other: ValueSet, depth: int = 3) -> bool:
         """Tells whether it can be shown that no value satisfies both."""
         if self.is_impossible or other.is_impossible or not (shared := self.types & other.types):
             return True
