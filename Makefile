@@ -54,10 +54,12 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/runtime: pyproject.toml constraints.txt | $(BIN)/python
+	@echo 'Installing into .venv, which takes a minute or two.'
 	$(BIN)/pip install -q -c constraints.txt -e '.[console]'
 	@touch $@
 
 .venv/development: pyproject.toml constraints.txt | $(BIN)/python
+	@echo 'Installing into .venv with the test tools, which takes a few minutes.'
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/runtime
 
