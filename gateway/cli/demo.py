@@ -53,7 +53,7 @@ def command(
     with _stop_requests() as stop, ExitStack() as stack:
         with Console(stderr=True).status("Starting a broker, a schema registry and the gateway"):
             demo = stack.enter_context(start_demo(environment))
-        contract = _shortest(demo.lanes[0].watch.contract.path)
+        contract = _shortest(demo.pipelines[0].watch.contract.path)
         offers = [] if seconds else _offer_while_up(demo, contract, stack)
         if offers:
             _show_unwrapped(console, offers)

@@ -135,7 +135,7 @@ def export(
         )
     quiet = output is None and sys.stdout.isatty()
     with output_file(output) as file, progress_bar(source.topic, wanted=not quiet) as progress:
-        letters = map(source.made_whole, source.read(target.selection, progress))
+        letters = map(source.with_full_record, source.read(target.selection, progress))
         written, foreign = write_export(map(target.viewer, letters), file, as_csv=form is ExportForm.CSV)
     left_out = f", and left out {counted(foreign, 'foreign record')}" if foreign else ""
     note(f"exported {counted(written, 'letter')}{left_out}")
@@ -147,7 +147,7 @@ for each in (why, suggest, replay, dismiss):
 
 def _show(target: Target, letters: Iterable[Letter], form: Form) -> None:
     for number, letter in enumerate(letters):
-        view = target.viewer(target.dead_letters.made_whole(letter))
+        view = target.viewer(target.dead_letters.with_full_record(letter))
         if form is Form.JSON:
             say_json(view.as_json())
             continue

@@ -15,21 +15,21 @@ from gateway.contract.model import Stream
 from gateway.errors import GatewayError, UsageError
 from gateway.triage.exports import checked_export
 from gateway.triage.fixes.files import read_fixes
-from gateway.triage.replay import MAX_ATTEMPTS, Fate, Outcome, Replay, ReplayOptions
+from gateway.triage.replay import MAX_ATTEMPTS, Disposition, Outcome, Replay, ReplayOptions
 from gateway.triage.report import Row
 from gateway.wording import counted
 
-_FATES = {
-    Fate.FAILING: "still fail",
-    Fate.ALREADY_REPLAYED: "were replayed already",
-    Fate.DISMISSED: "were dismissed; --state dismissed replays them",
-    Fate.LEFT_OUT: "are duplicate or out_of_order; name that code with --code to replay them",
-    Fate.CAPPED: "came back too often; see --max-attempts",
-    Fate.SUPERSEDED: "are superseded by a newer record of their key",
-    Fate.GONE: "are stubs whose record cannot be fetched from the raw topic",
-    Fate.MISPLACED: "came from a topic or partition that is not this stream's",
-    Fate.REFUSED: "were refused by the raw topic",
-    Fate.FOREIGN: "are foreign",
+_DISPOSITIONS = {
+    Disposition.FAILING: "still fail",
+    Disposition.ALREADY_REPLAYED: "were replayed already",
+    Disposition.DISMISSED: "were dismissed; --state dismissed replays them",
+    Disposition.LEFT_OUT: "are duplicate or out_of_order; name that code with --code to replay them",
+    Disposition.CAPPED: "came back too often; see --max-attempts",
+    Disposition.SUPERSEDED: "are superseded by a newer record of their key",
+    Disposition.GONE: "are stubs whose record cannot be fetched from the raw topic",
+    Disposition.MISPLACED: "came from a topic or partition that is not this stream's",
+    Disposition.REFUSED: "were refused by the raw topic",
+    Disposition.FOREIGN: "are foreign",
 }
 
 
@@ -96,7 +96,7 @@ def replay(
     else:
         _say_as_text(outcome, rows, warnings, execute, source.stream)
     if outcome.refusal:
-        refused = counted(outcome.fates[Fate.REFUSED], "record")
+        refused = counted(outcome.dispositions[Disposition.REFUSED], "record")
         raise GatewayError(f"{source.stream.raw_topic} refused {refused}: {outcome.refusal}")
 
 
@@ -105,7 +105,10 @@ def _say_as_json(outcome: Outcome, rows: list[Row], warnings: list[str], execute
         say_json(effect.as_json())
     for row in rows:
         say_json(row.as_json())
-    counts = {"letters": outcome.fates.total(), **{fate.value: outcome.fates[fate] for fate in Fate}}
+    counts = {
+        "letters": outcome.dispositions.total(),
+        **{disposition.value: outcome.dispositions[disposition] for disposition in Disposition},
+    }
     effects = {"sent": outcome.sent, "corrected": outcome.corrected, "overwrites": outcome.overwrites}
     say_json({"summary": {"executed": executed, **counts, **effects, "warnings": warnings}})
 
@@ -113,16 +116,19 @@ def _say_as_json(outcome: Outcome, rows: list[Row], warnings: list[str], execute
 def _say_as_text(
     outcome: Outcome, rows: list[Row], warnings: list[str], executed: bool, stream: Stream
 ) -> None:
-    passing, raw = outcome.fates[Fate.PASSING], stream.raw_topic
+    passing, raw = outcome.dispositions[Disposition.PASSING], stream.raw_topic
     title = "Replay" if executed else "Preview"
-    say(f"{title} of {counted(outcome.fates.total(), 'letter')} from {stream.dead_letter_topic}", bold=True)
+    say(
+        f"{title} of {counted(outcome.dispositions.total(), 'letter')} from {stream.dead_letter_topic}",
+        bold=True,
+    )
     corrected = f" ({outcome.corrected:,} corrected)" if outcome.corrected else ""
     say(f"{passing:>11,}  now pass{corrected}{f', and were sent to {raw}' if executed and passing else ''}")
-    for fate, words in _FATES.items():
-        if outcome.fates[fate]:
-            plain = fate in (Fate.FAILING, Fate.ALREADY_REPLAYED)
-            examples = "" if plain else f" (such as {', '.join(outcome.examples[fate])})"
-            say(f"{outcome.fates[fate]:>11,}  {words}{examples}")
+    for disposition, words in _DISPOSITIONS.items():
+        if outcome.dispositions[disposition]:
+            plain = disposition in (Disposition.FAILING, Disposition.ALREADY_REPLAYED)
+            examples = "" if plain else f" (such as {', '.join(outcome.examples[disposition])})"
+            say(f"{outcome.dispositions[disposition]:>11,}  {words}{examples}")
     for effect in outcome.effects:
         say()
         changed = f"changes {counted(effect.changed, 'letter')}, of which {effect.repaired:,} then pass"
@@ -136,7 +142,7 @@ def _say_as_text(
         say("Why they still fail:")
         say_groups(outcome.still_failing, rows)
     say_warnings(warnings)
-    if outcome.fates[Fate.SUPERSEDED]:
+    if outcome.dispositions[Disposition.SUPERSEDED]:
         say()
         say("Superseded letters stay open: `dlq dismiss` closes them, and --include-superseded sends them.")
     if passing and not executed:

@@ -25,7 +25,7 @@ from gateway.cli.record_input import InputOption, MinRecordsOption, open_or_stan
 from gateway.contract.loading import load_contracts
 from gateway.errors import UsageError
 from gateway.registry.factory import open_registry
-from gateway.triage.impact import Turn
+from gateway.triage.impact import VerdictChange
 from gateway.triage.scan import Cluster, Period, Scan
 from gateway.triage.trial import Trial
 
@@ -82,5 +82,5 @@ def command(
     too_few = shortfall(trial.impact.records, min_records)
     source = topic or ", ".join(map(str, files or ()))
     print_impact(trial.impact, form, source, earlier if trial.old else None, contract, too_few)
-    if trial.impact.turned[Turn.NEWLY_REJECTED] or too_few:
+    if trial.impact.changed[VerdictChange.NEWLY_REJECTED] or too_few:
         raise typer.Exit(FINDINGS_STATUS)

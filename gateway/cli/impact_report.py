@@ -7,10 +7,10 @@ from enum import StrEnum
 from gateway.cli.dlq_screens import say, say_json
 from gateway.contract.model import Contract
 from gateway.reports.markdown import markdown_code, markdown_text
-from gateway.triage.impact import Impact, Turn
+from gateway.triage.impact import Impact, VerdictChange
 from gateway.wording import counted
 
-_HEADINGS = {Turn.NEWLY_REJECTED: "Newly rejected", Turn.NEWLY_ACCEPTED: "Newly accepted"}
+_HEADINGS = {VerdictChange.NEWLY_REJECTED: "Newly rejected", VerdictChange.NEWLY_ACCEPTED: "Newly accepted"}
 # With three examples each, they stay within what GitHub takes for a comment.
 _MOST_MARKDOWN_RULES, _LONGEST_EXAMPLE = 25, 250
 
@@ -27,13 +27,13 @@ def print_impact(
     if form is ImpactForm.JSON:
         for rule in impact.rules:
             say_json(rule.as_json())
-        turned = {turn.value: count for turn, count in impact.turned.items()}
+        changed = {change.value: count for change, count in impact.changed.items()}
         short = {"too_few": too_few} if too_few else {}
         say_json(
             {
                 "summary": {
                     "records": impact.records,
-                    **turned,
+                    **changed,
                     "still_rejected": impact.still_rejected,
                     **short,
                 }
@@ -41,26 +41,26 @@ def print_impact(
         )
         return
     title = f"{new.id} {new.version} against {(old.version or old.id) if old else 'no contract'}"
-    counts = (f"{_share(impact, turn)} {words.lower()}" for turn, words in _HEADINGS.items())
+    counts = (f"{_share(impact, change)} {words.lower()}" for change, words in _HEADINGS.items())
     tally = f"Of {counted(impact.records, 'record')} in {source}: {', '.join(counts)}, "
     tally += f"{impact.still_rejected:,} rejected by both."
     tally += f" Too few: {too_few}." if too_few else ""
     (_print_markdown if form is ImpactForm.MARKDOWN else _print_text)(impact, title, tally)
 
 
-def _share(impact: Impact, turn: Turn) -> str:
-    count = impact.turned[turn]
+def _share(impact: Impact, change: VerdictChange) -> str:
+    count = impact.changed[change]
     return f"{count:,} ({100 * count / impact.records:.3g}%)" if count else "0"
 
 
 def _print_text(impact: Impact, title: str, tally: str) -> None:
     say(title, bold=True)
     say(tally)
-    for turn, heading in _HEADINGS.items():
-        if impact.turned[turn]:
+    for change, heading in _HEADINGS.items():
+        if impact.changed[change]:
             say()
             say(f"{heading}:", bold=True)
-        for rule in (each for each in impact.rules if each.turn is turn):
+        for rule in (each for each in impact.rules if each.change is change):
             say(f"{rule.count:>11,}  {rule.rule}")
             for position, message in rule.examples:
                 say(f"{' ' * 13}{position}  {message}")
@@ -68,8 +68,8 @@ def _print_text(impact: Impact, title: str, tally: str) -> None:
 
 def _print_markdown(impact: Impact, title: str, tally: str) -> None:
     print(f"### Impact of {markdown_text(title)}\n\n{markdown_text(tally)}")
-    for turn, heading in _HEADINGS.items():
-        rules = [each for each in impact.rules if each.turn is turn]
+    for change, heading in _HEADINGS.items():
+        rules = [each for each in impact.rules if each.change is change]
         if rules:
             print(f"\n#### {heading}\n\n| Records | Rule | Examples |\n|--:|---|---|")
         for rule in rules[:_MOST_MARKDOWN_RULES]:

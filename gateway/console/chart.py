@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gateway.console.survey import Row
+from gateway.console.counts import Row
 from gateway.triage.letters import moment_of
 from gateway.triage.report import BUCKET_SECONDS
 

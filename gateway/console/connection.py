@@ -18,7 +18,7 @@ class Connection:
         self.cluster = cluster
         """This is connected once `require` has returned."""
         self.probe = Task("console-probe", self._probe)
-        self._is_doubtful = False
+        self._must_reconnect = False
 
     def require(self, seconds: float) -> None:
         """Waits for Kafka to answer.
@@ -34,18 +34,18 @@ class Connection:
         address = self.cluster.settings.bootstrap_servers
         raise BrokerError(f"cannot reach Kafka at {address}: no answer in {seconds:g} s")
 
-    def doubt(self) -> None:
+    def reconnect(self) -> None:
         """Has the next probe connect afresh. A client from before a restart may never find a coordinator."""
-        self._is_doubtful = True
+        self._must_reconnect = True
 
     def _probe(self) -> None:
-        cluster = Cluster(self.cluster.settings) if self._is_doubtful else self.cluster
+        cluster = Cluster(self.cluster.settings) if self._must_reconnect else self.cluster
         admin = cluster.admin
-        self.cluster, self._is_doubtful = cluster, False
+        self.cluster, self._must_reconnect = cluster, False
         admin.client.poll(0)  # Its log and errors pile up otherwise.
         try:
             with suppress(UsageError):  # A denial is an answer too.
                 admin.partitions("__consumer_offsets")
         except OutageError:
-            self.doubt()
+            self.reconnect()
             raise

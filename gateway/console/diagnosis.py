@@ -38,8 +38,8 @@ class Diagnosis:
         return self.why is None or self.suggestions is None
 
 
-class _Case:
-    def __init__(self, work: Callable[[_Case], None], deadline: float) -> None:
+class _CachedDiagnosis:
+    def __init__(self, work: Callable[[_CachedDiagnosis], None], deadline: float) -> None:
         self.diagnosis, self.expires, self.awaited_until = Diagnosis(), float("inf"), deadline
         self.run = Task("console-diagnosis", partial(work, self)).run()
 
@@ -49,7 +49,7 @@ class Diagnoses:
 
     def __init__(self, *, reveal: bool) -> None:
         self._reveal = reveal
-        self._cases: OrderedDict[Hashable, _Case] = OrderedDict()
+        self._cases: OrderedDict[Hashable, _CachedDiagnosis] = OrderedDict()
         self._lock, self._turn = Lock(), Semaphore()
 
     def of(
@@ -58,7 +58,7 @@ class Diagnoses:
         """Waits until `deadline` at most. `key` must change whenever the answer can."""
         with self._lock:
             if key not in self._cases or self._cases[key].expires < time.monotonic():
-                self._cases[key] = _Case(partial(self._work, source, selection), deadline)
+                self._cases[key] = _CachedDiagnosis(partial(self._work, source, selection), deadline)
             self._cases.move_to_end(key)
             case = self._cases[key]
             case.awaited_until = deadline
@@ -68,7 +68,9 @@ class Diagnoses:
             case.run.result()
         return Diagnosis(case.diagnosis.why, case.diagnosis.suggestions)
 
-    def _work(self, open_source: Callable[[], DeadLetters], selection: Selection, case: _Case) -> None:
+    def _work(
+        self, open_source: Callable[[], DeadLetters], selection: Selection, case: _CachedDiagnosis
+    ) -> None:
         with self._turn:
             if time.monotonic() > case.awaited_until + _ABANDONED_SECONDS:
                 case.expires = 0

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from gateway.console.survey import Position
+from gateway.console.counts import Position
 from gateway.kafka.reading import Record, TopicReader
 from gateway.kafka.settings import KafkaSettings
 

@@ -40,7 +40,7 @@ class Snapshot:
     """This is true where some keys could not be decoded, for want of the registry."""
 
 
-class _Bookmark:
+class _ReadPosition:
     """Remembers how far a topic has been read."""
 
     def __init__(self, topic: str) -> None:
@@ -59,7 +59,7 @@ class _Bookmark:
         rest = {n: range(max(span.start, self.ends.get(n, 0)), span.stop) for n, span in spans.items()}
         return {number: span for number, span in rest.items() if span}
 
-    def pass_over(self, spans: Spans) -> None:
+    def advance(self, spans: Spans) -> None:
         self.ends = {number: span.stop for number, span in spans.items()}
 
 
@@ -73,7 +73,7 @@ class Index:
         self.progress = 0, 0
         """This says how many offsets of how many the current run has read."""
         self._open_source, self._stopping = open_source, stopping
-        self._bookmarks: dict[str, _Bookmark] = {}
+        self._read_positions: dict[str, _ReadPosition] = {}
         self._closed: Closed = {}
         self._judged_by: Ledger | None = None
         self._floors: dict[int, int] = {}
@@ -84,42 +84,47 @@ class Index:
         source = self._open_source()
         source.cluster.partitions(source.topic)
         self._follow_ledger(source)
-        bookmark = self._bookmark(source.topic)
-        held = bookmark.spans(source.cluster)
-        if not bookmark.ends or self._can_decode_again(source):
-            bookmark.ends, self._floors, self._undecoded, self.snapshot = {}, {}, None, None
+        read_position = self._read_position(source.topic)
+        held = read_position.spans(source.cluster)
+        if not read_position.ends or self._can_decode_again(source):
+            read_position.ends, self._floors, self._undecoded, self.snapshot = {}, {}, None, None
         spans = self._newest(held)
         table = self._within(self.snapshot.table, spans) if self.snapshot else Table()
         known = len(table)
-        if unread := bookmark.unread(spans):
+        if unread := read_position.unread(spans):
             table = table.extended(self._letters(source, unread), source.decoder)
         if len(table) > known or self._judged_by is not self.ledger:
             table = table.with_states(self._closed, known if self._judged_by is self.ledger else 0)
         self._judged_by = self.ledger
-        bookmark.pass_over(spans)
+        read_position.advance(spans)
         has_expired = any(span.start for span in held.values())
         self.snapshot = Snapshot(table, has_expired, spans != held, self._undecoded is not None)
         return self.snapshot
 
     def _follow_ledger(self, source: DeadLetters) -> None:
         """Reads the ledger's new entries. Pages work without it, so a failure is only noted."""
-        bookmark, ledger = self._bookmark(ledger_topic(source.stream).name), self.ledger or _NO_LEDGER
+        read_position, ledger = (
+            self._read_position(ledger_topic(source.stream).name),
+            self.ledger or _NO_LEDGER,
+        )
         try:
-            spans = bookmark.spans(source.cluster)
-            ledger = ledger if bookmark.ends else _NO_LEDGER
-            if unread := bookmark.unread(spans):
+            spans = read_position.spans(source.cluster)
+            ledger = ledger if read_position.ends else _NO_LEDGER
+            if unread := read_position.unread(spans):
                 # A replay writes a block again with each batch, and only the last counts.
-                last = {entry.key: entry for entry in self._records(source.cluster, bookmark.topic, unread)}
+                last = {
+                    entry.key: entry for entry in self._records(source.cluster, read_position.topic, unread)
+                }
                 ledger = ledger.after(last.values(), source.stream)
-            bookmark.pass_over(spans)
+            read_position.advance(spans)
             self.ledger_problem = None
         except GatewayError as error:
             self.ledger_problem = str(error)
         if ledger is not self.ledger:
             self._closed, self.ledger = closed_by(ledger), ledger
 
-    def _bookmark(self, topic: str) -> _Bookmark:
-        return self._bookmarks.setdefault(topic, _Bookmark(topic))
+    def _read_position(self, topic: str) -> _ReadPosition:
+        return self._read_positions.setdefault(topic, _ReadPosition(topic))
 
     def _newest(self, held: Spans) -> Spans:
         """Cuts each partition down by the same share, where the topic is too large."""

@@ -19,14 +19,14 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from gateway.console import chart
+from gateway.console.counts import PAGE_SIZE, LetterCounts, Position
 from gateway.console.diagnosis import Diagnosis
 from gateway.console.filters import Filters
 from gateway.console.index import MOST_OFFSETS, Snapshot
-from gateway.console.looks import look_at
 from gateway.console.rendering import templates_of
 from gateway.console.site import Site
-from gateway.console.streams import Entry
-from gateway.console.survey import PAGE_SIZE, Position, Survey
+from gateway.console.statuses import statuses_of
+from gateway.console.streams import ConsoleStream
 from gateway.errors import GatewayError, OutageError, UsageError
 from gateway.triage.dead_letters import NoSuchLetterError
 from gateway.triage.letters import State
@@ -71,66 +71,70 @@ class _Pages:
         entries, selection = list(self._site.entries.values()), Filters().selection()
         cards, is_pending = [], False
         notes: dict[str, None] = {}
-        for entry, look in zip(entries, look_at(self._site, entries), strict=True):
-            survey = Survey(look.snapshot.table, selection) if look.snapshot else None
-            problem = str(look.error or "Reading the dead letters…")
-            if isinstance(look.error, MissingTopicError):
+        for entry, stream_status in zip(entries, statuses_of(self._site, entries), strict=True):
+            counts = LetterCounts(stream_status.snapshot.table, selection) if stream_status.snapshot else None
+            problem = str(stream_status.error or "Reading the dead letters…")
+            if isinstance(stream_status.error, MissingTopicError):
                 problem = f"{entry.stream.dead_letter_topic} does not exist yet"
-            elif isinstance(look.error, OutageError):
-                problem, notes[f"Kafka does not answer: {look.error}"] = "Not known", None
-            notes |= dict.fromkeys(look.health.problems)
-            is_pending |= not (survey or look.error)
-            cards.append((entry, look.health, survey, problem))
+            elif isinstance(stream_status.error, OutageError):
+                problem, notes[f"Kafka does not answer: {stream_status.error}"] = "Not known", None
+            notes |= dict.fromkeys(stream_status.health.problems)
+            is_pending |= not (counts or stream_status.error)
+            cards.append((entry, stream_status.health, counts, problem))
         return self._render("overview", None, cards=cards, notes=notes, is_pending=is_pending)
 
-    def letters(self, request: Request, entry: Entry) -> Response:
+    def letters(self, request: Request, entry: ConsoleStream) -> Response:
         began, typed = time.monotonic(), Filters.of(request.query_params)
         try:
             filters = typed.pinned(datetime.now(UTC))
             selection, number = filters.selection(), filters.page_number
         except UsageError as error:
-            [look] = look_at(self._site, [entry])
-            return self._problem(entry, error, health=look.health, filters=replace(typed, page=""))
+            [stream_status] = statuses_of(self._site, [entry])
+            return self._problem(entry, error, health=stream_status.health, filters=replace(typed, page=""))
         # A browser's address is what people share and reload. Other clients get the page at once.
         if filters != typed and "text/html" in request.headers.get("accept", ""):
             return RedirectResponse(filters.query(), 302)
-        [look] = look_at(self._site, [entry])
-        values: dict[str, Any] = {"health": look.health, "filters": filters, "preset": filters.preset()}
-        if look.error:
-            return self._problem(entry, look.error, **values)
-        if not look.snapshot:
+        [stream_status] = statuses_of(self._site, [entry])
+        values: dict[str, Any] = {
+            "health": stream_status.health,
+            "filters": filters,
+            "preset": filters.preset(),
+        }
+        if stream_status.error:
+            return self._problem(entry, stream_status.error, **values)
+        if not stream_status.snapshot:
             return self._render("reading", entry, progress=entry.index.progress, is_pending=True, **values)
-        survey = Survey(look.snapshot.table, selection)
-        number = min(number, survey.pages)
-        shown = entry.show(survey, number, self._site.patience, reveal=self._site.reveal)
-        diagnosis = self._diagnosis(entry, filters, survey, began) if filters.rule and survey.total else None
-        behind = ["The newest letters are still being read."] * look.is_behind
+        counts = LetterCounts(stream_status.snapshot.table, selection)
+        number = min(number, counts.pages)
+        shown = entry.show(counts, number, self._site.wait_seconds, reveal=self._site.reveal)
+        diagnosis = self._diagnosis(entry, filters, counts, began) if filters.rule and counts.total else None
+        behind = ["The newest letters are still being read."] * stream_status.is_behind
         return self._render(
             "letters",
             entry,
-            survey=survey,
+            counts=counts,
             shown=shown,
-            snapshot=look.snapshot,
+            snapshot=stream_status.snapshot,
             number=number,
             first_listed=(number - 1) * PAGE_SIZE,
             diagnosis=diagnosis,
             is_pending=bool(diagnosis and diagnosis.is_pending),
-            notes=[*behind, *_limits_of(look.snapshot, filters), *shown.notes],
-            chart=chart.draw(shown.rows, survey.starts) if shown.rows else None,
+            notes=[*behind, *_limits_of(stream_status.snapshot, filters), *shown.notes],
+            chart=chart.draw(shown.rows, counts.starts) if shown.rows else None,
             command=partial(self._site.command, entry),
             **values,
         )
 
-    def contract(self, request: Request, entry: Entry) -> Response:
+    def contract(self, request: Request, entry: ConsoleStream) -> Response:
         return self._render("contract", entry, filters=_carried(request))
 
-    def letter(self, request: Request, entry: Entry) -> Response:
+    def letter(self, request: Request, entry: ConsoleStream) -> Response:
         place = [request.path_params[part] for part in Position._fields]
         if not all(map(_OFFSET.fullmatch, place)):
             raise NoSuchLetterError(f"{quoted(':'.join(place))} is not a partition and an offset")
-        [look] = look_at(self._site, [entry])
-        if look.error:
-            raise look.error
+        [stream_status] = statuses_of(self._site, [entry])
+        if stream_status.error:
+            raise stream_status.error
         position = Position(*map(int, place))
         view, event_type, notes = entry.letter(position, reveal=self._site.reveal)
         content = view.content
@@ -146,7 +150,7 @@ class _Pages:
             command=self._site.command(entry, "show", str(position)),
         )
 
-    def of_stream(self, page: Callable[[Request, Entry], Response]) -> Callable[[Request], Response]:
+    def of_stream(self, page: Callable[[Request, ConsoleStream], Response]) -> Callable[[Request], Response]:
         def respond(request: Request) -> Response:
             topic = request.path_params["topic"]
             if (entry := self._site.entries.get(topic)) is None:
@@ -168,24 +172,28 @@ class _Pages:
             return self._refusal(None, 405, "The console only reads", "Replay with `gateway dlq replay`.")
         return self._refusal(None, 404, "There is no such page", "Choose a stream.")
 
-    def _diagnosis(self, entry: Entry, filters: Filters, survey: Survey, began: float) -> Diagnosis:
+    def _diagnosis(
+        self, entry: ConsoleStream, filters: Filters, counts: LetterCounts, began: float
+    ) -> Diagnosis:
         # Periods with the same letters share a diagnosis. One that reaches into the future keeps gaining
         # letters, and starts anew only when their number has doubled.
-        selection, (first, last) = filters.selection(), survey.span
+        selection, (first, last) = filters.selection(), counts.span
         is_growing = selection.period.holds(round((time.time() + _SOON_SECONDS) * 1000))
-        extent = (filters.until, survey.total.bit_length()) if is_growing else (last, survey.total)
-        closed = survey.total - survey.states[State.OPEN]
+        extent = (filters.until, counts.total.bit_length()) if is_growing else (last, counts.total)
+        closed = counts.total - counts.states[State.OPEN]
         key = entry.stream.topic, replace(filters, since="", until="").flags(), first, extent, closed
-        return self._diagnoses.of(key, entry.dead_letters, selection, began + self._site.patience)
+        return self._diagnoses.of(key, entry.dead_letters, selection, began + self._site.wait_seconds)
 
-    def _problem(self, entry: Entry, error: GatewayError, **values: Any) -> Response:
+    def _problem(self, entry: ConsoleStream, error: GatewayError, **values: Any) -> Response:
         status, title = next((status, title) for kind, status, title in _FAILURES if isinstance(error, kind))
         return self._refusal(entry, status, title, str(error), **values)
 
-    def _refusal(self, entry: Entry | None, status: int, title: str, detail: str, **values: Any) -> Response:
+    def _refusal(
+        self, entry: ConsoleStream | None, status: int, title: str, detail: str, **values: Any
+    ) -> Response:
         return self._render("problem", entry, status, title=title, detail=detail, **values)
 
-    def _render(self, page: str, entry: Entry | None, status: int = 200, **values: Any) -> Response:
+    def _render(self, page: str, entry: ConsoleStream | None, status: int = 200, **values: Any) -> Response:
         usual: dict[str, Any] = dict.fromkeys(("health", "filters", "preset", "is_pending")) | {"notes": []}
         html = self._templates.get_template(f"{page}.html").render(usual | values, page=page, entry=entry)
         return HTMLResponse(html, status, {"Refresh": "1"} if values.get("is_pending") else None)

@@ -15,7 +15,7 @@ from gateway.console.connection import Connection
 from gateway.console.diagnosis import Diagnoses
 from gateway.console.health.monitor import Monitor
 from gateway.console.health.readings import MetricsSource
-from gateway.console.streams import Entry
+from gateway.console.streams import ConsoleStream
 from gateway.contract.model import Contract
 from gateway.limits import DEFAULT_LIMITS, Limits
 from gateway.registry.protocol import Registry
@@ -39,7 +39,7 @@ class Site:
     """This says how commands that the pages suggest call this installation."""
     metrics: MetricsSource | None = None
     group_prefix: str = DEFAULT_GROUP_PREFIX
-    patience: float = 0.8
+    wait_seconds: float = 0.8
     """A page waits this many seconds for fresh answers, before it shows what it has."""
     _stopping: Event = field(default_factory=Event)
 
@@ -57,9 +57,9 @@ class Site:
         return Monitor(streams, self.connection, self.group_prefix, self.metrics)
 
     @cached_property
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, ConsoleStream]:
         """Gives the streams by clean topic. Raises ContractError for a contract that could not be run."""
-        entries: dict[str, Entry] = {}
+        entries: dict[str, ConsoleStream] = {}
         for contract in self.contracts:
             terms = explain_contract(contract, self.limits)
             for stream in contract.streams:
@@ -67,7 +67,7 @@ class Site:
                 # Only an observer can share a topic, and the letters there are not its own.
                 if stream.topic not in entries or stream.mode != "observe":
                     decoder = partial(Decoder, stream, self.registry, self.limits)
-                    entries[stream.topic] = Entry(
+                    entries[stream.topic] = ConsoleStream(
                         contract, stream, own, self.connection, decoder, self._stopping
                     )
         return entries
@@ -95,7 +95,7 @@ class Site:
             if self.metrics:
                 self.metrics.close()
 
-    def command(self, entry: Entry, subcommand: str, *arguments: str) -> str:
+    def command(self, entry: ConsoleStream, subcommand: str, *arguments: str) -> str:
         """Gives a `dlq` command with the addresses of broker and registry, and never their credentials."""
         words = ["dlq", subcommand, str(entry.contract.path)]
         words += ["--stream", entry.stream.topic] if len(entry.contract.streams) > 1 else []

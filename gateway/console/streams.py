@@ -11,9 +11,9 @@ from threading import Event, Lock
 from gateway.authoring.explain import Term
 from gateway.console.background import Task
 from gateway.console.connection import Connection
+from gateway.console.counts import LetterCounts, ListedLetter, Position, Row
 from gateway.console.fetching import records_at
 from gateway.console.index import Index
-from gateway.console.survey import Listed, Position, Row, Survey
 from gateway.contract.model import Contract, Stream
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.decoding import Decoder
@@ -27,11 +27,11 @@ _RETRY_SECONDS = 30
 
 
 @dataclass
-class Shown:
+class PageContent:
     """Holds what a page of letters shows beside their counts."""
 
     rows: list[Row]
-    listed: list[Listed]
+    listed: list[ListedLetter]
     views: dict[Position, View] = field(default_factory=dict)
     """These show the listed letters and the rows' examples, but for any that did not come in time."""
     event_types: dict[Position, str | None] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Shown:
         return found and found.message
 
 
-class _KeptDecoder:
+class _CachedDecoder:
     """Keeps a decoder, and so the schemas that it has fetched, until the registry has failed it."""
 
     def __init__(self, make: Callable[[], Decoder]) -> None:
@@ -64,7 +64,7 @@ class _KeptDecoder:
 class _Indexed(DeadLetters):
     """Reads dead letters with the ledger that the index has read already."""
 
-    def __init__(self, entry: Entry, decoder: Decoder) -> None:
+    def __init__(self, entry: ConsoleStream, decoder: Decoder) -> None:
         super().__init__(entry.contract, entry.connection.cluster, decoder)
         self._index = entry.index
         self._ledger_problem = entry.index.ledger_problem
@@ -73,7 +73,7 @@ class _Indexed(DeadLetters):
         return self._index.ledger or super().ledger()
 
 
-class Entry:
+class ConsoleStream:
     """Gives pages the letters of one stream of one contract. Threads can share it."""
 
     def __init__(
@@ -86,7 +86,11 @@ class Entry:
         stopping: Event,
     ) -> None:
         self.contract, self.stream, self.terms, self.connection = contract, stream, terms, connection
-        self._new_decoder, self._for_pages, for_index = decoder, _KeptDecoder(decoder), _KeptDecoder(decoder)
+        self._new_decoder, self._for_pages, for_index = (
+            decoder,
+            _CachedDecoder(decoder),
+            _CachedDecoder(decoder),
+        )
         self._lock = Lock()
         self.index = Index(lambda: _Indexed(self, for_index()), stopping)
         self.catch_up = Task("console-index", self.index.catch_up)
@@ -100,9 +104,9 @@ class Entry:
         """Gives a reader of the letters with a decoder of its own, for work that takes long."""
         return _Indexed(self, self._new_decoder())
 
-    def show(self, survey: Survey, page: int, seconds: float, *, reveal: bool) -> Shown:
+    def show(self, counts: LetterCounts, page: int, seconds: float, *, reveal: bool) -> PageContent:
         with self._reading() as source:
-            shown = Shown(survey.rows(source.decoder.label), survey.page(page))
+            shown = PageContent(counts.rows(source.decoder.label), counts.page(page))
         positions = [
             *(each.position for each in shown.listed),
             *(row.example for row in shown.rows[:MOST_EXAMPLES]),
@@ -121,7 +125,7 @@ class Entry:
     def letter(self, position: Position, *, reveal: bool) -> tuple[View, str | None, list[str]]:
         """Gives a letter, its type of event, and what kept it from being whole."""
         with self._reading() as source:
-            letter = source.made_whole(source.at(*position))
+            letter = source.with_full_record(source.at(*position))
             return (
                 Viewer(source.decoder, reveal=reveal)(letter),
                 self._event_type(source, letter),

@@ -16,7 +16,7 @@ from rich.text import Text
 from gateway import headers
 from gateway.demo.incident import STEPS, STORY, Step
 from gateway.demo.shop import DRIFT
-from gateway.demo.system import Demo, Lane
+from gateway.demo.system import Demo, Pipeline
 from gateway.demo.watch import WINDOW_RECORDS, Reason
 from gateway.formats.json.writing import to_json
 from gateway.formats.source import Format
@@ -49,29 +49,29 @@ def introduction() -> RenderableType:
 
 
 def board(demo: Demo) -> RenderableType:
-    return Group(_counts(demo.lanes), Text(), _reasons(demo.lanes, None), Text(), _guarantees(demo))
+    return Group(_counts(demo.pipelines), Text(), _reasons(demo.pipelines, None), Text(), _guarantees(demo))
 
 
 def live_board(demo: Demo, elapsed: float, seconds: float, height: int) -> RenderableType:
     """Draws the board with one line for each reason, and no more reasons than `height` has room for."""
     room = height - _LINES_BESIDE_REASONS
-    reasons = (_reasons(demo.lanes, room), Text()) if room > 0 else ()
+    reasons = (_reasons(demo.pipelines, room), Text()) if room > 0 else ()
     of = f" of {seconds:.0f}" if seconds < float("inf") else ""
     progress = Text(f"{elapsed:.0f}{of} s. Ctrl-C ends it.", "dim")
-    return Group(_counts(demo.lanes), Text(), *reasons, _guarantees(demo), progress)
+    return Group(_counts(demo.pipelines), Text(), *reasons, _guarantees(demo), progress)
 
 
 def dead_letters(demo: Demo) -> Iterable[RenderableType]:
     shown = [
-        (lane, reason)
-        for lane in demo.lanes
-        for (code, _), reason in lane.watch.reasons.items()
+        (pipeline, reason)
+        for pipeline in demo.pipelines
+        for (code, _), reason in pipeline.watch.reasons.items()
         if code in _SHOWN_CODES
     ]
     if shown:
         yield _heading("Dead letters", "the record as it came, and headers that say why")
-    for lane, reason in shown:
-        yield _indented(_dead_letter(lane, reason), below=1)
+    for pipeline, reason in shown:
+        yield _indented(_dead_letter(pipeline, reason), below=1)
 
 
 def metrics(demo: Demo) -> Iterable[Text]:
@@ -84,10 +84,10 @@ def metrics(demo: Demo) -> Iterable[Text]:
 
 
 def conclusion(demo: Demo) -> Text:
-    sent = sum(lane.producer.sent for lane in demo.lanes)
-    spoiled = sum(lane.producer.spoiled for lane in demo.lanes)
-    dead = sum(lane.watch.outcomes["dead_lettered"] for lane in demo.lanes)
-    passed = sum(lane.watch.outcomes.total() for lane in demo.lanes) - dead
+    sent = sum(pipeline.producer.sent for pipeline in demo.pipelines)
+    spoiled = sum(pipeline.producer.spoiled for pipeline in demo.pipelines)
+    dead = sum(pipeline.watch.outcomes["dead_lettered"] for pipeline in demo.pipelines)
+    passed = sum(pipeline.watch.outcomes.total() for pipeline in demo.pipelines) - dead
     return Text(
         f"The producers spoiled {spoiled:,} of {counted(sent, 'record')}.\n"
         f"The gateway dead-lettered {dead:,} and forwarded {passed:,}.",
@@ -96,7 +96,7 @@ def conclusion(demo: Demo) -> Text:
 
 
 def alert(demo: Demo) -> Iterable[RenderableType]:
-    watch = demo.lanes[0].watch
+    watch = demo.pipelines[0].watch
     yield _heading("An incident", "from the alert to no open letters")
     lines = [Text(STORY)]
     if watch.alert:
@@ -133,29 +133,33 @@ def commands_after(program: str, contract: Path) -> Iterable[Text]:
     )
 
 
-def _counts(lanes: list[Lane]) -> Table:
+def _counts(pipelines: list[Pipeline]) -> Table:
     table = _table("Stream", "Format", "Owner")
     for title in ("Sent", "Forwarded", "Warned", "Dead"):
         table.add_column(title, justify="right", min_width=5)
-    for lane in lanes:
-        watch = lane.watch
+    for pipeline in pipelines:
+        watch = pipeline.watch
         table.add_row(
             Text(watch.stream.topic, "cyan"),
             Text(_FORMATS[watch.stream.format]),
             Text(watch.contract.owner or ""),
-            f"{lane.producer.sent:,}",
+            f"{pipeline.producer.sent:,}",
             *(_count(watch.outcomes[outcome], colour) for outcome, colour in _OUTCOMES.items()),
         )
     return table
 
 
-def _reasons(lanes: list[Lane], most_lines: int | None) -> Table:
+def _reasons(pipelines: list[Pipeline], most_lines: int | None) -> Table:
     table = _table()
-    table.add_column("Stream", width=max(len(lane.watch.stream.topic) for lane in lanes))
+    table.add_column("Stream", width=max(len(pipeline.watch.stream.topic) for pipeline in pipelines))
     table.add_column("Dead", justify="right", min_width=4)
     table.add_column("Reason, for example", no_wrap=most_lines is not None, ratio=1)
     table.expand = True
-    rows = [(lane.watch, reason) for lane in lanes for _, reason in sorted(lane.watch.reasons.items())]
+    rows = [
+        (pipeline.watch, reason)
+        for pipeline in pipelines
+        for _, reason in sorted(pipeline.watch.reasons.items())
+    ]
     for watch, reason in rows[:most_lines]:
         text = Text(printable(reason.letter.reason))
         text.highlight_regex(r"^\w+:", "bold")
@@ -164,7 +168,9 @@ def _reasons(lanes: list[Lane], most_lines: int | None) -> Table:
 
 
 def _guarantees(demo: Demo) -> RenderableType:
-    judged = [(lane.watch, outcome) for lane in demo.lanes for outcome in lane.watch.guarantees]
+    judged = [
+        (pipeline.watch, outcome) for pipeline in demo.pipelines for outcome in pipeline.watch.guarantees
+    ]
     broken = [(watch, outcome) for watch, outcome in judged if outcome.status is Status.BROKEN]
     window = f"here over about {WINDOW_RECORDS} records; in Prometheus, over an hour"
     rows = Table.grid(padding=(0, 1))
@@ -179,15 +185,15 @@ def _guarantees(demo: Demo) -> RenderableType:
     return Group(_heading("Guarantees", window), _indented(rows))
 
 
-def _dead_letter(lane: Lane, reason: Reason) -> RenderableType:
+def _dead_letter(pipeline: Pipeline, reason: Reason) -> RenderableType:
     record, letter = reason.record, reason.letter
     rows = Table.grid(padding=(0, 2))
     rows.add_column(style="dim", no_wrap=True)
     rows.add_column(overflow="fold")
     rows.add_row(headers.REASON, Text(printable(letter.reason), "red"))
     rows.add_row(headers.OWNER, Text(printable(letter.owner or "")))
-    rows.add_row("value, decoded", JSONHighlighter()(Text(to_json(lane.decoded(record)))))
-    place = f"{lane.watch.stream.dead_letter_topic} {record.partition}:{record.offset}"
+    rows.add_row("value, decoded", JSONHighlighter()(Text(to_json(pipeline.decoded(record)))))
+    place = f"{pipeline.watch.stream.dead_letter_topic} {record.partition}:{record.offset}"
     source = printable(f"  from {letter.topic} {letter.partition}:{letter.offset}")
     return Group(Text.assemble((place, "cyan"), (source, "dim")), _indented(rows))
 

@@ -33,7 +33,7 @@ _BUSY_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Lane:
+class Pipeline:
     """Holds one stream of the demo, from its producer to what came of its records."""
 
     producer: ShopProducer
@@ -55,11 +55,13 @@ class Lane:
 
 
 class Demo:
-    def __init__(self, cluster: MockCluster, registry_url: str, sidecar: Sidecar, lanes: list[Lane]) -> None:
+    def __init__(
+        self, cluster: MockCluster, registry_url: str, sidecar: Sidecar, pipelines: list[Pipeline]
+    ) -> None:
         self.kafka: KafkaSettings = cluster.settings
         self.registry = RegistrySettings(registry_url)
         self.metrics_url = ""
-        self.lanes = lanes
+        self.pipelines = pipelines
         self.metrics = ""
         """This is the last answer of /metrics."""
         self.drifted = False
@@ -82,29 +84,29 @@ class Demo:
         """Sends the records that are due `elapsed` into a run of `seconds`, which may be infinite."""
         busy = min(elapsed, _BUSY_SECONDS)
         paced = busy + (elapsed - busy) / 10
-        for lane in self.lanes:
-            producer, rate = lane.producer, lane.producer.team.per_second
+        for pipeline in self.pipelines:
+            producer, rate = pipeline.producer, pipeline.producer.team.per_second
             numbers = range(producer.sent, int(paced * rate))
             records = [producer.next_record(Phase.at(number / rate, seconds)) for number in numbers]
-            self._cluster.produce(lane.watch.stream.raw_topic, records)
+            self._cluster.produce(pipeline.watch.stream.raw_topic, records)
         self.drifted = Phase.at(elapsed, seconds).drifted
-        self._look()
+        self._poll()
 
     def settle(self) -> None:
         """Waits until every record that was sent has its verdict."""
 
         def settled() -> bool:
-            self._look()
-            return all(lane.settled for lane in self.lanes)
+            self._poll()
+            return all(pipeline.settled for pipeline in self.pipelines)
 
         self._wait_until(settled, "did not judge every record")
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         self.metrics = self._sidecar.metrics()
         samples = [each for family in text_string_to_metric_families(self.metrics) for each in family.samples]
-        for lane in self.lanes:
-            lane.watch.read_metrics(samples)
-            lane.watch.add_dead_letters(lane.dead_letters.poll(timeout=0))
+        for pipeline in self.pipelines:
+            pipeline.watch.read_metrics(samples)
+            pipeline.watch.add_dead_letters(pipeline.dead_letters.poll(timeout=0))
 
     def _wait_until(self, condition: Callable[[], bool], otherwise: str) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -124,7 +126,7 @@ def start_demo(environment: Mapping[str, str]) -> Iterator[Demo]:
         cluster = stack.enter_context(MockCluster(topics))
         registry = stack.enter_context(EmbeddedRegistry())
         client = stack.enter_context(open_registry(RegistrySettings(registry.url)))
-        lanes = []
+        pipelines = []
         for team, stream in zip(TEAMS, streams, strict=True):
             reader = stack.enter_context(TopicReader(cluster.settings, stream.dead_letter_topic))
             reader.begin(dict.fromkeys(_MOCK_PARTITIONS, 0), dict.fromkeys(_MOCK_PARTITIONS, math.inf))
@@ -132,12 +134,12 @@ def start_demo(environment: Mapping[str, str]) -> Iterator[Demo]:
                 ShopProducer(team, stream, registry.url),
                 Decoder(stream, client, DEFAULT_LIMITS),
             )
-            lanes.append(Lane(producer, watches[team.topic], reader, decoder))
+            pipelines.append(Pipeline(producer, watches[team.topic], reader, decoder))
         arguments = [
-            *(str(lane.watch.contract.path) for lane in lanes),
+            *(str(pipeline.watch.contract.path) for pipeline in pipelines),
             *("--bootstrap-servers", cluster.settings.bootstrap_servers, "--registry", registry.url),
             *("--delivery", "at-least-once", "-X", "group.protocol=consumer"),
         ]
-        demo = Demo(cluster, registry.url, stack.enter_context(Sidecar(arguments, environment)), lanes)
+        demo = Demo(cluster, registry.url, stack.enter_context(Sidecar(arguments, environment)), pipelines)
         demo.await_gateway()
         yield demo

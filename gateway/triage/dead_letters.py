@@ -79,7 +79,7 @@ class DeadLetters:
             )
         return self.letter(record, self.ledger())
 
-    def made_whole(self, letter: Letter) -> Letter:
+    def with_full_record(self, letter: Letter) -> Letter:
         """Gives a stub its missing parts, if the raw topic still has its record. Others stay as they are."""
         about = letter.about
         if not about or not about.stub or about.topic != self.stream.raw_topic:

@@ -195,7 +195,7 @@ class _Source(BaseModel):
     timestamp: _Claimed | None
 
 
-class _Judge(BaseModel):
+class _ContractReference(BaseModel):
     id: str
     version: str
     owner: str | None
@@ -220,7 +220,7 @@ class _Line(BaseModel):
     offset: _Count
     timestamp: _Count | None
     source: _Source
-    contract: _Judge
+    contract: _ContractReference
     attempt: _Claimed
     stub: tuple[str, ...]
     reason: str

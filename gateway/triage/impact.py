@@ -21,7 +21,7 @@ _EXAMPLES, _TRIES = 3, 50
 Mask = Callable[[Sequence[Violation]], Sequence[Violation]]
 
 
-class Turn(StrEnum):
+class VerdictChange(StrEnum):
     NEWLY_REJECTED = "newly_rejected"
     NEWLY_ACCEPTED = "newly_accepted"
 
@@ -36,7 +36,7 @@ class Example(NamedTuple):
 class RuleImpact:
     """Counts the records that one rule newly rejects, or no longer does."""
 
-    turn: Turn
+    change: VerdictChange
     rule: str
     code: Code
     path: str | None
@@ -44,7 +44,7 @@ class RuleImpact:
     examples: list[Example] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        what = {"change": self.turn.value, "rule": self.rule, "code": self.code.value, "field": self.path}
+        what = {"change": self.change.value, "rule": self.rule, "code": self.code.value, "field": self.path}
         return {**what, "count": self.count, "examples": [each._asdict() for each in self.examples]}
 
 
@@ -52,15 +52,16 @@ class Impact:
     def __init__(self, streams: Iterable[Stream]) -> None:
         """Starts a count whose examples mask what any of the `streams` classifies."""
         self.records = self.still_rejected = 0
-        self.turned = dict.fromkeys(Turn, 0)
+        self.changed = dict.fromkeys(VerdictChange, 0)
         self._secrets = list(map(Secrets, streams))
-        self._rules: dict[tuple[Turn, str], RuleImpact] = {}
+        self._rules: dict[tuple[VerdictChange, str], RuleImpact] = {}
 
     @property
     def rules(self) -> list[RuleImpact]:
         """Gives the newly rejecting rules first, and each kind by its number of records."""
         return sorted(
-            self._rules.values(), key=lambda each: (each.turn is Turn.NEWLY_ACCEPTED, -each.count, each.rule)
+            self._rules.values(),
+            key=lambda each: (each.change is VerdictChange.NEWLY_ACCEPTED, -each.count, each.rule),
         )
 
     def add(
@@ -72,13 +73,13 @@ class Impact:
         if bool(before) == bool(after):
             self.still_rejected += bool(after)
             return
-        turn = Turn.NEWLY_REJECTED if after else Turn.NEWLY_ACCEPTED
-        self.turned[turn] += 1
+        change = VerdictChange.NEWLY_REJECTED if after else VerdictChange.NEWLY_ACCEPTED
+        self.changed[change] += 1
         for violation in {each.rule: each for each in reversed(before or after)}.values():
-            if (turn, violation.rule) not in self._rules and len(self._rules) >= MOST_GROUPS:
+            if (change, violation.rule) not in self._rules and len(self._rules) >= MOST_GROUPS:
                 continue
-            blank = RuleImpact(turn, violation.rule, violation.code, declared_path(violation.field))
-            rule = self._rules.setdefault((turn, violation.rule), blank)
+            blank = RuleImpact(change, violation.rule, violation.code, declared_path(violation.field))
+            rule = self._rules.setdefault((change, violation.rule), blank)
             rule.count += 1
             if len(rule.examples) < _EXAMPLES and rule.count <= _TRIES:
                 self._note(rule, position, *mask([violation]))

@@ -42,7 +42,7 @@ def ledger_topic(stream: Stream) -> TopicSpec:
     return TopicSpec(f"{stream.dead_letter_topic}.ledger", 1, {"cleanup.policy": "compact"})
 
 
-def require_lasting(cluster: Cluster, stream: Stream) -> None:
+def require_no_expiry(cluster: Cluster, stream: Stream) -> None:
     """Refuses a ledger whose entries expire, since it could forget a replay before its letters go."""
     name = ledger_topic(stream).name
     config = cluster.admin.config(name) if cluster.admin.partitions(name) else None

@@ -38,7 +38,7 @@ class LedgerIdentity:
                 )
         return None
 
-    def secure(self) -> None:
+    def verify(self) -> None:
         """Checks before each transaction that the ledger is the one that was read. Raises LedgerError."""
         current = self._current()
         if self._id is not None and current != self._id:

@@ -9,7 +9,7 @@ from typing import Self
 from gateway.errors import GatewayError
 from gateway.kafka.transactions import FencedError, Outgoing, SoleWriter
 from gateway.triage.dead_letters import DeadLetters
-from gateway.triage.ledger import Ledger, LedgerError, ledger_topic, require_lasting
+from gateway.triage.ledger import Ledger, LedgerError, ledger_topic, require_no_expiry
 from gateway.triage.ledger_identity import LedgerIdentity
 from gateway.wording import counted
 
@@ -37,7 +37,7 @@ class LedgerWriter:
         if self._execute:
             if self.loss:
                 raise LedgerError(self.loss)
-            require_lasting(cluster, stream)
+            require_no_expiry(cluster, stream)
             try:
                 self._writer = self._stack.enter_context(SoleWriter(cluster.settings, self._topic.name))
             except FencedError:
@@ -57,7 +57,7 @@ class LedgerWriter:
         admin = self._source.cluster.admin
         if not self.written and not admin.partitions(self._topic.name):
             admin.create([self._topic])
-        self._identity.secure()
+        self._identity.verify()
         try:
             committed = self._writer.commit(records, approve)
         except FencedError:

@@ -44,7 +44,7 @@ def _from_either_topic(source: DeadLetters, read: Callable[[str, _Test], list[Re
     stream, admin = source.stream, source.cluster.admin
     try:
         alike = admin.partitions(stream.topic) == admin.partitions(stream.raw_topic)
-        if alike and (found := read(stream.topic, _was_live)):
+        if alike and (found := read(stream.topic, _is_unrepaired)):
             return found
     except UsageError:  # The ACLs of a reader of dead letters may allow only one of the two.
         pass
@@ -57,10 +57,10 @@ def _from_either_topic(source: DeadLetters, read: Callable[[str, _Test], list[Re
     try:
         return read(stream.raw_topic, passes)
     except UsageError:
-        return read(stream.topic, _was_live)
+        return read(stream.topic, _is_unrepaired)
 
 
-def _was_live(record: Record) -> bool:
+def _is_unrepaired(record: Record) -> bool:
     """Tells whether a record passed unrepaired. A repaired one still has its faulty producer's marks."""
     return all(name != FIXED for name, _ in record.headers or ())
 

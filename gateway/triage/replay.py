@@ -25,7 +25,7 @@ from gateway.triage.ledger_writer import TRANSACTION_RECORDS, LedgerWriter
 from gateway.triage.letters import PLACED_CODES, Letter, Selection, State
 from gateway.triage.report import Report
 from gateway.triage.scan import Progress
-from gateway.triage.superseding.checks import Superseding
+from gateway.triage.superseding.checks import SupersededCheck
 from gateway.triage.views import Viewer
 from gateway.violations import Code, Severity, Violation, first_error
 from gateway.wording import counted
@@ -37,7 +37,7 @@ _ROUND_RECORDS, _ROUND_BYTES = 25_000, 64 * 1024**2
 _EXAMPLES = 3
 
 
-class Fate(StrEnum):
+class Disposition(StrEnum):
     PASSING = "passing"
     FAILING = "failing"
     ALREADY_REPLAYED = "already_replayed"
@@ -64,8 +64,8 @@ class ReplayOptions:
 @dataclass
 class Outcome:
     still_failing: Report
-    fates: Counter[Fate] = field(default_factory=Counter)
-    examples: dict[Fate, list[str]] = field(default_factory=dict)
+    dispositions: Counter[Disposition] = field(default_factory=Counter)
+    examples: dict[Disposition, list[str]] = field(default_factory=dict)
     """These are the positions of the first few."""
     sent: int = 0
     corrected: int = 0
@@ -77,10 +77,10 @@ class Outcome:
     effects: list[Effect] = field(default_factory=list)
     """This is what each fix did."""
 
-    def count(self, fate: Fate, letter: Letter) -> None:
-        self.fates[fate] += 1
-        if self.fates[fate] <= _EXAMPLES:
-            self.examples.setdefault(fate, []).append(letter.position)
+    def count(self, disposition: Disposition, letter: Letter) -> None:
+        self.dispositions[disposition] += 1
+        if self.dispositions[disposition] <= _EXAMPLES:
+            self.examples.setdefault(disposition, []).append(letter.position)
 
 
 class Replay:
@@ -114,7 +114,9 @@ class Replay:
         with ExitStack() as stack:
             stack.enter_context(self._writer)
             self.outcome.lost_ledger = self._writer.loss
-            self.superseding = Superseding(self._source, self._writer.ledger, self._options.skip_superseded)
+            self.superseding = SupersededCheck(
+                self._source, self._writer.ledger, self._options.skip_superseded
+            )
             stack.pop_all()
         return self
 
@@ -155,7 +157,7 @@ class Replay:
         transaction = TRANSACTION_RECORDS, _TRANSACTION_BYTES
         sizes = (_ROUND_RECORDS, _ROUND_BYTES) if self.superseding.reads_topics else transaction
         for letters in _batches(self._passing(candidates), *sizes):
-            for batch in _batches(self._weigh_overwrites(letters), *transaction):
+            for batch in _batches(self._filter_superseded(letters), *transaction):
                 self._send(batch)
         self._writer.await_visible()
         self._source.require_decoded_keys(self._selection)
@@ -164,34 +166,36 @@ class Replay:
         """Yields the letters that pass. The limit counts those, so the same command again takes the next."""
         correct, passed = Corrector(self._source.decoder), 0
         for letter, line in candidates:
-            fate = self._excluded(letter)
-            if fate is None:
-                letter, fate = self._judged(letter, line, correct)
-            if fate is not Fate.PASSING:
-                self.outcome.count(fate, letter)
+            disposition = self._excluded(letter)
+            if disposition is None:
+                letter, disposition = self._judged(letter, line, correct)
+            if disposition is not Disposition.PASSING:
+                self.outcome.count(disposition, letter)
                 continue
             self._chosen.add(_about(letter))
             yield letter
             if (passed := passed + 1) == self._selection.limit:
                 return
 
-    def _excluded(self, letter: Letter) -> Fate | None:
+    def _excluded(self, letter: Letter) -> Disposition | None:
         about = letter.about
         if about is None:
-            return Fate.FOREIGN
+            return Disposition.FOREIGN
         if about in self._writer.ledger or about in self._chosen:
-            return Fate.ALREADY_REPLAYED
+            return Disposition.ALREADY_REPLAYED
         if letter.state is State.DISMISSED and self._selection.state is not State.DISMISSED:
-            return Fate.DISMISSED
+            return Disposition.DISMISSED
         if about.topic != self._stream.raw_topic or about.partition not in self._partitions:
-            return Fate.MISPLACED
+            return Disposition.MISPLACED
         if any(
             each.code in PLACED_CODES and each.code not in self._selection.codes for each in letter.causes
         ):
-            return Fate.LEFT_OUT
-        return Fate.CAPPED if about.attempt >= self._options.max_attempts else None
+            return Disposition.LEFT_OUT
+        return Disposition.CAPPED if about.attempt >= self._options.max_attempts else None
 
-    def _judged(self, letter: Letter, line: Exported | None, correct: Corrector) -> tuple[Letter, Fate]:
+    def _judged(
+        self, letter: Letter, line: Exported | None, correct: Corrector
+    ) -> tuple[Letter, Disposition]:
         changed = inexact = False
         try:
             if line:
@@ -201,10 +205,10 @@ class Replay:
             unfit = Violation(Code.TYPE, "correction", error.field or None, Severity.ERROR, problem)
             return letter, self._fails(letter, [unfit])
         if not changed:
-            letter = self._source.made_whole(letter)
+            letter = self._source.with_full_record(letter)
         record, about = letter.record, _about(letter)
         if about.stub:
-            return letter, Fate.GONE
+            return letter, Disposition.GONE
         if self._repairer and (start := self._repairer.start(letter)):
             repair = self._repairer.apply(start, self._options.fixes)
             self._repairer.count(repair, repair.steps)
@@ -218,18 +222,18 @@ class Replay:
             return letter, self._fails(letter, found)
         self.outcome.corrected += changed
         self.outcome.inexact += inexact
-        return letter, Fate.PASSING
+        return letter, Disposition.PASSING
 
-    def _fails(self, letter: Letter, found: Sequence[Violation]) -> Fate:
+    def _fails(self, letter: Letter, found: Sequence[Violation]) -> Disposition:
         today = letter._replace(about=replace(_about(letter), violations=tuple(found), reason=reason(found)))
         self.outcome.still_failing.add(today, today.causes)
-        return Fate.FAILING
+        return Disposition.FAILING
 
-    def _weigh_overwrites(self, letters: list[Letter]) -> Iterator[Letter]:
+    def _filter_superseded(self, letters: list[Letter]) -> Iterator[Letter]:
         outcome = self.outcome
         for letter, superseded in zip(letters, self.superseding.superseded(letters), strict=True):
             if superseded and self.superseding.leaves_out:
-                outcome.count(Fate.SUPERSEDED, letter)
+                outcome.count(Disposition.SUPERSEDED, letter)
                 continue
             outcome.overwrites += superseded
             if superseded and outcome.overwrites <= _EXAMPLES:
@@ -246,11 +250,11 @@ class Replay:
                 self._send(letters[:half])
                 self._send(letters[half:])
             else:
-                self.outcome.count(Fate.REFUSED, letters[0])
+                self.outcome.count(Disposition.REFUSED, letters[0])
                 self.outcome.refusal = str(error)
             return
         for letter in letters:
-            self.outcome.count(Fate.PASSING, letter)
+            self.outcome.count(Disposition.PASSING, letter)
 
     def _commit(self, letters: list[Letter]) -> list[Letter]:
         """Gives the same list once it is sent, or else those that were not superseded at the last moment."""
@@ -270,7 +274,7 @@ class Replay:
             [*records, *ledger.entries_adding(abouts, self._stream)], len(letters), approve
         ):
             for letter in compress(letters, overtaken):
-                self.outcome.count(Fate.SUPERSEDED, letter)
+                self.outcome.count(Disposition.SUPERSEDED, letter)
             return [letter for letter, left_out in zip(letters, overtaken, strict=True) if not left_out]
         for about in abouts:
             ledger.add(about)

@@ -118,7 +118,7 @@ def why(source: DeadLetters, selection: Selection, viewer: Viewer) -> Why:
     """Samples the selected letters and the passing records. Takes a few seconds, however many there are."""
     scan = Scan(source.cluster, source.topic)
     with scan.sampling_reader() as reader:
-        return _Inquiry(source, selection, viewer, reader).run(scan.spans(reader, selection.period))
+        return _Analysis(source, selection, viewer, reader).run(scan.spans(reader, selection.period))
 
 
 class _Sampled(NamedTuple):
@@ -152,7 +152,7 @@ class _Rule:
         return [each for each in letter.causes if each.rule == self.name]
 
 
-class _Inquiry:
+class _Analysis:
     def __init__(
         self, source: DeadLetters, selection: Selection, viewer: Viewer, reader: TopicReader
     ) -> None:

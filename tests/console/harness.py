@@ -15,10 +15,10 @@ from gateway.triage.scan import Cluster
 
 
 @contextmanager
-def console(paths, brokers, patience=60, **more):
+def console(paths, brokers, wait_seconds=60, **more):
     """Its pages wait for whole answers, so that a busy machine cannot change what they show."""
     cluster = Cluster(KafkaSettings({"bootstrap.servers": brokers}))
-    site = Site(load_contracts(paths), cluster, patience=patience, **more)
+    site = Site(load_contracts(paths), cluster, wait_seconds=wait_seconds, **more)
     with serving(site, "127.0.0.1", 0, ["console.example.com"]) as url:
         yield url
 

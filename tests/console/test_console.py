@@ -145,7 +145,7 @@ def test_empty_pages_say_why(url, sales, quiet):
 
 
 def test_without_kafka_pages_do_not_wait_for_the_client_and_contracts_still_show():
-    with console([ROOT / "contracts"], f"127.0.0.1:{free_port()}", patience=0.1) as url:
+    with console([ROOT / "contracts"], f"127.0.0.1:{free_port()}", wait_seconds=0.1) as url:
         status, html, _ = get(url)
         assert (status, "cannot reach Kafka" in html, "parcel-scans" in html) == (200, True, True)
         status, html, _ = get(f"{url}/streams/orders")

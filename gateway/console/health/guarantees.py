@@ -25,7 +25,7 @@ from gateway.guarantees.verdicts import Status
 
 
 @dataclass(frozen=True)
-class Standing:
+class GuaranteeStatus:
     """Holds the present verdict on one condition of a guarantee, for one segment."""
 
     name: str
@@ -42,21 +42,23 @@ def windows_of(stream: Stream) -> set[timedelta]:
     return {promise.window for each in (stream, *stream.event_types) for promise in promises(each)}
 
 
-def standings(stream: Stream, reading: Reading, mode: str, *, held_up: bool) -> Iterator[Standing]:
-    """Judges each condition. While the gateway is `held_up`, few or late records are nobody's fault."""
+def guarantee_statuses(
+    stream: Stream, reading: Reading, mode: str, *, is_paused: bool
+) -> Iterator[GuaranteeStatus]:
+    """Judges each condition. While the gateway is `is_paused`, few or late records are nobody's fault."""
     for each in (stream, *stream.event_types):
         for promise in promises(each):
             segments = dict.fromkeys(cell.segment for cell in cells(each) if cell.guarantee == promise.name)
             for segment in segments or [""]:
                 place = Series("", mode, each.event_type or "", promise.name, segment)
                 for condition in promise.conditions:
-                    blank = Standing(
+                    blank = GuaranteeStatus(
                         each.qualified(promise.name), segment, condition.subject, condition.requirement
                     )
-                    if held_up and (promise.guarantee.needs_arrival_times or condition.count is Total.SENT):
+                    if is_paused and (promise.guarantee.needs_arrival_times or condition.count is Total.SENT):
                         yield replace(blank, basis="the gateway is paused")
                     else:
-                        yield _Evaluation(blank, promise, condition, place, reading).standing()
+                        yield _Evaluation(blank, promise, condition, place, reading).evaluate()
 
 
 def span_of(increase: Increase) -> str:
@@ -76,14 +78,14 @@ def percent(share: float) -> str:
 
 @dataclass(frozen=True)
 class _Evaluation:
-    blank: Standing
+    blank: GuaranteeStatus
     promise: Promise
     condition: Condition
     place: Series
     """These are the labels of its series."""
     reading: Reading
 
-    def standing(self) -> Standing:
+    def evaluate(self) -> GuaranteeStatus:
         place, gauges = self.place._replace(measure=self.condition.measure), self.reading.gauges
         value, broken = (gauges.get(place._replace(name=f"guarantee_{n}")) for n in ("value", "broken"))
         if value is not None and broken is not None and math.isfinite(value):
@@ -107,7 +109,7 @@ class _Evaluation:
         needs = f"{LEAST_RECORDS} records" if self.condition.sample else "more time"
         return replace(self.blank, basis=f"it needs {needs}")
 
-    def _counted(self, value: float, increase: Increase) -> Standing:
+    def _counted(self, value: float, increase: Increase) -> GuaranteeStatus:
         """Judges a count. One of part of its window can only grow, which settles some limits already."""
         threshold, window = self.condition.threshold, self.promise.window
         is_settled = value > threshold.high if threshold.high is not None else value >= (threshold.low or 0)
@@ -123,7 +125,7 @@ class _Evaluation:
             basis=f"{span_of(increase)}; the window is {format_duration(window)}",
         )
 
-    def _landed(self, deadline: time) -> Standing:
+    def _landed(self, deadline: time) -> GuaranteeStatus:
         series = Series("last_landed_timestamp_seconds", *self.place[1:3])
         last, now = self.reading.gauges.get(series, 0), datetime.now(UTC)
         if last >= now.timestamp() - now.timestamp() % 86_400:
@@ -134,7 +136,7 @@ class _Evaluation:
             self.blank, basis="nothing has landed since the gateway started" if not last else "not due yet"
         )
 
-    def _verdict(self, value: float, holds: bool, basis: str) -> Standing:
+    def _verdict(self, value: float, holds: bool, basis: str) -> GuaranteeStatus:
         shown = percent(value) if self.condition.out_of else f"{value:,.0f}"
         return replace(self.blank, status=Status.HELD if holds else Status.BROKEN, value=shown, basis=basis)
 

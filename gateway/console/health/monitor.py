@@ -87,6 +87,6 @@ class Monitor:
             if own.members == 0 and not own.has_started and cluster.admin.members(other):
                 return group_lag(cluster.admin, cluster.settings, other, stream.raw_topic)
         except OutageError:
-            self._connection.doubt()
+            self._connection.reconnect()
             raise
         return own

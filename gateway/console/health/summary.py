@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from gateway.console.health.guarantees import Standing, percent, span_of, standings
+from gateway.console.health.guarantees import GuaranteeStatus, guarantee_statuses, percent, span_of
 from gateway.console.health.readings import Increase, Reading
 from gateway.contract.model import Contract, Mode, Stream
 from gateway.guarantees.verdicts import Status
@@ -36,7 +36,7 @@ class Health:
     violation_share: str | None = None
     span: str | None = None
     """This is the time that the rate and the share cover."""
-    guarantees: list[Standing] = field(default_factory=list)
+    guarantees: list[GuaranteeStatus] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """This is what is wrong with the metrics, which is the same for every stream."""
@@ -68,7 +68,7 @@ def health_of(contract: Contract, stream: Stream, group: GroupLag | None, readin
     )
     raised = [series for series, value in reading.gauges.items() if value == 1 and series.mode == mode]
     health.pauses = {each.cause: _CAUSES.get(each.cause, "") for each in raised if each.name == "paused"}
-    health.guarantees = list(standings(stream, reading, mode, held_up=bool(health.pauses)))
+    health.guarantees = list(guarantee_statuses(stream, reading, mode, is_paused=bool(health.pauses)))
     if reading.recent:
         _add_rates(health, reading.recent, mode)
     if mode != stream.mode:

@@ -13,7 +13,7 @@ from gateway.cel.tokens import ExpressionError
 from gateway.contract.checks import CheckKind
 from gateway.formats.shapes import Kind
 from gateway.triage.fixes.guesses import Fault, Guess, X, guesses, literal
-from gateway.triage.fixes.likeness import Likeness, abbreviates, likeness
+from gateway.triage.fixes.similarity import Similarity, abbreviates, similarity
 from gateway.triage.rows import Decoded, Position, values_at
 from gateway.violations import Code
 
@@ -34,7 +34,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class FieldFailures:
     """Holds the letters in which one field breaks one rule."""
 
     rule: str
@@ -78,25 +78,27 @@ class _Route:
         return ".".join([*self.names[:-1], name])
 
 
-def drafts(trouble: Trouble, passing: Callable[[], Sequence[Decoded]], *, may_quote: bool) -> Iterator[Draft]:
-    route = _Route(trouble.rows[0].root, trouble.path)
+def drafts(
+    failures: FieldFailures, passing: Callable[[], Sequence[Decoded]], *, may_quote: bool
+) -> Iterator[Draft]:
+    route = _Route(failures.rows[0].root, failures.path)
     bound = route.leaf.bound
 
     def passing_values() -> list[object]:
-        found = (value for row in passing() for value in values_at(row.values, trouble.path))
+        found = (value for row in passing() for value in values_at(row.values, failures.path))
         return [each for value in found for each in (value if isinstance(value, list) else [value])]
 
-    wrong = [value for value in trouble.values if value is not None]
-    if wrong and trouble.code not in (Code.EXPRESSION, Code.DUPLICATE, Code.OUT_OF_ORDER):
+    wrong = [value for value in failures.values if value is not None]
+    if wrong and failures.code not in (Code.EXPRESSION, Code.DUPLICATE, Code.OUT_OF_ORDER):
         fault = Fault(route.names[-1], bound.declared, bound.shape, wrong, passing_values, may_quote)
-        yield from (_of_guess(guess, trouble, route) for guess in guesses(fault))
-    if None in trouble.values:
-        yield from _renames(trouble, route, passing)
+        yield from (_of_guess(guess, failures, route) for guess in guesses(fault))
+    if None in failures.values:
+        yield from _renames(failures, route, passing)
     if bound.declared and bound.declared.derivation:
-        yield _derivation(trouble, route, bound.declared.derivation)
+        yield _derivation(failures, route, bound.declared.derivation)
 
 
-def _of_guess(guess: Guess, trouble: Trouble, route: _Route) -> Draft:
+def _of_guess(guess: Guess, failures: FieldFailures, route: _Route) -> Draft:
     own = route.beside(route.names[-1])
     value = guess.value.replace(X, own)
     if route.in_list or route.is_list:
@@ -106,15 +108,19 @@ def _of_guess(guess: Guess, trouble: Trouble, route: _Route) -> Draft:
         value = f"{guard}({guess.when}) ? {guess.value} : {X}"
         value = f"{own}.map(e, {value.replace(X, 'e')})" if route.is_list else value.replace(X, own)
     when = route.test(lambda reference: guess.when.replace(X, reference))
-    meaning = f"{trouble.path} is {guess.meaning}."
-    return Draft(guess.name, meaning, trouble.rule, when, {trouble.path: value}, (), guess.doubt, guess.rank)
+    meaning = f"{failures.path} is {guess.meaning}."
+    return Draft(
+        guess.name, meaning, failures.rule, when, {failures.path: value}, (), guess.doubt, guess.rank
+    )
 
 
-def _renames(trouble: Trouble, route: _Route, passing: Callable[[], Sequence[Decoded]]) -> Iterator[Draft]:
+def _renames(
+    failures: FieldFailures, route: _Route, passing: Callable[[], Sequence[Decoded]]
+) -> Iterator[Draft]:
     """Offers each field that the contract does not list, where the one that it requires is missing."""
     name, parent = route.names[-1], ".".join(route.names[:-1])
     found = (
-        each for row in trouble.rows for each in (values_at(row.values, parent) if parent else [row.values])
+        each for row in failures.rows for each in (values_at(row.values, parent) if parent else [row.values])
     )
     holders = [each for value in found for each in (value if isinstance(value, list) else [value])]
     declared = route.holder.bound.declared
@@ -128,27 +134,27 @@ def _renames(trouble: Trouble, route: _Route, passing: Callable[[], Sequence[Dec
     }
     ranks = {key: _rank_of_name(key, name) for key in unlisted}
     for key in sorted(ranks, key=ranks.__getitem__)[:_MOST_NEW_NAMES]:
-        if ranks[key] > Likeness.SLIP and _is_usual(route.path_of(key), passing()):
+        if ranks[key] > Similarity.SLIP and _is_usual(route.path_of(key), passing()):
             continue
         value = route.beside(key)
         value = f"{name} == null ? {value} : {name}" if route.in_list else value
         yield Draft(
             f"from-{key}",
-            f"{trouble.path} is missing, and the record has {route.path_of(key)} instead.",
-            trouble.rule,
+            f"{failures.path} is missing, and the record has {route.path_of(key)} instead.",
+            failures.rule,
             route.test(lambda reference: f"{reference} != null", key),
-            {trouble.path: value},
+            {failures.path: value},
             (route.path_of(key),),
-            "The names are not alike, so it may be another field." if ranks[key] > Likeness.SLIP else None,
+            "The names are not alike, so it may be another field." if ranks[key] > Similarity.SLIP else None,
             ranks[key],
         )
 
 
 def _rank_of_name(written: str, wanted: str) -> int:
-    if (degree := likeness(written, wanted)) is Likeness.SAME:
+    if (degree := similarity(written, wanted)) is Similarity.SAME:
         return degree
-    is_alike = degree is Likeness.SLIP or abbreviates(written, wanted) or abbreviates(wanted, written)
-    return Likeness.SLIP if is_alike else Likeness.NEAR + 1
+    is_alike = degree is Similarity.SLIP or abbreviates(written, wanted) or abbreviates(wanted, written)
+    return Similarity.SLIP if is_alike else Similarity.NEAR + 1
 
 
 def _is_usual(path: str, passing: Sequence[Decoded]) -> bool:
@@ -156,7 +162,7 @@ def _is_usual(path: str, passing: Sequence[Decoded]) -> bool:
     return any(value is not None for row in passing for value in values_at(row.values, path))
 
 
-def _derivation(trouble: Trouble, route: _Route, text: str) -> Draft:
+def _derivation(failures: FieldFailures, route: _Route, text: str) -> Draft:
     bound, text = route.leaf.bound, " ".join(text.split())
     digits = (
         (each.value[1] for each in bound.declared.checks if each.kind is CheckKind.DIGITS)
@@ -167,10 +173,12 @@ def _derivation(trouble: Trouble, route: _Route, text: str) -> Draft:
     scales = (*digits, whole, bound.shape.scale, physical_scale(bound.declared))
     scale = next((each for each in scales if each is not None), None)
     value = text if scale is None else f"round({text}, {scale})"
-    missing = trouble.code is Code.REQUIRED
-    meaning = f"{trouble.path} is {'missing' if missing else 'wrong'}, and the contract derives it as {text}."
+    missing = failures.code is Code.REQUIRED
+    meaning = (
+        f"{failures.path} is {'missing' if missing else 'wrong'}, and the contract derives it as {text}."
+    )
     when = route.test(lambda reference: f"{reference} {'==' if missing else '!='} null")
-    return Draft("derived", meaning, trouble.rule, when, {trouble.path: value}, rank=2)
+    return Draft("derived", meaning, failures.rule, when, {failures.path: value}, rank=2)
 
 
 def _member(parent: str, name: str) -> str:

@@ -16,7 +16,7 @@ from gateway.contract.checks import CheckKind
 from gateway.contract.model import Field
 from gateway.formats.shapes import MILLISECOND, NUMERIC, SECOND, Kind, Shape
 from gateway.triage.fixes.functions import EPOCH_UNITS
-from gateway.triage.fixes.likeness import Likeness, closest, words
+from gateway.triage.fixes.similarity import Similarity, closest, words
 
 X = "\0"
 """This stands for the wrong value in a guess's CEL. No literal holds it, since `literal` escapes it."""
@@ -171,14 +171,14 @@ def _allowed_values(fault: Fault) -> Iterator[Guess]:
         [each for each in fault.declared.checks if each.kind is CheckKind.ALLOWED] if fault.declared else []
     )
     allowed = [value for check in checks for value in check.value if isinstance(value, str)]
-    spellings: dict[tuple[tuple[str, Likeness], ...], list[str]] = defaultdict(list)
+    spellings: dict[tuple[tuple[str, Similarity], ...], list[str]] = defaultdict(list)
     for text in fault.texts[:_MOST_SPELLINGS] if fault.may_quote else ():
         spellings[tuple(closest(text, allowed or fault.shape.symbols))].append(text)
     for meant, texts in spellings.items():
         listed = ", ".join(map(literal, sorted(texts)))
         when = f"{X} == {listed}" if len(texts) == 1 else f"{X} in [{listed}]"
         for word, degree in meant:
-            doubt = "It is only near that value, and may be a new one." if degree is Likeness.NEAR else None
+            doubt = "It is only near that value, and may be a new one." if degree is Similarity.NEAR else None
             yield Guess(word, f"{listed} for {literal(word)}", when, literal(word), doubt)
 
 

@@ -14,7 +14,7 @@ from itertools import combinations, islice
 from gateway.cel.tokens import ExpressionError
 from gateway.errors import UsageError
 from gateway.triage.dead_letters import DeadLetters
-from gateway.triage.fixes.drafts import Draft, Trouble, drafts
+from gateway.triage.fixes.drafts import Draft, FieldFailures, drafts
 from gateway.triage.fixes.files import MOST_FIXES
 from gateway.triage.fixes.model import Fix
 from gateway.triage.fixes.repairing import Effect, Repair, Repairer
@@ -110,18 +110,20 @@ class _Search:
         # One error can hide another, as a missing field hides that its value is misspelt.
         for _ in range(_ROUNDS):
             found = []
-            for trouble, members in _troubles(repairs):
-                if (trouble.rule, trouble.path) not in weighed:
-                    weighed.add((trouble.rule, trouble.path))
-                    found += self._contest(self._candidates(trouble, passing), members)
+            for failures, members in _troubles(repairs):
+                if (failures.rule, failures.path) not in weighed:
+                    weighed.add((failures.rule, failures.path))
+                    found += self._contest(self._candidates(failures, passing), members)
             candidates += found
             on = [each.fix for each in sorted(found, key=_is_derived) if each.doubt is None]
             repairs = [after for each in repairs if (after := self._repairer.apply(each, on)) is not each]
         return self._tried(sorted(candidates, key=_is_derived)[:MOST_FIXES], to_try_on)
 
-    def _candidates(self, trouble: Trouble, passing: Callable[[], Sequence[Decoded]]) -> list[_Candidate]:
-        may_quote = not (self._viewer.masks and self._viewer.secrets.touches(trouble.path))
-        compiled = (self._compiled(each, trouble) for each in drafts(trouble, passing, may_quote=may_quote))
+    def _candidates(
+        self, failures: FieldFailures, passing: Callable[[], Sequence[Decoded]]
+    ) -> list[_Candidate]:
+        may_quote = not (self._viewer.masks and self._viewer.secrets.touches(failures.path))
+        compiled = (self._compiled(each, failures) for each in drafts(failures, passing, may_quote=may_quote))
         return list(filter(None, compiled))
 
     def _passing_rows(self, repairs: Sequence[Repair]) -> list[Decoded]:
@@ -134,16 +136,16 @@ class _Search:
             return list(filter(None, map(rows, records[:: len(records) // _PASSING_ROWS + 1])))
         return []
 
-    def _compiled(self, draft: Draft, trouble: Trouble) -> _Candidate | None:
+    def _compiled(self, draft: Draft, failures: FieldFailures) -> _Candidate | None:
         vocabulary, removals = self._repairer.vocabulary, draft.removals
-        if not vocabulary.knows(trouble.path):
+        if not vocabulary.knows(failures.path):
             return None
         try:
             when = vocabulary.condition(draft.when, removals)
             assignments = tuple(vocabulary.assignment(*each, removals) for each in draft.assignments.items())
         except ExpressionError:  # Such as a derivation that is meaning only.
             return None
-        name = re.sub(r"[^\w.]+", "-", f"{trouble.path}-{draft.name}").strip("-")[:90]
+        name = re.sub(r"[^\w.]+", "-", f"{failures.path}-{draft.name}").strip("-")[:90]
         return _Candidate(draft, Fix(name, when, assignments, removals, draft.rule), draft.doubt)
 
     def _contest(self, candidates: Sequence[_Candidate], repairs: Sequence[Repair]) -> list[_Candidate]:
@@ -186,7 +188,7 @@ class _Search:
             found.letters += 1
             if any(each.code in PLACED_CODES for each in letter.causes):
                 errors = letter.causes
-            elif (start := repairer.start(letter := self._source.made_whole(letter))) is None:
+            elif (start := repairer.start(letter := self._source.with_full_record(letter))) is None:
                 errors = (
                     letter.causes
                     if letter.about and letter.about.stub
@@ -222,17 +224,17 @@ def _is_derived(candidate: _Candidate) -> bool:
     return candidate.draft.name == "derived"
 
 
-def _troubles(repairs: Sequence[Repair]) -> Iterable[tuple[Trouble, list[Repair]]]:
-    troubles: dict[tuple[str, str], tuple[Trouble, list[Repair]]] = {}
+def _troubles(repairs: Sequence[Repair]) -> Iterable[tuple[FieldFailures, list[Repair]]]:
+    field_failures: dict[tuple[str, str], tuple[FieldFailures, list[Repair]]] = {}
     for repair in repairs:
         for violation in _one_for_each_field(repair.errors):
             key = violation.rule, declared_path(violation.field) or ""
-            trouble, members = troubles.setdefault(key, (Trouble(*key, violation.code), []))
-            trouble.values.append(_offending(repair.decoded, violation))
+            failures, members = field_failures.setdefault(key, (FieldFailures(*key, violation.code), []))
+            failures.values.append(_offending(repair.decoded, violation))
             if not members or members[-1] is not repair:
-                trouble.rows.append(repair.decoded)
+                failures.rows.append(repair.decoded)
                 members.append(repair)
-    return troubles.values()
+    return field_failures.values()
 
 
 def _varied(letters: Iterable[Letter]) -> list[Letter]:

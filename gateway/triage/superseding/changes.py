@@ -77,7 +77,7 @@ class NewerChanges:
             [self._row(each.record) for each in letters],
             [each.about for each in letters if each.about],
         )
-        self._wanted = {rival for row in rows for rival in _rivals(row)}
+        self._wanted = {rival for row in rows for rival in _conflicting_keys(row)}
         self._arrived, self._ends = set(), {}
         since = min(
             min(about.timestamp or 0, each.record.timestamp or 0)
@@ -89,7 +89,7 @@ class NewerChanges:
         in_clean = {} if all(exact) else self._in_clean_topic(period)
         verdicts, sent = [], defaultdict[Hashable, dict[int, _Place]](dict)
         for letter, about, row, is_exact in zip(letters, abouts, rows, exact, strict=True):
-            place, rivals = _Place.of(about), _rivals(row)
+            place, rivals = _Place.of(about), _conflicting_keys(row)
             others = [other for rival in rivals for other in passed[rival].values()]
             if about.attempt:  # Its own first record is among them, with the same time.
                 others = [other for other in others if other.time != place.time]
@@ -123,7 +123,7 @@ class NewerChanges:
                 reader.begin(starts, self._ends)
                 live = (record for record in reader.rest() if not Replay.of(record.headers))
                 self._arrived.update(name for record in live for name in self._names(self._row(record)))
-        return [not self._arrived.isdisjoint(_rivals(self._row(each.record))) for each in letters]
+        return [not self._arrived.isdisjoint(_conflicting_keys(self._row(each.record))) for each in letters]
 
     def _in_raw_topic(
         self, abouts: Sequence[DeadLetter], period: Period
@@ -212,7 +212,7 @@ class NewerChanges:
         return key
 
 
-def _rivals(row: Hashable) -> tuple[Hashable, ...]:
+def _conflicting_keys(row: Hashable) -> tuple[Hashable, ...]:
     """Gives the keys whose changes can overtake this one. A truncate is a rival of every change."""
     return (_ANY_ROW,) if row is _TRUNCATE else (_TRUNCATE,) if row is None else (row, _TRUNCATE)
 

@@ -16,7 +16,7 @@ from gateway.wire.envelopes import envelope_named
 Check = Callable[[Sequence[Letter]], list[bool]]
 
 
-class Superseding:
+class SupersededCheck:
     def __init__(self, source: DeadLetters, ledger: Ledger, leave_out: bool | None) -> None:
         """Chooses the checks. Without `leave_out`, only the superseded changes to a table are left out."""
         stream = source.stream

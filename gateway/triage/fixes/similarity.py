@@ -12,7 +12,7 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+").findall
 _LONGEST = 64
 
 
-class Likeness(IntEnum):
+class Similarity(IntEnum):
     SAME = 0
     """They differ only in case, spaces or separators."""
     SLIP = 1
@@ -21,11 +21,11 @@ class Likeness(IntEnum):
     """They are close, and may well be different words."""
 
 
-def closest(wrong: str, known: Iterable[str]) -> list[tuple[str, Likeness]]:
+def closest(wrong: str, known: Iterable[str]) -> list[tuple[str, Similarity]]:
     """Gives the known words that are most like it, which is several where none stands out."""
-    found = [(word, degree) for word in known if (degree := likeness(wrong, word)) is not None]
+    found = [(word, degree) for word in known if (degree := similarity(wrong, word)) is not None]
     best = min((degree for _, degree in found), default=None)
-    if best is Likeness.SLIP:  # A short word that is one edit away is as good a guess, though no sure one.
+    if best is Similarity.SLIP:  # A short word that is one edit away is as good a guess, though no sure one.
         return [
             (word, best)
             for word, degree in found
@@ -34,23 +34,23 @@ def closest(wrong: str, known: Iterable[str]) -> list[tuple[str, Likeness]]:
     return [(word, degree) for word, degree in found if degree is best]
 
 
-def likeness(wrong: str, right: str) -> Likeness | None:
+def similarity(wrong: str, right: str) -> Similarity | None:
     one, other = folded(wrong), folded(right)
     # 1.5 is not 15, and tier3 is no misspelling of tier2.
     if not one or max(len(one), len(other)) > _LONGEST or _numbers(wrong) != _numbers(right):
         return None
     if one == other:
-        return Likeness.SAME
+        return Similarity.SAME
     edits, (part, right_part) = _edits(one, other), _differing(wrong, right)
     shorter, longer = sorted(map(len, (part, right_part)))
     is_swap = shorter == longer and sorted(part) != sorted(right_part)
     if longer >= 4 and (
         (edits == 1 and not (is_swap and longer < 5)) or (edits == 2 and _sounds_alike(part, right_part))
     ):
-        return Likeness.SLIP
+        return Similarity.SLIP
     is_cut_short = shorter >= 4 and (one.startswith(other) or other.startswith(one))
     return (
-        Likeness.NEAR
+        Similarity.NEAR
         if (edits == 1 and longer >= 3) or (edits == 2 and longer >= 5) or is_cut_short
         else None
     )

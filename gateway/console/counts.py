@@ -29,7 +29,7 @@ class Position(NamedTuple):
         return f"{self.partition}:{self.offset}"
 
 
-class Listed(NamedTuple):
+class ListedLetter(NamedTuple):
     """Holds what the table knows of one letter."""
 
     position: Position
@@ -56,7 +56,7 @@ class Row:
         return self.states[State.OPEN]
 
 
-class Outside(NamedTuple):
+class OutsidePeriod(NamedTuple):
     """Counts the letters that every filter but the period chooses, on one side of the period."""
 
     letters: int
@@ -64,7 +64,7 @@ class Outside(NamedTuple):
     """This is the time of the one that is furthest from it."""
 
 
-class Survey:
+class LetterCounts:
     def __init__(self, table: Table, selection: Selection) -> None:
         self._table, self._selection = table, selection
         since, until = selection.period.since, selection.period.until
@@ -79,16 +79,16 @@ class Survey:
         """This counts the causes that `rows` left out."""
 
     @cached_property
-    def earlier(self) -> Outside:
+    def earlier(self) -> OutsidePeriod:
         times = self._table.letters.time[self._matching & ~self._chosen]
         times = times[times < self._low]
-        return Outside(len(times), int(times.min()) if len(times) else 0)
+        return OutsidePeriod(len(times), int(times.min()) if len(times) else 0)
 
     @cached_property
-    def later(self) -> Outside:
+    def later(self) -> OutsidePeriod:
         times = self._table.letters.time[self._matching & ~self._chosen]
         times = times[times >= self._low]
-        return Outside(len(times), int(times.max(initial=0)))
+        return OutsidePeriod(len(times), int(times.max(initial=0)))
 
     @cached_property
     def span(self) -> tuple[int, int]:
@@ -108,7 +108,7 @@ class Survey:
         )
         return range(first - first % width, last + 1, width)
 
-    def page(self, number: int) -> list[Listed]:
+    def page(self, number: int) -> list[ListedLetter]:
         """Gives the letters of a page, the newest first. Pages count from 1."""
         letters, rows = self._table.letters, np.flatnonzero(self._chosen)
         start, stop = (number - 1) * PAGE_SIZE, min(number * PAGE_SIZE, len(rows))
@@ -120,7 +120,7 @@ class Survey:
         rows, newer = rows[(ages >= newest) & (ages <= oldest)], np.count_nonzero(ages < newest)
         order = np.lexsort((letters.partition[rows], letters.offset[rows], letters.time[rows]))[::-1]
         return [
-            Listed(self._position(row), int(letters.time[row]), STATES[letters.state[row]])
+            ListedLetter(self._position(row), int(letters.time[row]), STATES[letters.state[row]])
             for row in rows[order[start - newer : stop - newer]]
         ]
 

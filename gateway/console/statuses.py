@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from gateway.console.health.summary import Health
 from gateway.console.index import Snapshot
 from gateway.console.site import Site
-from gateway.console.streams import Entry
+from gateway.console.streams import ConsoleStream
 from gateway.errors import GatewayError
 
-# Times the site's patience. Slow letters are normal, but to call Kafka down needs more proof.
-_PROBE_PATIENCE = 2.5
+# This multiplies the site's `wait_seconds`. Slow letters are normal, but to call Kafka down needs more proof.
+_PROBE_FACTOR = 2.5
 
 
 @dataclass
-class Look:
+class StreamStatus:
     health: Health
     snapshot: Snapshot | None = None
     """This is None where there is an error, or the letters are still being read for the first time."""
@@ -26,24 +26,26 @@ class Look:
     """This is true while the newest letters are still being read."""
 
 
-def look_at(site: Site, entries: Sequence[Entry]) -> list[Look]:
-    monitor, deadline = site.monitor, time.monotonic() + site.patience
+def statuses_of(site: Site, entries: Sequence[ConsoleStream]) -> list[StreamStatus]:
+    monitor, deadline = site.monitor, time.monotonic() + site.wait_seconds
     metrics = monitor.ask_metrics()
     try:
-        site.connection.require(_PROBE_PATIENCE * site.patience)
+        site.connection.require(_PROBE_FACTOR * site.wait_seconds)
     except GatewayError as error:
         readings = metrics(deadline)
-        return [Look(monitor.health(e.contract, e.stream, None, readings), error=error) for e in entries]
-    deadline = time.monotonic() + site.patience
+        return [
+            StreamStatus(monitor.health(e.contract, e.stream, None, readings), error=error) for e in entries
+        ]
+    deadline = time.monotonic() + site.wait_seconds
     asked = [(entry, monitor.ask_group(entry.stream), entry.catch_up.run()) for entry in entries]
-    readings, looks = metrics(deadline), []
+    readings, statuses = metrics(deadline), []
     for entry, group, run in asked:
-        look = Look(monitor.health(entry.contract, entry.stream, group(deadline), readings))
+        stream_status = StreamStatus(monitor.health(entry.contract, entry.stream, group(deadline), readings))
         ended = entry.catch_up.newest(run, deadline)
-        look.is_behind = ended is not run
+        stream_status.is_behind = ended is not run
         try:
-            look.snapshot = ended.result() if ended else None
+            stream_status.snapshot = ended.result() if ended else None
         except GatewayError as error:
-            look.error = error
-        looks.append(look)
-    return looks
+            stream_status.error = error
+        statuses.append(stream_status)
+    return statuses
