@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -17,6 +18,7 @@ class Task(Generic[_Result]):
     def __init__(self, name: str, work: Callable[[], _Result]) -> None:
         self.latest: Future[_Result] | None = None
         """This is the last run that has ended."""
+        self._latest_at = 0.0
         self._name, self._work = name, work
         self._lock = Lock()
         self._next: Future[_Result] | None = None
@@ -32,9 +34,16 @@ class Task(Generic[_Result]):
                 self._thread.start()
             return self._next
 
-    def newest(self, run: Future[_Result], deadline: float) -> Future[_Result] | None:
-        """Gives that run if it ends before the monotonic clock reaches `deadline`, or else the latest."""
-        return run if ends_by(run, deadline) else self.latest
+    def newest(
+        self, run: Future[_Result], deadline: float, max_age: float = math.inf
+    ) -> Future[_Result] | None:
+        """Gives that run if it ends before the monotonic clock reaches `deadline`.
+
+        Otherwise it gives the latest, unless that ended over `max_age` seconds ago.
+        """
+        if ends_by(run, deadline):
+            return run
+        return self.latest if time.monotonic() - self._latest_at <= max_age else None
 
     def join(self, deadline: float) -> None:
         if thread := self._thread:
@@ -51,7 +60,7 @@ class Task(Generic[_Result]):
                 run.set_result(self._work())
             except Exception as error:
                 run.set_exception(error)
-            self.latest = run
+            self.latest, self._latest_at = run, time.monotonic()
 
 
 def ends_by(run: Future[_Result], deadline: float) -> bool:

@@ -80,7 +80,7 @@ class _Pages:
                 problem, notes[f"Kafka does not answer: {stream_status.error}"] = "Not known", None
             notes |= dict.fromkeys(stream_status.health.problems)
             is_pending |= not (counts or stream_status.error)
-            cards.append((entry, stream_status.health, counts, problem))
+            cards.append((entry, stream_status.health, counts, problem, stream_status.is_behind))
         return self._render("overview", None, cards=cards, notes=notes, is_pending=is_pending)
 
     def letters(self, request: Request, entry: ConsoleStream) -> Response:

@@ -23,7 +23,7 @@ from gateway.relay.options import DEFAULT_GROUP_PREFIX
 from gateway.triage.decoding import Decoder
 from gateway.triage.scan import Cluster
 
-_STOP_SECONDS = 1
+_STOP_SECONDS, _READ_AHEAD_SECONDS = 1, 30
 
 
 @dataclass(frozen=True)
@@ -104,10 +104,12 @@ class Site:
         return " ".join(filter(None, (self.program, shlex.join(words), *arguments, shlex.join(connection))))
 
     def _read_ahead(self) -> None:
-        if self.connection.probe.run().exception() is None:
-            for entry in self.entries.values():
-                if not self._stopping.is_set():
-                    entry.catch_up.run().exception()
+        while not self._stopping.is_set():
+            if self.connection.probe.run().exception() is None:
+                for entry in self.entries.values():
+                    if not self._stopping.is_set():
+                        entry.catch_up.run().exception()
+            self._stopping.wait(_READ_AHEAD_SECONDS)
 
     def _poll(self, seconds: float) -> None:
         while not self._stopping.is_set():

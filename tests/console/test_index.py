@@ -1,6 +1,7 @@
 """The console counts from an index of its own, which must agree with `gateway dlq` as the topics change."""
 
 import re
+import threading
 import time
 from random import Random
 from urllib.parse import urlencode
@@ -8,10 +9,12 @@ from urllib.parse import urlencode
 from confluent_kafka import TopicPartition
 
 from gateway.console import diagnosis, index
+from gateway.console.health import monitor
+from gateway.kafka.admin import Admin
 from tests.console.harness import console, words
 from tests.support.dead_letters import ID, Sales, amount, sale
 from tests.support.streams import MINUTE, field
-from tests.support.topics import Record
+from tests.support.topics import Record, eventually
 
 LINES = field("lines", "array", items={"logicalType": "integer", "logicalTypeOptions": {"minimum": 1}})
 
@@ -89,3 +92,20 @@ def test_periods_with_the_same_letters_share_one_search_for_the_cause(kafka, tmp
                 f"{url}/streams/{sales.topic}?rule=amount.range&since={since}"
             )
             assert len(searches) == searched
+
+
+def test_a_count_or_a_lag_that_may_be_out_of_date_is_not_shown_as_current(kafka, tmp_path, monkeypatch):
+    sales, answering, partitions = Sales(kafka, tmp_path), threading.Event(), Admin.partitions
+
+    def slow_partitions(admin, topic):
+        assert not topic.startswith(sales.topic) or answering.wait(90)
+        return partitions(admin, topic)
+
+    monkeypatch.setattr(Admin, "partitions", slow_partitions)
+    monkeypatch.setattr(monitor, "_MAX_AGE_SECONDS", 0)
+    answering.set()
+    with console([sales.path], kafka.address, wait_seconds=2) as url:
+        eventually(lambda: "lag 0 0 open checkout" in words(url))
+        answering.clear()
+        eventually(lambda: "Not known 0 open The newest letters are still being read" in words(url))
+        answering.set()

@@ -15,6 +15,9 @@ from gateway.errors import GatewayError, OutageError
 from gateway.kafka.lag import GroupLag, group_lag
 from gateway.relay.options import group_of
 
+# An older answer could show a gateway as running long after it has stopped.
+_MAX_AGE_SECONDS = 30
+
 
 class Monitor:
     """A monitor asks for the streams' groups and metrics in the background. Threads can share it."""
@@ -41,7 +44,7 @@ class Monitor:
         run = self.metrics.run()
 
         def wait(deadline: float) -> Readings:
-            ended = self.metrics.newest(run, deadline)
+            ended = self.metrics.newest(run, deadline, _MAX_AGE_SECONDS)
             return ended.result() if ended else Readings(problems=["they have not answered yet"])
 
         return wait
@@ -52,7 +55,7 @@ class Monitor:
         run = task.run()
 
         def wait(deadline: float) -> GroupLag | str | None:
-            ended = task.newest(run, deadline)
+            ended = task.newest(run, deadline, _MAX_AGE_SECONDS)
             try:
                 return ended.result() if ended else None
             except GatewayError as error:
