@@ -27,7 +27,9 @@ def test_the_walk_through_goes_from_red_to_retired_as_printed(project, cli, toda
             Path(target).write_text(done.out)
         return done.err if target else done.out + done.err
 
-    for step in STEP.finditer(PAGE.read_text("utf-8").partition("\n## Versions")[0]):
+    for step in STEP.finditer(
+        PAGE.read_text("utf-8").partition("\n## From a red build")[2].partition("\n## Versions")[0]
+    ):
         if step["day"]:
             today(datetime.strptime(step["day"], "%d %B %Y").isoformat())
         elif step["kind"] == "sh":
