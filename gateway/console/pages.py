@@ -118,7 +118,7 @@ class _Pages:
             number=number,
             first_listed=(number - 1) * PAGE_SIZE,
             diagnosis=diagnosis,
-            is_pending=bool(diagnosis and diagnosis.is_pending),
+            is_pending=diagnosis.is_pending if diagnosis else stream_status.is_behind and not counts.total,
             notes=[*behind, *_limits_of(stream_status.snapshot, filters), *shown.notes],
             chart=chart.draw(shown.rows, counts.starts) if shown.rows else None,
             command=partial(self._site.command, entry),
