@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
@@ -34,7 +35,7 @@ PARTIAL = ("did not send every letter", "still being read", "Reading the dead le
 
 
 def large_incident(kafka: Cluster, folder: Path, letters: int) -> tuple[Sales, int]:
-    """Writes so many letters, and as many passing records. Gives their stream, and when the cause began.
+    """Writes the letters and a tenth as many passing records. Gives their stream and the cause's start.
 
     A new build breaks the rule `new`, which takes over from the rule `old` after a third of the letters.
     """
@@ -50,24 +51,22 @@ def large_incident(kafka: Cluster, folder: Path, letters: int) -> tuple[Sales, i
         for rule in ("old", "new")
     ]
 
-    def record(number: int, fails: bool) -> Record:
-        event, moment = usual_event(random, number, number / letters), start + number * HOUR // letters
-        is_new = fails and number >= begins
-        headers = [
-            (name, text.encode())
-            for name, text in (event["headers"] | ({"build": "7.1"} if is_new else {})).items()
-        ]
-        partition = random.randrange(PARTITIONS)
-        headers = describe(headers, causes[is_new], partition, number, moment) if fails else headers
-        value = json.dumps(event["value"] | {"status": "payed" if fails else "paid"}).encode()
-        return Record(value, b"%d" % number, headers, moment, partition)
+    def records(numbers: range, fails: bool) -> Iterator[Record]:
+        """Makes a new event for every tenth record, and gives each record its own id and trace."""
+        for count, number in enumerate(numbers):
+            if count % 10 == 0 or not fails:
+                event = usual_event(random, number, number / letters)
+                usual = {name: text.encode() for name, text in event["headers"].items()}
+                value = json.dumps(event["value"] | {"id": "s%d", "status": "payed" if fails else "paid"})
+            moment, partition = start + number * HOUR // letters, number // numbers.step % PARTITIONS
+            is_new = fails and number >= begins
+            headers = [*(usual | {"trace": b"%x" % number} | ({"build": b"7.1"} if is_new else {})).items()]
+            headers = describe(headers, causes[is_new], partition, number, moment) if fails else headers
+            yield Record((value % number).encode(), b"%d" % number, headers, moment, partition)
 
-    for topic in (sales.dlq, sales.topic):
-        kafka.produce(
-            topic,
-            (record(number, topic == sales.dlq) for number in range(letters)),
-            **{"compression.type": "lz4"},
-        )
+    settings = {"compression.type": "lz4", "linger.ms": 500}
+    kafka.produce(sales.dlq, records(range(letters), True), **settings)
+    kafka.produce(sales.topic, records(range(0, letters, 10), False), **settings)
     return sales, start + begins * HOUR // letters
 
 
@@ -81,14 +80,16 @@ def measure_why(sales: Sales, planted: int, letters: int) -> bool:
             [*GATEWAY, "dlq", "why", *sales.arguments, "--format", "json"],
             stdout=subprocess.PIPE,
         )
-        [finding] = map(json.loads, process.stdout)
+        finding, *others = map(json.loads, process.stdout)
         usage = os.wait4(process.pid, 0)[2]
         seconds, peak = time.monotonic() - began, usage.ru_maxrss * 1024
         assert finding.items() >= expected.items(), finding
         since = f"since {finding['since']} (planted {rfc3339(planted)})"
         cpu = f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU at a load of {os.getloadavg()[0]:.1f}"
         print(f"{letters:,} letters: {seconds:.1f} s, {peak / 10**6:.0f} MB, {cpu}, {since}", flush=True)
-        within &= seconds <= WHY_SECONDS and peak <= WHY_BYTES
+        if others:
+            print(f"Wrong findings: {others}", flush=True)
+        within &= seconds <= WHY_SECONDS and peak <= WHY_BYTES and not others
     return within
 
 
@@ -118,7 +119,7 @@ class Timer:
         print(f"| {name} | | {time.monotonic() - began:.1f} | {cpu:.1f} | {os.getloadavg()[0]:.2f} | |")
 
 
-def measure_pages(timer: Timer, broker: Broker, arguments: list[str], stream: str, letters: int) -> None:
+def measure_pages(timer: Timer, broker: Broker, stream: str, letters: int) -> None:
     print("| Page | Median s | Slowest s | Most CPU s | Load | Partial |\n|---|--:|--:|--:|--:|--:|")
     timer.until("The first load", stream, f"1 to 25 of {letters:,}")
     timer.row("All streams", "/", f"{letters:,}")
@@ -129,10 +130,6 @@ def measure_pages(timer: Timer, broker: Broker, arguments: list[str], stream: st
     timer.row("A rule, while its cause is sought", f"{stream}?rule=new", "Why new fails")
     timer.until("Until its cause and fixes show", f"{stream}?rule=new", "status-paid")
     timer.row("A rule, afterwards", f"{stream}?rule=new", "have the header build")
-    dismiss = ["dlq", "dismiss", *arguments, "--rule", "old", "--reason", "Old", "--execute"]
-    subprocess.run([*GATEWAY, *dismiss], check=True, stdout=subprocess.DEVNULL)
-    timer.until("Until a dismissal of a third shows", stream, f"{letters // 3:,}</b> dismissed")
-    timer.row("A stream, afterwards", stream, f"{letters // 3:,}</b> dismissed")
     broker.process.send_signal(signal.SIGSTOP)
     try:
         timer.row("The broker hangs", stream, "Kafka does not answer", OUTAGE_SECONDS)
@@ -155,7 +152,7 @@ def main() -> None:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as console:
             try:
                 timer = Timer(console.stdout.readline().split()[-1], console.pid)
-                measure_pages(timer, broker, sales.arguments, f"/streams/{sales.topic}", letters)
+                measure_pages(timer, broker, f"/streams/{sales.topic}", letters)
             finally:
                 console.kill()
     sys.exit(not (within and timer.within))

@@ -32,7 +32,6 @@ MOST_RULES = 10
 _ENOUGH_LETTERS, _KEPT_LETTERS, _MOST_BYTES = 8000, 1000, 48 * 1024**2
 _ENOUGH_PASSING = 1000
 _LETTERS_SECONDS, _PASSING_SECONDS, _SINCE_SECONDS = 2.5, 1.5, 1.5
-_NEIGHBOURS_SECONDS = 1.0
 _EXAMPLES, _SINCE_SLICES, _MOMENTS = 20, 16, 12
 _OF_THE_SCHEMA = (Code.FRAMING, Code.UNKNOWN_SCHEMA, Code.WRONG_SUBJECT)
 
@@ -165,7 +164,6 @@ class _Analysis:
         self._passing: list[Record] = []
         self._observed: dict[tuple[int, int], tuple[Observation, str | None, bool]] = {}
         self._passing_deadline, self._since_seconds = 0.0, _SINCE_SECONDS
-        self._neighbours_seconds = _NEIGHBOURS_SECONDS
         self._result = Why()
 
     def run(self, spans: Spans) -> Why:
@@ -227,12 +225,10 @@ class _Analysis:
 
     def _neighbours(self, rule: _Rule, controls: list[Observation]) -> list[Observation]:
         """Adds the records that passed amid the letters, since an even sample can miss a short burst."""
-        if self._neighbours_seconds <= 0:
-            return controls
-        began, times = time.monotonic(), sorted(each.time for each in rule.kept)
+        # This has no deadline: on a busy machine, skipping it would report values that only tell the time.
+        times = sorted(each.time for each in rule.kept)
         moments = (times[(2 * n + 1) * len(times) // (2 * _MOMENTS)] for n in range(_MOMENTS))
         found = {each[:2]: each for each in passing_around(self._source, moments)}
-        self._neighbours_seconds -= time.monotonic() - began
         return list({*controls, *self._of_the_same_kind(rule, found.values())})
 
     def _of_the_same_kind(self, rule: _Rule, records: Iterable[Record]) -> list[Observation]:
