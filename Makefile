@@ -8,7 +8,7 @@ demo: .venv/runtime
 	$(BIN)/gateway demo $(ARGS)
 
 test: .venv/development
-	$(BIN)/pytest -q -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
 
 # The tests that need no broker, less the slow ones and those that compare us with the newest libraries.
 FAST_TESTS := $(addprefix tests/,audit authoring cli contract formats golden tables triage validation \

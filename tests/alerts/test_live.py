@@ -120,7 +120,10 @@ def test_prometheus_sees_a_running_gateways_alerts_fire_and_fills_the_dashboard(
         evaluated = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
         assert {rule["health"] for rule in evaluated} == {"ok"}
         exported = {sample.name for sample in gateway.metrics()}
-        assert set(re.findall(r"contract_gateway_\w+", rules)) <= exported
+        # These appear only with their event. The relay's tests cause each event and read its series.
+        events = {"removed", "start_failed", "topic_replaced_timestamp_seconds"}
+        absent = set(re.findall(r"contract_gateway_\w+", rules)) - exported
+        assert absent == {f"contract_gateway_{name}" for name in events}
 
         for panel in json.loads(cli("alerts", "--dashboard").out)["panels"]:
             for target in panel["targets"]:

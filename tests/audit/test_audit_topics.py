@@ -36,7 +36,7 @@ def test_a_key_in_two_partitions_is_found_within_the_window_asked_for(audit, wri
     ]
     kafka.produce(topic, early + inside + late)
     write(field("id", primaryKey=True), topic=topic, queries={"from": "SELECT $since < $until"})
-    done = audit("-b", kafka.address, "--since", moment(50), "--until", "2h")
+    done = audit("-b", kafka.address, "--since", moment(50), "--until", moment(2))
     assert (done.status, done.summary["records"], done.summary["history_complete"]) == (100, 4, True)
     assert done.rules["id.duplicate"]["rows"] == [["twice", "partition 1 offset 0", "partition 0 offset 2"]]
     assert done.rules["from"]["rows"] == [[True]]

@@ -185,7 +185,7 @@ def test_any_bytes_and_headers_get_a_verdict_that_no_cache_changes(framing, form
             for name in chance.sample([*names, "apicurio.protobuf.type"], chance.randint(0, 2))
         ]
         cold.validator.resolver._by_prefix.clear()
-        cold.validator._values.usual = 0, {}
+        cold.validator.value_validators.usual = 0, {}
         found = warm.violations(value, headers=headers)
         assert found == cold.violations(value, headers=headers), (value, headers)
         passed += not found
