@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FUZZ_SECONDS ?= 60
+# Tests start hundreds of gateways, and without cached bytecode each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-oldest lint kafka chaos fuzz bench constraints chart
 
@@ -8,7 +10,7 @@ demo: .venv/runtime
 	$(BIN)/gateway demo $(ARGS)
 
 test: .venv/development
-	$(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The tests that need no broker, less the slow ones and those that compare us with the newest libraries.
 FAST_TESTS := $(addprefix tests/,audit authoring cli contract formats golden tables triage validation \

@@ -113,8 +113,9 @@ def command(
             )
     with _tidy_on_sigterm():
         report = audit(Plan(stream, source, checks, references, limits, shown, memory_limit))
+    too_few = shortfall(report.records, min_records)
     if min_records:
-        report = report.with_record_count(stream.place, shortfall(report.records, min_records))
+        report = report.with_record_count(stream.place, too_few)
     if metrics_file:
         write_metrics(metrics_file, report, contract.id, stream.topic, datetime.now(UTC))
     print_report(report, form)

@@ -1,6 +1,4 @@
-"""Holds what `validate` and `audit` share about their input: where it comes from, and how much
-there must be.
-"""
+"""Holds what commands that read records share: where those come from, and how many there must be."""
 
 from __future__ import annotations
 

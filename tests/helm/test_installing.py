@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway.contract.loading import load_contracts
-from gateway.demo.producers import ShopProducer
+from gateway.demo.producers import Phase, ShopProducer
 from gateway.demo.shop import TEAMS
 from tests.helm.charts import AUDIT, EVERYTHING, EXISTING, MINIMAL, RefusedError, parent_chart
 from tests.helm.kubelet import Container
@@ -115,10 +115,13 @@ def test_the_deployment_relays_three_formats_and_the_cronjob_audits(namespace, s
     namespace.install(values)
     streams = {each.streams[0].topic: each.streams[0] for each in load_contracts([ROOT / "contracts"])}
     producers = [ShopProducer(team, streams[team.topic], registry.url) for team in TEAMS]
+    calm = Phase(drifted=False, bad_build=False, mended=False)
     for producer in producers:
         secured.create(raw := streams[producer.team.topic].raw_topic)
-        records = (producer.next_record(drifted=False) for _ in range(100))
-        secured.produce(raw, [Record(value, key) for key, value in records])
+        records = (
+            producer.next_record(calm) for _ in range(100)
+        )
+        secured.produce(raw, [Record(value, key, headers) for key, value, headers in records])
 
     with Container(namespace, namespace.admit("deployments"), tmp_path) as gateway:
         gateway.until(lambda: gateway.probe("readinessProbe") == 200, "readiness")

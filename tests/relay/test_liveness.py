@@ -3,16 +3,16 @@ from tests.support.pipeline import order
 # Python runs it at start. The loop then hangs for as long as the file is there.
 HANG = """
 import os, time
-from gateway.relay import judge, service
+from gateway.relay import batch_validator, service
 
-verdicts, service.STUCK_SECONDS = judge.Judge.verdicts, 2
+verdicts, service.STUCK_SECONDS = batch_validator.BatchValidator.verdicts, 2
 
 def hang(*arguments):
     while os.path.exists({file!r}):
         time.sleep(0.05)
     return verdicts(*arguments)
 
-judge.Judge.verdicts = hang
+batch_validator.BatchValidator.verdicts = hang
 """
 
 

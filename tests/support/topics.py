@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from threading import Lock
 from typing import NamedTuple
 
 from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
@@ -15,6 +16,7 @@ from confluent_kafka.admin import (
 )
 
 PATIENCE = 90
+_MAKING_ADMIN = Lock()
 
 
 def unique(name="t"):
@@ -53,9 +55,11 @@ class Cluster:
 
     @property
     def admin(self):
-        if self._admin is None:
-            self._admin = AdminClient({**self.settings_for_clients, "log_level": 0})
-        return self._admin
+        # A second thread's client would replace the first, and end the request that it was waiting for.
+        with _MAKING_ADMIN:
+            if self._admin is None:
+                self._admin = AdminClient({**self.settings_for_clients, "log_level": 0})
+            return self._admin
 
     def create(self, *topics, partitions=1, config=None):
         wanted = [NewTopic(topic, partitions, config=config or {}) for topic in topics]

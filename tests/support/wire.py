@@ -4,6 +4,11 @@ import socket
 import struct
 import time
 
+from tests.support.topics import eventually
+
+# UNKNOWN_TOPIC_OR_PARTITION and NOT_LEADER_OR_FOLLOWER, which a new topic gives for a moment.
+_NO_LEADER_YET = 3, 6
+
 
 def produce_with_header_name(address, topic, value, name):
     """To partition 0, with one header whose name is any bytes."""
@@ -15,10 +20,15 @@ def produce_with_header_name(address, topic, value, name):
     request = struct.pack(">hhih", 0, 3, 1, -1) + struct.pack(">hhiih", -1, 1, 30_000, 1, len(topic))
     request += topic.encode() + struct.pack(">iii", 1, 0, len(batch)) + batch
     host, port = address.split(":")
-    with socket.create_connection((host, int(port)), 60) as connection:
-        connection.sendall(struct.pack(">i", len(request)) + request)
-        answer = connection.makefile("rb").read(24 + len(topic))
-    assert answer[-2:] == b"\0\0", "the broker refused the record"
+
+    def is_stored():
+        with socket.create_connection((host, int(port)), 60) as connection:
+            connection.sendall(struct.pack(">i", len(request)) + request)
+            [error] = struct.unpack(">h", connection.makefile("rb").read(24 + len(topic))[-2:])
+        assert error in (0, *_NO_LEADER_YET), f"the broker refused the record with error {error}"
+        return error == 0
+
+    eventually(is_stored, f"a leader of {topic}")
 
 
 def _sized(data):
