@@ -118,9 +118,7 @@ def test_the_deployment_relays_three_formats_and_the_cronjob_audits(namespace, s
     calm = Phase(drifted=False, bad_build=False, mended=False)
     for producer in producers:
         secured.create(raw := streams[producer.team.topic].raw_topic)
-        records = (
-            producer.next_record(calm) for _ in range(100)
-        )
+        records = (producer.next_record(calm) for _ in range(100))
         secured.produce(raw, [Record(value, key, headers) for key, value, headers in records])
 
     with Container(namespace, namespace.admit("deployments"), tmp_path) as gateway:
