@@ -85,11 +85,12 @@ def test_run_needs_no_listing(written, glue, pipeline, rights):
     fields = [{"name": "qty", "logicalType": "integer", "logicalTypeOptions": {"minimum": 0}}]
     pipeline.write(fields, format="protobuf", framing="glue", subjects=[f"{RUN}-protobuf-ZLIB"])
     pipeline.create()
-    pipeline.send([*(glue.prefix(uuid4()) for _ in range(25)), good, bad, written["protobuf", "NONE"][0]])
+    # Another subject's record comes first: only a batch's first unknown id is sure to be asked about.
+    pipeline.send([written["protobuf", "NONE"][0], *(glue.prefix(uuid4()) for _ in range(25)), good, bad])
     pipeline.drain("--registry", glue.url, "--registry-grace", "1s")
     assert (pipeline.forwarded(), pipeline.codes()) == (
         [good.value],
-        [*["unknown_schema"] * 25, "range", "wrong_subject"],
+        ["wrong_subject", *["unknown_schema"] * 25, "range"],
     )
 
 
