@@ -125,3 +125,35 @@ def test_a_deleted_raw_topic_is_created_again_and_read_from_its_start(pipeline, 
     assert "--skip-lost-offsets" in pipeline.drain(*start, status=2).log
     pipeline.drain("--skip-lost-offsets")
     assert pipeline.forwarded() == orders([1, 2])
+
+
+def test_skipping_with_start_leaves_out_the_records_of_a_new_raw_topic(pipeline, kafka):
+    pipeline.create()
+    pipeline.send([order(1)])
+    pipeline.drain()
+    kafka.replace(pipeline.raw)
+    pipeline.send([order(2)])
+    assert "or with it to leave them out" in pipeline.drain("--start", "latest", status=2).log
+    pipeline.drain("--start", "latest", "--skip-lost-offsets")
+    pipeline.send([order(3)])
+    pipeline.drain()
+    assert pipeline.forwarded() == orders([1, 3])
+
+
+def test_the_earlier_group_goes_on_where_it_stopped(pipeline):
+    pipeline.create()
+    pipeline.send([order(1)])
+    pipeline.drain("--group", "earlier")
+    pipeline.send([order(2)])
+    assert "use the earlier --group" in pipeline.drain(status=2).log
+    pipeline.drain("--group", "earlier")
+    assert pipeline.forwarded() == orders([1, 2])
+
+
+def test_once_the_producer_partitions_by_the_key_its_repeats_are_found(pipeline):
+    pipeline.write(KEYED_FIELDS)
+    pipeline.create(partitions=2)
+    pipeline.send([Record(order(1), partition=partition) for partition in (0, 1)])
+    assert "have the producer partition by" in pipeline.drain().events("key_spread")[0]["message"]
+    pipeline.send([Record(order(number), b"%d" % number, partition=-1) for number in (2, 3, 4, 2, 3, 4)])
+    assert (pipeline.drain().events("key_spread"), pipeline.codes()) == ([], ["duplicate"] * 3)
