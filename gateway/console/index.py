@@ -11,7 +11,6 @@ import numpy as np
 from gateway.console.table import Closed, Table, closed_by
 from gateway.errors import GatewayError, OutageError
 from gateway.kafka.admin import NO_ID
-from gateway.kafka.lag import offset_spans
 from gateway.kafka.reading import Record, TopicReader
 from gateway.triage.dead_letters import DeadLetters
 from gateway.triage.ledger import Ledger, ledger_topic
@@ -49,7 +48,7 @@ class _ReadPosition:
 
     def spans(self, cluster: Cluster) -> Spans:
         """Gives what the topic holds. If it was made anew, all of that counts as unread."""
-        spans = offset_spans(cluster.admin, cluster.settings, self.topic) or {}
+        spans = cluster.admin.spans(self.topic)
         topic_id = cluster.admin.topic_ids([self.topic]).get(self.topic, NO_ID) if spans else NO_ID
         if topic_id != self.id or any(n not in spans or spans[n].stop < end for n, end in self.ends.items()):
             self.id, self.ends = topic_id, {}

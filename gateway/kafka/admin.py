@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import (
     ConsumerGroupTopicPartitions,
+    IsolationLevel,
     KafkaError,
     KafkaException,
     Producer,
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from gateway.errors import UsageError
@@ -94,6 +95,28 @@ class Admin:
             return partition_count(self.client, topic)
         except KafkaException as error:
             raise failure(self._settings, error, f"describe the topic {topic}") from None
+
+    def spans(self, topic: str, timeout: float = _OPTIONAL_TIMEOUT) -> dict[int, range]:
+        """Gives each partition's offsets, up to its last committed record. A missing topic has none."""
+        if not (numbers := range(self.partitions(topic) or 0)):
+            return {}
+        questions = [
+            self.client.list_offsets(
+                {TopicPartition(topic, number): spec for number in numbers},
+                isolation_level=IsolationLevel.READ_COMMITTED,
+                request_timeout=timeout,
+            )
+            for spec in (OffsetSpec.earliest(), OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        ]
+        try:
+            firsts, ends = ({at.partition: each.result().offset for at, each in q.items()} for q in questions)
+        except KafkaException as error:
+            raise failure(self._settings, error, f"read the offsets of {topic}") from None
+        for number in numbers:
+            # The client gives no error for a partition whose leader it cannot reach, only no offset.
+            if min(firsts[number], ends[number]) < 0:
+                raise BrokerError(f"the leader of partition {number} of {topic} does not answer; try again")
+        return {number: range(firsts[number], ends[number]) for number in numbers}
 
     def config(self, topic: str) -> TopicConfig | None:
         """Gives a topic's settings, or None where the cluster will not tell, as under the least ACLs."""

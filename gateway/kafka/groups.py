@@ -10,12 +10,11 @@ from enum import StrEnum
 from functools import cache, partial
 from typing import Any
 
-from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
-from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka import KafkaException, TopicPartition
 
 from gateway.errors import GatewayError, UsageError
 from gateway.kafka.admin import TIMEOUT, Admin
-from gateway.kafka.failures import BrokerError, failure
+from gateway.kafka.failures import failure
 from gateway.kafka.reading import TopicReader
 from gateway.kafka.settings import KafkaSettings
 
@@ -61,15 +60,14 @@ class Groups:
             return []
         try:
             groups = list(self._groups(partitions))
-            # Asked last, so that no group is past the end.
-            firsts = self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
-            ends = self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
         except KafkaException as error:
             raise failure(self._settings, error, "describe the consumer groups") from None
+        # Asked last, so that no group is past the end.
+        spans = {(topic, n): span for topic in topics for n, span in self.admin.spans(topic, TIMEOUT).items()}
         only_markers = cache(self._only_markers)
 
         def lag(partition: tuple[str, int], committed: int) -> int:
-            start, end = max(committed, firsts[partition]), ends[partition]
+            start, end = max(committed, spans[partition].start), spans[partition].stop
             finished = start >= end or (end - start <= _FEW_OFFSETS and only_markers(*partition, start, end))
             return 0 if finished else end - start
 
@@ -77,7 +75,7 @@ class Groups:
             position
             for group, committed in groups
             for topic in topics
-            if (position := _position(group, topic, committed, ends, lag))
+            if (position := _position(group, topic, committed, spans, lag))
         ]
 
     def _only_markers(self, topic: str, partition: int, start: int, end: int) -> bool:
@@ -106,28 +104,17 @@ class Groups:
             for name, committed in zip(some, offsets, strict=True):
                 yield described[name].result(), _committed(committed)
 
-    def _offsets(self, partitions: list[tuple[str, int]], spec: Any) -> _Offsets:
-        answers = self.admin.client.list_offsets(
-            {TopicPartition(*partition): spec for partition in partitions},
-            isolation_level=IsolationLevel.READ_COMMITTED,
-            request_timeout=TIMEOUT,
-        )
-        offsets = {(each.topic, each.partition): answer.result().offset for each, answer in answers.items()}
-        # The client gives no error for a partition whose leader it cannot reach, only no offset.
-        for (topic, partition), offset in offsets.items():
-            if offset < 0:
-                raise BrokerError(
-                    f"the leader of partition {partition} of {topic} does not answer; try again"
-                )
-        return offsets
-
 
 def _committed(partitions: list[TopicPartition]) -> _Offsets:
     return {(each.topic, each.partition): each.offset for each in partitions if each.offset >= 0}
 
 
 def _position(
-    group: Any, topic: str, committed: _Offsets, ends: _Offsets, lag: Callable[[tuple[str, int], int], int]
+    group: Any,
+    topic: str,
+    committed: _Offsets,
+    partitions: Collection[tuple[str, int]],
+    lag: Callable[[tuple[str, int], int], int],
 ) -> Position | None:
     assigned = [
         {
@@ -136,19 +123,14 @@ def _position(
         }
         for member in group.members
     ]
-    held = {
-        partition
-        for partitions in (*assigned, committed)
-        for partition in partitions
-        if partition[0] == topic
-    }
+    held = {partition for some in (*assigned, committed) for partition in some if partition[0] == topic}
     if not held:
         return None
-    members = sum(not held.isdisjoint(partitions) for partitions in assigned)
+    members = sum(not held.isdisjoint(some) for some in assigned)
     # In a rebalance nobody has an assignment, and the group may well come back to this topic.
     settled = group.state.name == "STABLE" and any(assigned)
     activity = (
         Activity.IDLE if not assigned else Activity.MOVED if settled and not members else Activity.ACTIVE
     )
-    behind = sum(lag(partition, committed.get(partition, 0)) for partition in ends if partition[0] == topic)
+    behind = sum(lag(each, committed.get(each, 0)) for each in partitions if each[0] == topic)
     return Position(group.group_id, topic, activity, members, behind)
