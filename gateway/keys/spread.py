@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cache
+from itertools import compress
+
 from gateway.keys.rows import HASH, column
 from gateway.keys.state import KeyStateStore
 
@@ -19,11 +22,12 @@ class SpreadDetector:
 
     def observe(self, partition: int, key_state: KeyStateStore) -> str | None:
         """Calls before the memory's `commit`. Returns a warning to log, once for each declared key."""
+        sampled = _sampled_bytes(self._mask)
         for fingerprint, window in key_state.windows.items():
             if fingerprint in self._warned:
                 continue
-            mask, hashes = self._mask, column(b"".join(window.pending), window.width, HASH)
-            for word in [word for word in hashes if not word & mask]:
+            rows = b"".join(window.pending)
+            for word in compress(column(rows, window.width, HASH), rows[:: window.width].translate(sampled)):
                 first = self._partitions.setdefault((fingerprint, word), partition)
                 if first != partition:
                     self._warned.add(fingerprint)
@@ -40,3 +44,9 @@ class SpreadDetector:
         self._mask = min(self._mask * 2 + 1, _SPARSEST)
         kept = [item for item in self._partitions.items() if not item[0][1] & self._mask]
         self._partitions = dict(kept[-_SAMPLE_SIZE // 2 :])
+
+
+@cache
+def _sampled_bytes(mask: int) -> bytes:
+    """Gives a table that tells by the first byte of a hash whether it is in the sample."""
+    return bytes(not byte & mask for byte in range(256))

@@ -1,112 +1,82 @@
-"""A hash table of packed rows.
+"""The latest row of each key.
 
-A dict would be simpler, but with keys coming and going it takes 150 to 220 bytes for each: two
-objects and a table that is a third to a sixth full. Here a key takes its row and little more.
+A dict alone would be simpler, but with keys coming and going it takes 150 to 220 bytes for each. So it holds
+only the newest few, and those that found their bucket full. The rest take their row and little more.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from itertools import compress
-from struct import Struct
+from typing import TYPE_CHECKING
 
-from gateway.keys.rows import DIGEST_BYTES, HASH, OFFSET, column, split
+from gateway.keys.rows import DIGEST_BYTES, offset_at, split
 
-_ROWS_PER_BUCKET = 6
-_GROWTH = 4
-_word_at = Struct("<q").unpack_from
+if TYPE_CHECKING:
+    from gateway.keys.buckets import Buckets
+
+# For fewer, the calls into NumPy would cost more than the rows do.
+_LOOSE_ROWS = 256
 
 
 class RowTable:
-    """A hash table of packed rows.
-
-    Each bucket is its rows joined, oldest first. Rows must be added in the order of their offsets.
-    """
-
     def __init__(self, width: int) -> None:
         self._width = width
-        self._buckets = [b""] * 256
-        self._mask = len(self._buckets) - 1
-        self._count = 0
-
-    def __len__(self) -> int:
-        return self._count
+        self._loose: dict[bytes, bytes] = {}
+        self._most_loose = _LOOSE_ROWS
+        self._buckets: Buckets | None = None
+        self._horizon = 0
 
     def find(self, digest: bytes) -> bytes | None:
-        bucket: bytes = self._buckets[_word_at(digest)[0] & self._mask]
-        before, found, _ = bucket.partition(digest)  # Twice as quick as `find` or `in`.
-        if not found:
-            return None
-        start = len(before)
-        while start > 0 and start % self._width:  # A rank can hold any bytes, even a hash.
-            start = bucket.find(digest, start + 1)
-        return bucket[start : start + self._width] if start >= 0 else None
+        """Gives the key's row. That can be one that has been forgotten."""
+        return self._loose.get(digest) or (self._buckets.find(digest) if self._buckets else None)
 
     def find_all(self, digests: list[bytes]) -> list[int]:
         """Gives the indexes of those that may be here, without a Python loop. It misses none."""
-        places = map(self._mask.__and__, column(b"".join(digests), DIGEST_BYTES, HASH))
-        counts = map(bytes.count, map(self._buckets.__getitem__, places), digests)
-        return list(compress(range(len(digests)), counts))
+        found = self._buckets.find_all(b"".join(digests)) if self._buckets else []
+        if not self._loose.keys().isdisjoint(digests):
+            found += compress(range(len(digests)), map(self._loose.__contains__, digests))
+        return found
 
-    def add(self, rows: list[bytes]) -> None:
-        """Adds rows whose keys are not here yet."""
-        self.reserve(len(rows))
-        self._count += len(rows)
-        self._place(rows)
+    def put(self, rows: dict[bytes, bytes]) -> None:
+        """Adds rows by their digests, each in place of any earlier row with its key."""
+        self._loose |= rows
+        if len(self._loose) >= self._most_loose:
+            self.load(b"")
+
+    def load(self, rows: bytes) -> list[int]:
+        """Does as `put` does for joined rows, and gives the offsets of the rows that they replace.
+
+        Those are right only if `put` has not been called before.
+        """
+        if not (rows := b"".join([*self._loose.values(), rows])):
+            return []
+        spilled, replaced = self._packed().put(rows)
+        self._loose = {}
+        self._keep(spilled)
+        return replaced
 
     def reserve(self, more: int) -> None:
-        """Makes room for so many more rows. Growing moves every row, so it pays to do it once."""
-        size = len(self._buckets)
-        while self._count + more > size * _ROWS_PER_BUCKET:
-            size *= _GROWTH
-        if size > len(self._buckets):
-            self._resize(size)
+        self._keep(self._packed().reserve(more))
 
-    def load(self, rows: bytes) -> None:
-        """Adds joined rows, each in place of any earlier row with its key."""
-        width, count = self._width, len(rows) // self._width
-        self.reserve(count)
-        self._count += count
-        buckets, mask = self._buckets, self._mask
-        digests = Struct(f"<{DIGEST_BYTES}s{width - DIGEST_BYTES}x").iter_unpack(rows)
-        for word, (digest,), row in zip(column(rows, width, HASH), digests, split(rows, width), strict=True):
-            index = word & mask
-            bucket = buckets[index]
-            if bucket.partition(digest)[1] and (earlier := self.find(digest)):
-                self.remove(earlier)
-                bucket = buckets[index]
-            buckets[index] = bucket + row
+    def forget(self, horizon: int, count: int) -> None:
+        """Notes that the rows before this offset, so many more than before, no longer matter."""
+        self._horizon = horizon
+        if self._buckets:
+            self._keep(self._buckets.forget(horizon, count))
 
-    def remove(self, row: bytes) -> None:
-        index = _word_at(row)[0] & self._mask
-        before, found, after = self._buckets[index].partition(row)
-        if found:
-            self._buckets[index] = before + after
-            self._count -= 1
+    def _packed(self) -> Buckets:
+        if self._buckets is None:
+            from gateway.keys.buckets import Buckets  # NumPy is loaded only once there are keys enough.
 
-    def trim(self, hashes: Iterable[int], end: int) -> int:
-        """Drops the rows before offset `end` from the buckets of `hashes`, and say how many there were."""
-        buckets, mask, dropped = self._buckets, self._mask, 0
-        rest, offset_at = slice(self._width, None), OFFSET * 8
-        for word in hashes:
-            index = word & mask
-            bucket = buckets[index]
-            if bucket and _word_at(bucket, offset_at)[0] < end:
-                buckets[index] = bucket[rest]
-                dropped += 1
-        self._count -= dropped
-        return dropped
+            self._buckets = Buckets(self._width)
+            self._buckets.forget(self._horizon, 0)
+        return self._buckets
 
-    def _place(self, rows: list[bytes]) -> None:
-        buckets, mask = self._buckets, self._mask
-        for word, row in zip(column(b"".join(rows), self._width, HASH), rows, strict=True):
-            buckets[word & mask] += row
-
-    def _resize(self, size: int) -> None:
-        old, self._buckets = self._buckets, [b""] * size
-        self._mask = len(self._buckets) - 1
-        # A piece at a time and in address order, so that whole pages come free to be used again.
-        old.sort(key=id)
-        while old:
-            self._place(split(b"".join(old[-256:]), self._width))
-            del old[-256:]
+    def _keep(self, spilled: bytes) -> None:
+        """Takes back the rows that the buckets have no room for. A loose row of the same key is newer."""
+        before = len(self._loose)
+        for row in split(spilled, self._width):
+            if offset_at(row, 0) >= self._horizon:
+                self._loose.setdefault(row[:DIGEST_BYTES], row)
+        # They are tried again with the next rows, so wait for as many of those.
+        self._most_loose = (self._most_loose if before else _LOOSE_ROWS) + 2 * (len(self._loose) - before)

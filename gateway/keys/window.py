@@ -10,15 +10,15 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import deque
-from dataclasses import dataclass, replace
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
 from operator import indexOf
 
 from gateway.keys.canonical import RANK_BYTES
 from gateway.keys.definitions import KeyDefinition
 from gateway.keys.rows import (
     DIGEST_BYTES,
-    HASH,
     NO_TIMESTAMP,
     OFFSET,
     ROW,
@@ -29,8 +29,9 @@ from gateway.keys.rows import (
 from gateway.keys.table import RowTable
 
 BLOCK_OFFSETS = 1024
-# Measured: a bucket's header, and the gaps that growing buckets leave, add three quarters to a row.
-_ROW_FACTOR = 1.75
+# The table's free slots add three quarters to a row. Its tags and loose rows add a few bytes.
+_ROW_FACTOR, _ROW_OVERHEAD = 1.75, 8
+_RESTORED_AT_ONCE = 16
 _BLOCK_OVERHEAD = 320
 _pack, _unpack = ROW.pack, ROW.unpack_from
 
@@ -39,14 +40,14 @@ _pack, _unpack = ROW.pack, ROW.unpack_from
 class _Block:
     end: int
     """The first offset after it."""
-    hashes: array[int]
+    rows: int
     median: int
     latest: array[int]
     """Its newest timestamp within a window of the median, and any that are later still."""
 
     @property
     def size(self) -> int:
-        return _BLOCK_OVERHEAD + 8 * (len(self.hashes) + len(self.latest))
+        return _BLOCK_OVERHEAD + 8 * len(self.latest)
 
     def expired(self, now: int, length: int) -> bool:
         """Tells whether it can be forgotten. A timestamp far in the future does not keep it alive."""
@@ -61,6 +62,9 @@ class KeyWindow:
         self.evicted = 0
         self._length = length
         self._table = RowTable(self.width)
+        self._count = 0
+        self._replaced: Counter[int] = Counter()
+        """By a block's end: how many of its rows a later one has replaced."""
         self._blocks: deque[_Block] = deque()
         self._block_bytes = 0
         self._committed_open = b""
@@ -69,7 +73,7 @@ class KeyWindow:
         self._last_timestamp = 0
         self._evicted_until: int | None = None
         self._evicted_blocks: deque[_Block] = deque()
-        """Those that would still be held but for the memory cap, without their keys."""
+        """Those that would still be held but for the memory cap."""
         self._unplaced: deque[bytes] = deque()
         """During a restore, the rows of the newest blocks. Those that expire first never enter the table."""
         self._unplaced_rows = 0
@@ -143,11 +147,11 @@ class KeyWindow:
         if rows:
             _, self._last_offset, self._last_timestamp = _unpack(rows[-1])
             self._close_pending()
-        for digest in self._met.keys() & newest.keys():
-            self._table.remove(self._met[digest])
+        replaced = [self._met[digest] for digest in self._met.keys() & newest.keys()]
         if len(newest) < len(rows):
-            rows = [row for row in rows if newest[row[:DIGEST_BYTES]] is row]
-        self._table.add(rows)
+            replaced += [row for row in rows if newest[row[:DIGEST_BYTES]] is not row]
+        self._table.put(newest)
+        self._count_rows(len(rows), (offset_at(row, 0) for row in replaced))
         for block in self._expired:
             self._drop(block)
         self._committed_open, self._committed_horizon = self._open, self._horizon
@@ -179,26 +183,27 @@ class KeyWindow:
         self.commit()
 
     def place_some(self, *, last: bool) -> bool:
-        """Moves a block of restored rows into the table, and tell whether none was left."""
+        """Moves some restored rows into the table, and tells whether none was left."""
         if not self._unplaced:
             if last:
-                self._table.load(self._open)
+                self._load(self._open)
             return True
         if not self.definition.ordered_field:  # An ordered key has many rows, and keeps one.
             self._table.reserve(self._unplaced_rows)
-        rows = self._unplaced.popleft()
+        count = min(_RESTORED_AT_ONCE, len(self._unplaced))
+        rows = b"".join(self._unplaced.popleft() for _ in range(count))
         self._unplaced_rows -= len(rows) // self.width
-        self._table.load(rows)
+        self._load(rows)
         return False
 
     def __len__(self) -> int:
-        return len(self._table)
+        return self._count
 
     @property
     def size(self) -> int:
         """Estimates its size in bytes."""
-        rows = len(self._table) + self._unplaced_rows
-        return int(rows * self.width * _ROW_FACTOR) + self._block_bytes + len(self._open)
+        rows = self._count + self._unplaced_rows
+        return int(rows * (self.width * _ROW_FACTOR + _ROW_OVERHEAD)) + self._block_bytes + len(self._open)
 
     @property
     def held(self) -> int:
@@ -214,15 +219,27 @@ class KeyWindow:
 
     def evict(self) -> None:
         block = self._blocks.popleft()
-        self._evicted_blocks.append(replace(block, hashes=array("q")))
+        self._evicted_blocks.append(block)
         self._horizon = self._committed_horizon = max(self._horizon, block.end)
         if dropped := self._drop(block):
             self.evicted += dropped
             self._evicted_until = block.latest[0]
 
+    def _load(self, rows: bytes) -> None:
+        self._count_rows(len(rows) // self.width, self._table.load(rows))
+
+    def _count_rows(self, added: int, replaced: Iterable[int]) -> None:
+        """Counts new rows, less the rows at the `replaced` offsets. Forgotten ones count no longer anyway."""
+        ends = [_block_end(offset) for offset in replaced if offset >= self._committed_horizon]
+        self._replaced.update(ends)
+        self._count += added - len(ends)
+
     def _drop(self, block: _Block) -> int:
+        dropped = block.rows - self._replaced.pop(block.end, 0)
+        self._count -= dropped
         self._block_bytes -= block.size
-        return self._table.trim(block.hashes, self._horizon)
+        self._table.forget(self._horizon, dropped)
+        return dropped
 
     def _close_pending(self) -> None:
         if self._folded < len(self.pending):
@@ -247,11 +264,8 @@ class KeyWindow:
         times = sorted(column(rows, self.width, TIMESTAMP))
         median = times[(len(times) - 1) // 2]
         latest = array("q", times[bisect_right(times, median + self._length) - 1 :])
-        hashes = column(rows, self.width, HASH)
-        if self.definition.ordered_field:  # Its keys repeat, and a busy one should cost no more for it.
-            hashes = array("q", set(hashes))
         blocks = self._blocks
-        blocks.append(_Block(end, hashes, median, latest))
+        blocks.append(_Block(end, len(times), median, latest))
         self._closed += 1
         self._block_bytes += blocks[-1].size
         if expiring and (now := self._now()) is not None:

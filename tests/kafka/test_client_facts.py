@@ -150,13 +150,21 @@ def test_after_a_fatal_error_abort_and_poll_fail_too(topic, new_producer):
 
 
 def test_a_commit_that_timed_out_can_be_retried_and_not_aborted(kafka, topic, new_producer):
-    producer = new_producer(topic)
-    producer.produce(topic, b"once")
-    producer.flush(PATIENCE)
-    assert error_of(producer.commit_transaction, 0).retriable()
+    # The client's threads can finish a commit before its caller looks, so try until one is too slow.
+    for count in range(1, 50):
+        producer = new_producer(topic)
+        producer.produce(topic, b"%d" % count)
+        producer.flush(PATIENCE)
+        try:
+            producer.commit_transaction(0)
+        except KafkaException as error:
+            assert error.args[0].retriable()
+            break
+    else:
+        pytest.fail("no commit timed out")
     assert error_of(producer.abort_transaction, 1).name() in ("_CONFLICT", "_STATE")
     producer.commit_transaction(PATIENCE)
-    assert kafka.values(topic, 1) == [b"once"]
+    assert kafka.values(topic, count) == [b"%d" % (number + 1) for number in range(count)]
 
 
 def test_after_a_failed_delivery_produce_raises_with_no_flag_set(topic, new_producer):

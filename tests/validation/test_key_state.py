@@ -1,5 +1,6 @@
 import random
 import tracemalloc
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -129,17 +130,19 @@ def test_evicting_from_a_partition_in_mid_batch_leaves_it_able_to_roll_back():
 def test_a_key_takes_under_150_bytes_and_no_more_than_the_budget_assumes(ordered):
     settings = {"orderedBy": {"key": ["id"], "field": "step"}} if ordered else {}
     stream = stream_of(field("id", unique=not ordered), field("step", "integer"), settings=settings)
-    budget, chance = MemoryBudget(2**30), random.Random(0)
+    budget, chance, sizes = MemoryBudget(2**30), random.Random(0), []
+    import_module("gateway.keys.buckets")  # NumPy is no part of a key.
     tracemalloc.start()
     key_state = KeyStateStore(stream, budget)
     [window] = key_state.windows.values()
-    for offset in range(25_000):  # The table has just grown, so it is at its emptiest.
+    for offset in range(25_000):
         window.remember(chance.randbytes(16), offset, NOON, bytes(32 * ordered))
         if offset % 1000 == 999:
             key_state.commit()
-    used, _ = tracemalloc.get_traced_memory()
+            sizes.append((tracemalloc.get_traced_memory()[0], budget.used_bytes, 150 * len(key_state)))
     tracemalloc.stop()
-    assert used <= budget.used_bytes < 150 * len(key_state)
+    # The table grows several times on the way, and is at its emptiest just after that.
+    assert all(used <= assumed < most for used, assumed, most in sizes[5:])
 
 
 def test_a_large_batch_is_split_into_entries_that_kafka_accepts():
