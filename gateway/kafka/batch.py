@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain, compress
 from operator import itemgetter, lt
-from typing import Any, cast
+from typing import Any
 
 from confluent_kafka import Message
 
 from gateway.headers import Header
 
 NO_TIMESTAMP = -1
+_MILLISECONDS = itemgetter(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,19 +30,8 @@ class Batch:
     headers: list[list[Header] | None] = field(default_factory=list)
     unreadable: frozenset[int] = frozenset()
     """The offsets of records with a header name that is not UTF-8. They have None for their headers."""
-
-    @classmethod
-    def of(cls, partition: int, messages: Sequence[Message], end: int) -> Batch:
-        def column(read: Callable[[Message], Any]) -> list[Any]:
-            return list(map(read, messages))
-
-        offsets = column(Message.offset)
-        timestamps = list(map(itemgetter(1), map(Message.timestamp, messages)))
-        headers, unreadable = _headers(messages, offsets)
-        keys, values = column(Message.key), column(Message.value)
-        return cls(
-            partition, max(end, offsets[-1] + 1), offsets, keys, values, timestamps, headers, unreadable
-        )
+    sizes: list[int] | None = field(default=None, compare=False)
+    """The bytes of keys and values in each of the runs in which the records came, where that is known."""
 
     def onward(self, first: int) -> Batch:
         """Gives the batch without the records that come before `first`, or that repeat an offset."""
@@ -65,25 +55,42 @@ class Batch:
         return Batch(self.partition, end, offsets, keys, values, timestamps, headers, unreadable)
 
 
+class BatchBuilder:
+    """Takes one partition's messages apart as they come, while they are in the processor's cache."""
+
+    def __init__(self, partition: int) -> None:
+        self._batch = Batch(partition, 0)
+        self._unreadable: set[int] = set()
+        self._sizes: list[int] = []
+
+    def add(self, messages: Sequence[Any]) -> int:
+        """Returns the bytes of their keys and values."""
+        batch: Any = self._batch
+        batch.offsets.extend(map(Message.offset, messages))
+        batch.timestamps.extend(map(_MILLISECONDS, map(Message.timestamp, messages)))
+        batch.values.extend(map(Message.value, messages))
+        batch.keys.extend(keys := list(map(Message.key, messages)))
+        # One iterator throughout: asking a message again after it has raised can crash the process.
+        headers = map(Message.headers, messages)
+        while len(batch.headers) < len(batch.offsets):
+            try:
+                batch.headers.extend(headers)
+            except (UnicodeDecodeError, SystemError):
+                self._unreadable.add(batch.offsets[len(batch.headers)])
+                batch.headers.append(None)
+        self._sizes.append(size := sum(map(len, messages)) + sum(map(len, filter(None, keys))))
+        return size
+
+    def build(self, end: int) -> Batch:
+        end = max(end, self._batch.offsets[-1] + 1)
+        return replace(self._batch, end=end, unreadable=frozenset(self._unreadable), sizes=self._sizes)
+
+
 def count_bytes(batches: Iterable[Batch]) -> int:
-    return sum(sum(map(len, filter(None, chain(batch.values, batch.keys)))) for batch in batches)
+    return sum(
+        sum(batch.sizes or map(len, filter(None, chain(batch.values, batch.keys)))) for batch in batches
+    )
 
 
 def count_records(batches: Iterable[Batch]) -> int:
     return sum(len(batch.offsets) for batch in batches)
-
-
-def _headers(
-    messages: Sequence[Message], offsets: list[int]
-) -> tuple[list[list[Header] | None], frozenset[int]]:
-    headers: list[list[Header] | None] = []
-    unreadable = set()
-    # One iterator throughout: asking a message again after it has raised can crash the process.
-    remaining = cast("Iterable[list[Header] | None]", map(Message.headers, messages))
-    while len(headers) < len(messages):
-        try:
-            headers.extend(remaining)
-        except (UnicodeDecodeError, SystemError):
-            unreadable.add(offsets[len(headers)])
-            headers.append(None)
-    return headers, frozenset(unreadable)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cramjam
 
@@ -27,6 +27,8 @@ _CLOCK_MARGIN_MS = 300_000
 _SENDING_MS = 2000
 _FRESH_SECONDS = 1.0
 _KAFKA_DEFAULTS = TopicConfig({"message.timestamp.after.max.ms": "3600000"})
+
+_Cell = TypeVar("_Cell")
 
 
 class LikelyRejection(NamedTuple):
@@ -73,16 +75,19 @@ class TopicLimits:
             self._configs[topic], self._read_at[topic] = self._read(topic), time.monotonic()
         return bool(stale)
 
-    def rejections(self, write: Write) -> dict[int, LikelyRejection]:
-        """Gives them by the record's index. None rests on old settings: they may have been mended."""
-        found = self._rejections(write)
-        return self._rejections(write) if found and self.refresh([write.topic]) else found
+    def rejections(self, write: Write, most_bytes: int | None = None) -> dict[int, LikelyRejection]:
+        """Gives them by the record's index. None rests on old settings: they may have been mended.
 
-    def _rejections(self, write: Write) -> dict[int, LikelyRejection]:
+        No record's key and value have more than `most_bytes`. Knowing that spares measuring each.
+        """
+        found = self._rejections(write, most_bytes)
+        return self._rejections(write, most_bytes) if found and self.refresh([write.topic]) else found
+
+    def _rejections(self, write: Write, most_bytes: int | None) -> dict[int, LikelyRejection]:
         known, count = self._configs[write.topic], len(write.values)
         config = known or _KAFKA_DEFAULTS
-        keys, headers = list(islice(write.keys, count)), list(islice(write.headers, count))
-        found = _timestamp_rejections(list(islice(write.timestamps, count)), config)
+        keys, headers = _listed(write.keys, count), _listed(write.headers, count)
+        found = _timestamp_rejections(_listed(write.timestamps, count), config)
         if config.compacted and None in keys:
             keyless = LikelyRejection(
                 RejectionCause.RECORD, "it has no key, and the topic is compacted", True
@@ -91,9 +96,8 @@ class TopicLimits:
         if known is None:
             found = {index: rejection._replace(certain=False) for index, rejection in found.items()}
         room = min(config.max_message_bytes, self._client_bytes) - _BATCH_HEADER_BYTES - _RECORD_BYTES
-        if _longest(write.values) + _longest(keys) + _most_header_bytes(headers) > min(
-            room, MOST_HEADERS * _HEADER_BYTES
-        ):
+        room = min(room, MOST_HEADERS * _HEADER_BYTES) - _most_header_bytes(headers)
+        if (most_bytes is None or most_bytes > room) and _longest(write.values) + _longest(keys) > room:
             for index, record in enumerate(zip(keys, write.values, headers, strict=True)):
                 if not (index in found and found[index].certain) and (
                     rejection := self._size_rejection(*record, known)
@@ -155,6 +159,10 @@ def _timestamp_rejections(timestamps: list[int], config: TopicConfig) -> dict[in
                     RejectionCause.TIMESTAMP, reason, timestamp < earliest - _CLOCK_MARGIN_MS
                 )
     return found
+
+
+def _listed(column: Iterable[_Cell], count: int) -> list[_Cell]:
+    return column if isinstance(column, list) and len(column) == count else list(islice(column, count))
 
 
 def _longest(parts: Iterable[Sequence[object] | None]) -> int:

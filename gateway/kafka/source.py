@@ -17,7 +17,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaExcepti
 
 from gateway.errors import GatewayError
 from gateway.kafka.admin import partition_count
-from gateway.kafka.batch import Batch
+from gateway.kafka.batch import Batch, BatchBuilder
 from gateway.kafka.failures import (
     OffsetsLostError,
     RebalanceError,
@@ -145,25 +145,20 @@ class Source:
 
     def fetch(self, count: int, timeout: float, most_bytes: int = 2**31) -> list[Batch]:
         """Waits `timeout` for a record, and a moment for more. After an exception, `hold` and `release`."""
-        self.rebalanced = False
+        self.rebalanced, ends, unreadable = False, dict[int, int](), dict(self._unreadable)
         try:
-            messages = self._consume(count, timeout, most_bytes)
+            builders = self._consume(count, timeout, most_bytes, ends)
         except KafkaException as error:
             raise self._failure(error.args[0]) from None
         if self.rebalanced:
+            self._unreadable = unreadable  # The records before such a batch must be read again first.
             self.hold()
             return []
-        ends: dict[int, int] = {}
-        if any(map(Message.error, messages)):
-            messages = self._without_events(messages, ends)
-        partition_of: Any = Message.partition
-        messages.sort(key=partition_of)
         stuck = self._flowing & self._unreadable.keys()
         # Now and then, just after a seek, the client hands over records from before it.
         batches = [
-            Batch.of(partition, list(run), ends.pop(partition, 0)).onward(self._next[partition])
-            for partition, run in groupby(messages, partition_of)
-            if partition in self._flowing
+            builders[partition].build(ends.pop(partition, 0)).onward(self._next[partition])
+            for partition in sorted(builders.keys() & self._flowing)
         ]
         if not all(batch.offsets for batch in batches):
             # It may have gone back to the partition's start, so seek again instead of reading up to here.
@@ -236,21 +231,27 @@ class Source:
         self._consumer = self._new_consumer()
         self.join()
 
-    def _consume(self, count: int, timeout: float, most_bytes: int) -> list[Message]:
-        consume, key = self._consumer.consume, Message.key
-        messages = taken = consume(1, timeout)
-        deadline, size = time.monotonic() + _GATHER_SECONDS, 0
-        while taken and len(messages) < count and not self.rebalanced:
-            size += sum(map(len, taken)) + sum(map(len, filter(None, map(key, taken))))
-            if size >= most_bytes:
+    def _consume(
+        self, count: int, timeout: float, most_bytes: int, ends: dict[int, int]
+    ) -> dict[int, BatchBuilder]:
+        builders: dict[int, BatchBuilder] = {}
+        partition_of: Any = Message.partition
+        wanted, records, size = 1, 0, 0
+        messages = self._consumer.consume(wanted, timeout)
+        deadline = time.monotonic() + (_GATHER_SECONDS if timeout else 0)
+        while messages and not self.rebalanced:
+            is_last, records = len(messages) < wanted, records + len(messages)
+            if any(map(Message.error, messages)):
+                messages = self._without_events(messages, ends)
+            for partition, run in groupby(messages, partition_of):
+                if partition not in builders:
+                    builders[partition] = BatchBuilder(partition)
+                size += builders[partition].add(list(run))
+            if is_last or records >= count or size >= most_bytes:
                 break
-            wait = max(0, deadline - time.monotonic()) if timeout else 0
-            wanted = min(_TAKEN_AT_ONCE, count - len(messages), most_bytes * len(messages) // (size + 1) + 1)
-            taken = consume(wanted, wait)
-            messages += taken
-            if len(taken) < wanted:
-                break
-        return messages
+            wanted = min(_TAKEN_AT_ONCE, count - records, most_bytes * records // (size + 1) + 1)
+            messages = self._consumer.consume(wanted, max(0, deadline - time.monotonic()))
+        return builders
 
     def _without_events(self, messages: list[Message], ends: dict[int, int]) -> list[Message]:
         records, start = [], 0

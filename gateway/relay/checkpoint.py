@@ -154,7 +154,8 @@ class Checkpoint:
         whole = Write(
             self.validator.stream.topic, batch.values, batch.keys, (), batch.timestamps, batch.headers
         )
-        if (rejections := self.limits.rejections(whole)) and any(batch.headers):
+        rejections = self.limits.rejections(whole, max(batch.sizes) if batch.sizes else None)
+        if rejections and any(batch.headers):
             return self.limits.rejections(whole._replace(headers=list(map(own_headers, batch.headers))))
         return rejections
 
