@@ -34,7 +34,7 @@ _TIMEOUT = 5.0
 FETCH_BYTES = 32 * 1024
 # Records are taken from the client a few at a time, since their size is known only then.
 _TAKEN_AT_ONCE = 64
-_GATHER_SECONDS = 0.05
+_GATHER_SECONDS = 0.025
 _CLASSIC_DEFAULTS = {
     # Partitions that stay keep their remembered keys.
     "partition.assignment.strategy": "cooperative-sticky",
@@ -60,6 +60,8 @@ class Source:
         self._unreadable: dict[int, str] = {}
         self._settings = settings
         self._group = group
+        # Among many streams, fewer transactions are worth more than the delay that this adds.
+        self._gather_seconds = _GATHER_SECONDS / max(share, 0.5)
         self._flowing: set[int] = set()
         self._next: dict[int, int] = {}
         """The least offset that a flowing partition may give out."""
@@ -238,7 +240,7 @@ class Source:
         partition_of: Any = Message.partition
         wanted, records, size = 1, 0, 0
         messages = self._consumer.consume(wanted, timeout)
-        deadline = time.monotonic() + (_GATHER_SECONDS if timeout else 0)
+        deadline = time.monotonic() + (self._gather_seconds if timeout else 0)
         while messages and not self.rebalanced:
             is_last, records = len(messages) < wanted, records + len(messages)
             if any(map(Message.error, messages)):

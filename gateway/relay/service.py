@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import math
 import os
 import time
@@ -20,6 +19,7 @@ from gateway.relay.contract_runs import ContractRun, Process
 from gateway.relay.exposition import Health
 from gateway.relay.folder import ContractFolders
 from gateway.relay.logs import Log
+from gateway.relay.memory import tune_memory
 from gateway.relay.preflight import Plan
 from gateway.relay.scheduling import Scheduler
 from gateway.relay.series import PREFIX, Family, merged, series_name
@@ -55,9 +55,7 @@ class Service:
 
     def run(self, told_to_stop: Callable[[], bool]) -> None:
         """Runs until told to stop, or until no stream can go on. A bug in one stream stops them all."""
-        # A batch makes thousands of tuples and frees them itself. Collecting among them finds nothing.
-        gc.freeze()
-        gc.set_threshold(100_000)
+        tune_memory(keep_freed=not self._process.scheduler.takes_turns)
         try:
             for file, checked in self._plan.checked.items():
                 self._process.runs[file].launch(checked)
