@@ -30,6 +30,7 @@ from gateway.kafka.reading import fetch_tuning, offsets_of
 from gateway.kafka.settings import KafkaSettings
 
 _TIMEOUT = 5.0
+_NUDGE_SECONDS = 0.01
 # The client unpacks all of a fetch at once, and zstd can shrink records 5,000 times.
 FETCH_BYTES = 32 * 1024
 # Records are taken from the client a few at a time, since their size is known only then.
@@ -143,6 +144,10 @@ class Source:
                 self._flowing.add(partition)
                 self._unreadable.pop(partition, None)
                 self._next[partition] = positions[partition]
+                if positions[partition] == 0:
+                    # A seek to any other offset wakes the client's fetcher. This saves a second's wait.
+                    with suppress(KafkaException):
+                        self._consumer.get_watermark_offsets(position, _NUDGE_SECONDS)
         return None
 
     def fetch(self, count: int, timeout: float, most_bytes: int = 2**31) -> list[Batch]:
