@@ -89,6 +89,8 @@ class Sink:
             # The client would measure a record before compression. Only the broker knows whether it fits.
             "message.max.bytes": MOST_RECORD_BYTES,
             "queue.buffering.max.kbytes": 128 * 1024,
+            # Each batch ends with a flush, so this delays nothing. It makes for fewer, fuller requests.
+            "linger.ms": 100,
             "retry.backoff.ms": 10,
             # A new producer sits out half of this before it connects.
             "reconnect.backoff.ms": 20,

@@ -10,7 +10,8 @@ from enum import StrEnum
 from gateway.kafka.batch import Batch, count_bytes, count_records
 from gateway.relay.logs import Log
 
-MOST_RECORDS = 5000
+# A transaction costs as much CPU as a thousand small records do.
+MOST_RECORDS = 15_000
 _ENOUGH_RECORDS = 1000
 _FIRST_BATCH_RECORDS = 100
 _BATCH_BYTES = 8 * 1024 * 1024
