@@ -35,6 +35,11 @@ _BITS_IN_A_READ = 56
 _FIRST_BITS = np.array([(1 << count) - 1 for count in range(_BITS_IN_A_READ + 1)], np.int64)
 
 
+def without(mask: Mask, others: Mask) -> Mask:
+    """Gives `mask & ~others`. NumPy takes several times as long over one boolean as over an array."""
+    return mask if others is np.False_ else mask & ~others
+
+
 class Buffer:
     """A read at any place from 0 on is safe. Past the last record it gives zeros."""
 

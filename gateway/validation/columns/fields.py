@@ -9,7 +9,7 @@ import numpy as np
 
 from gateway.binding.fields import BoundField
 from gateway.formats.shapes import Kind
-from gateway.validation.columns.buffer import Ints, Mask
+from gateway.validation.columns.buffer import Ints, Mask, without
 from gateway.validation.columns.layout import Layout, Target, UnsupportedError
 from gateway.validation.columns.numbers import COMPARISONS, INT64_MAX, Exact, beyond
 from gateway.validation.columns.store import ColumnStore
@@ -100,7 +100,7 @@ class Fields:
         fails = (
             ~self._holds(check.condition, vector.values, bound.scale or 0) if check.condition else np.False_
         )
-        return vector.null | fails if check.refuses_null else ~vector.null & fails
+        return vector.null | fails if check.refuses_null else without(fails, vector.null)
 
     def ask_about_repeated_keys(self, target: Target) -> None:
         """Asks about the maps that may have a key twice, since only its last entry counts."""

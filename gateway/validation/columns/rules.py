@@ -13,7 +13,7 @@ from gateway.cel.terms import Term
 from gateway.durations import milliseconds
 from gateway.formats.shapes import DAY, MILLISECOND
 from gateway.limits import Limits
-from gateway.validation.columns.buffer import Ints, Mask
+from gateway.validation.columns.buffer import Ints, Mask, without
 from gateway.validation.columns.expressions import Evaluator
 from gateway.validation.columns.fields import Fields, Vector, is_doubles
 from gateway.validation.columns.layout import UnsupportedError
@@ -32,11 +32,11 @@ def run_rule(rule: Rule, fields: Fields, limits: Limits) -> None:
     store = fields.store
     match rule:
         case FieldCheck():
-            target = fields.target(rule.path[-1])
+            target, failing = fields.target(rule.path[-1]), fields.failing(rule)
             # The members of a record that is null are not checked.
-            is_member = len(rule.path) > 1 and target.parent is not target.table
-            held = ~fields.vector(rule.path[-2]).null if is_member else np.True_
-            store.ask(fields.records(target.table), fields.failing(rule) & held)
+            if len(rule.path) > 1 and target.parent is not target.table:
+                failing = without(failing, fields.vector(rule.path[-2]).null)
+            store.ask(fields.records(target.table), failing)
         case Expression():
             _bound_work(rule.term, rule.text, fields, limits)
             store.ask(fields.records(None), ~Evaluator(fields).is_surely_true(rule.term))
