@@ -71,7 +71,7 @@ def test_batches_grow_to_a_limit_and_shrink_for_large_records_and_slow_rules():
     size, small = BatchSize(), [batch(0, [(None, b"v", 1)] * 1000)]
     for _ in range(10):
         size.learn(small, 0.01)
-    assert size.records == 5000
+    assert size.records == 15_000
     size.learn(small, 4)
     assert size.records == 250
     size.learn([batch(0, [(None, bytes(1024 * 1024), 1)] * 2)], 0.01)
