@@ -150,11 +150,16 @@ def growth(rig: Rig, records: int, rounds: int) -> None:
 
 
 def profiles(rig: Rig, records: int, rounds: int) -> None:
-    stages = {
-        format: profile(rig, rig.feed(format, records // 2, bare=format is Format.JSON)) for format in Format
+    feeds = {
+        "Avro": rig.feed(Format.AVRO, 2 * records),
+        "Avro, 120 fields": rig.feed(Format.AVRO, records, extra_fields=108),
+        "Protobuf": rig.feed(Format.PROTOBUF, 2 * records),
+        "JSON": rig.feed(Format.JSON, records, bare=True),
+        "With a JSON Schema": rig.feed(Format.JSON, records),
     }
-    rows = ([stage, *(f"{each[stage]:.2f}" for each in stages.values())] for stage in stages[Format.AVRO])
-    print_table(["CPU µs a record", "Avro", "Protobuf", "JSON"], rows)
+    columns = [profile(rig, feed) for feed in feeds.values()]
+    rows = ([stage, *(f"{each[stage]:.2f}" for each in columns)] for stage in columns[0])
+    print_table(["CPU µs a record", *feeds], rows)
 
 
 def scales(rig: Rig, records: int, rounds: int) -> None:
