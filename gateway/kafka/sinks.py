@@ -7,10 +7,10 @@ import time
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import repeat
+from itertools import islice, repeat, zip_longest
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, NamedTuple
@@ -47,6 +47,9 @@ MOST_RECORD_BYTES = 100_000_000
 _TIMEOUT = 5.0
 _MOST_UNFREED = 16
 _FLUSH_STEP = 0.2
+_SAMPLED_VALUES, _KEY_AND_HEADER_BYTES = 32, 64
+_MOST_ROUNDS = 16
+_REQUEST_RECORDS = 10_000  # The client's batch.num.messages.
 _TRANSACTION_TIMEOUT_MS = 15_000
 # What a batch can fail with because of one of its records, or its size, without saying so.
 _UNCLEAR = (*PURGED, KafkaError._STATE, KafkaError._QUEUE_FULL, KafkaError._INVALID_DIFFERENT_RECORD)
@@ -180,15 +183,22 @@ class Sink:
         raise verdict
 
     def _send(self, producer: Producer, writes: Sequence[Write], listener: object) -> None:
+        """Sends in rounds of about one request for each write.
+
+        The client keeps one request of a partition in flight, and its thread spins while another is ready.
+        """
         produce: Any = producer.produce
-        report, nothing = repeat(listener), repeat(None)
+        report, nothing, rounds = repeat(listener), repeat(None), list[Iterator[Iterable[None]]]()
         for topic, values, keys, partitions, timestamps, headers in writes:
             # The hot path: a C loop that passes each argument by position.
             calls = map(
                 produce, repeat(topic), values, keys, partitions, report, nothing, timestamps, headers
             )
-            deque(calls, maxlen=0)
-        if writes:
+            step = _records_in(self._defaults["batch.size"], values)
+            rounds.append(map(islice, repeat(calls, -(-len(values) // step)), repeat(step)))
+        for parts in zip_longest(*rounds, fillvalue=()):
+            for part in parts:
+                deque(part, maxlen=0)
             self._flush(producer)
 
     def _flush(self, producer: Producer) -> None:
@@ -343,6 +353,13 @@ class TransactionalSink(Sink):
                     return
         # A refused batch leaves a gap in the producer's sequence numbers, for which the next would fail.
         self.close()
+
+
+def _records_in(request_bytes: int, values: Sequence[bytes | None]) -> int:
+    """Estimates how many records fill a request. A wrong guess costs only time."""
+    sample = values[:: len(values) // _SAMPLED_VALUES + 1]
+    record_bytes = sum(map(len, filter(None, sample))) // max(1, len(sample)) + _KEY_AND_HEADER_BYTES
+    return max(len(values) // _MOST_ROUNDS + 1, min(request_bytes // record_bytes, _REQUEST_RECORDS))
 
 
 def _within(seconds: float, call: Callable[[], object]) -> None:

@@ -1,6 +1,7 @@
 import gc
 import weakref
 from contextlib import suppress
+from itertools import repeat
 from threading import Event
 
 import pytest
@@ -147,3 +148,24 @@ def test_producers_that_a_refusal_ended_are_freed(kafka, monkeypatch, count):
         gc.enable()
         sink.close()
         source.close()
+
+
+@pytest.mark.parametrize("counts", [(1, 700), (333, 64), (2000, 3)])
+def test_writes_that_take_several_requests_arrive_whole_and_in_order(kafka, counts):
+    kafka.create(raw := unique(), *(topics := [unique(), unique()]))
+    settings = KafkaSettings({"bootstrap.servers": kafka.address})
+    source = Source(settings, raw, raw)
+    sink = TransactionalSink(settings, source, 10_000, raw, lambda _: True)
+    writes = [
+        Write(topic, [b"%0200d" % n for n in range(count)], *(repeat(each) for each in (None, 0, 0, None)))
+        for topic, count in zip(topics, counts, strict=True)
+    ]
+    try:
+        source.join()
+        eventually(lambda: source.fetch(1, 0.05) or source.owned, "the source to join")
+        sink.deliver(writes, [], {0: Commit(1)}, lambda: None)
+    finally:
+        sink.close()
+        source.close()
+    for write in writes:
+        assert [record.value for record in kafka.read(write.topic, len(write.values))] == write.values
